@@ -1,0 +1,11 @@
+import type { Command } from '../command.ts';
+import { apply } from './apply.ts';
+import { history } from './history.ts';
+import { ns } from './ns.ts';
+import { object } from './object.ts';
+import { orphans } from './orphans.ts';
+import { scan } from './scan.ts';
+import { undo } from './undo.ts';
+import { version } from './version.ts';
+
+export const COMMANDS: readonly Command[] = [scan, ns, object, orphans, apply, history, undo, version];

@@ -1,0 +1,77 @@
+import type { Client } from '../kube/client.ts';
+import { getObject, listObjects, watchChanges } from '../kube/read.ts';
+import { specFinalizersOf } from '../model/change.ts';
+import { isNotFound } from '../model/failure.ts';
+import { finalizersOf, stuckAt, type KubeObject } from '../model/objects.ts';
+import { collectionPath, objectPath, type Address } from '../model/resource.ts';
+import type { Until, Wait } from '../model/step.ts';
+
+/** Up to this many objects of a kind are read by name, which also takes fewer rights than a list. */
+const FEW = 3;
+const MOST_WATCHES = 16;
+
+const byCollection = (objects: readonly Address[]): [string, Address[]][] => [
+  ...Map.groupBy(objects, ({ type, namespace }) => collectionPath(type, namespace)),
+];
+
+/** The objects that a wait is still for. One that cannot be read counts as still there. */
+export async function stillPending(client: Client, { objects, until }: Wait, signal: AbortSignal): Promise<Address[]> {
+  const groups = byCollection(objects).map(async ([path, addresses]) => {
+    const isPending = (address: Address, object: KubeObject | undefined): boolean => {
+      const same = object && (address.uid === undefined || object.metadata.uid === address.uid) ? object : undefined;
+      return !isMet(until, address, same, client.clock.now());
+    };
+    if (addresses.length > FEW) {
+      const list = await listObjects(
+        client,
+        path,
+        'metadata',
+        ({ metadata }) => ({ metadata: { ...metadata, managedFields: undefined, annotations: undefined } }),
+        signal,
+      );
+      const live = new Map(list.ok ? list.value.map((object) => [object.metadata.name, object]) : []);
+      return addresses.filter((address) => !list.ok || isPending(address, live.get(address.name)));
+    }
+    const reads = await Promise.all(
+      addresses.map((address) =>
+        getObject(client, objectPath(address), address.type.kind === 'Namespace' ? 'whole' : 'metadata', signal),
+      ),
+    );
+    return addresses.filter((address, index) => {
+      const read = reads[index];
+      return read?.ok
+        ? isPending(address, read.value)
+        : !read || !isNotFound(read.failure) || isPending(address, undefined);
+    });
+  });
+  const pending = (await Promise.all(groups)).flat();
+  return until.state === 'time' && client.clock.now() >= until.at ? [] : pending;
+}
+
+function isMet(until: Until, address: Address, object: KubeObject | undefined, now: number): boolean {
+  // The namespace of orphans is absent from the start, which ends no wait for time.
+  if (!object) return until.state !== 'time' || address.uid !== undefined;
+  switch (until.state) {
+    case 'time':
+    case 'gone':
+      return false;
+    case 'marked':
+      return now >= (stuckAt(object, until.forAtLeast) ?? Infinity);
+    case 'released':
+      return ![...finalizersOf(object), ...specFinalizersOf(object)].some((finalizer) =>
+        until.finalizers.includes(finalizer),
+      );
+  }
+}
+
+export function watchObjects(
+  client: Client,
+  objects: readonly Address[],
+  changed: () => void,
+  signal: AbortSignal,
+): void {
+  for (const [path, [first, second]] of byCollection(objects).slice(0, MOST_WATCHES)) {
+    const named = first && !second ? `?fieldSelector=${encodeURIComponent(`metadata.name=${first.name}`)}` : '';
+    void watchChanges(client, path + named, changed, signal);
+  }
+}

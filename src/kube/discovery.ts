@@ -1,0 +1,116 @@
+import type { V1APIGroup, V1APIResource } from '@kubernetes/client-node';
+import type { Discovery, FailedGroup, ServedType } from '../model/discovery.ts';
+import { apiVersionOf } from '../model/resource.ts';
+import type { Result } from '../model/snapshot.ts';
+import type { Client } from './client.ts';
+
+const ACCEPT = [
+  ...['v2', 'v2beta1'].map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`),
+  'application/json',
+].join();
+
+interface AggregatedResource {
+  readonly resource: string;
+  readonly responseKind?: { readonly kind: string };
+  readonly scope: string;
+  readonly singularResource?: string;
+  readonly shortNames?: string[];
+  readonly verbs?: string[] | null;
+}
+
+interface Index {
+  readonly kind?: string;
+  readonly items?:
+    | {
+        metadata?: { name?: string };
+        versions?: { version: string; freshness?: string; resources?: AggregatedResource[] }[];
+      }[]
+    | null;
+  readonly versions?: string[];
+  readonly groups?: V1APIGroup[];
+}
+
+export async function discover(client: Client, signal?: AbortSignal): Promise<Result<Discovery>> {
+  const indexes = await Promise.all(
+    ['/api', '/apis'].map((path) =>
+      client.call<Index>({ method: 'GET', path, accept: ACCEPT, repeatable: true }, signal),
+    ),
+  );
+  const parts: Promise<Discovery>[] = [];
+  for (const index of indexes) {
+    if (!index.ok) return index;
+    const { kind, versions, groups } = index.value;
+    if (kind === 'APIGroupDiscoveryList') parts.push(Promise.resolve(fromAggregated(index.value)));
+    else if (kind === 'APIVersions')
+      parts.push(...(versions ?? []).map((version) => readGroup(client, '', version, signal)));
+    else if (kind === 'APIGroupList')
+      parts.push(
+        ...(groups ?? []).flatMap((group) =>
+          versionsOf(group).map((version) => readGroup(client, group.name, version, signal)),
+        ),
+      );
+    else return { ok: false, failure: { code: 0, message: 'the server does not answer like a Kubernetes API server' } };
+  }
+  const found = await Promise.all(parts);
+  return {
+    ok: true,
+    value: { types: found.flatMap(({ types }) => types), failed: found.flatMap(({ failed }) => failed) },
+  };
+}
+
+function versionsOf({ preferredVersion, versions }: V1APIGroup): string[] {
+  return [...new Set([preferredVersion, ...versions].flatMap((each) => each?.version ?? []))];
+}
+
+function fromAggregated({ items }: Index): Discovery {
+  const types: ServedType[] = [];
+  const failed: FailedGroup[] = [];
+  for (const { metadata, versions } of items ?? []) {
+    const group = metadata?.name ?? '';
+    for (const { version, freshness, resources } of versions ?? []) {
+      if (freshness === 'Stale') {
+        failed.push({ group, version, reason: 'its discovery is stale' });
+        continue;
+      }
+      for (const { resource, responseKind, scope, singularResource, shortNames, verbs } of resources ?? []) {
+        if (!responseKind) continue;
+        const names = {
+          plural: resource,
+          kind: responseKind.kind,
+          singular: singularResource ?? '',
+          shortNames: shortNames ?? [],
+        };
+        types.push({ group, version, ...names, namespaced: scope === 'Namespaced', verbs: verbs ?? [] });
+      }
+    }
+  }
+  return { types, failed };
+}
+
+async function readGroup(
+  client: Client,
+  group: string,
+  version: string,
+  signal: AbortSignal | undefined,
+): Promise<Discovery> {
+  const path = `/${group ? 'apis' : 'api'}/${apiVersionOf({ group, version })}`;
+  const result = await client.call<{ resources?: V1APIResource[] | null }>(
+    { method: 'GET', path, repeatable: true },
+    signal,
+  );
+  if (!result.ok) return { types: [], failed: [{ group, version, reason: result.failure.message }] };
+  const resources = (result.value.resources ?? []).filter(({ name }) => !name.includes('/'));
+  const types = resources.map(({ name, kind, namespaced, singularName, shortNames, verbs }): ServedType => {
+    return {
+      group,
+      version,
+      plural: name,
+      kind,
+      namespaced,
+      singular: singularName,
+      shortNames: shortNames ?? [],
+      verbs: verbs ?? [],
+    };
+  });
+  return { types, failed: [] };
+}

@@ -1,0 +1,56 @@
+import type { ResourceType } from './resource.ts';
+
+const namespaced = (group: string, plural: string, kind: string): ResourceType => ({
+  group,
+  version: 'v1',
+  plural,
+  kind,
+  namespaced: true,
+});
+const clusterWide = (group: string, plural: string, kind: string): ResourceType => ({
+  ...namespaced(group, plural, kind),
+  namespaced: false,
+});
+
+const ADMISSION = 'admissionregistration.k8s.io';
+const RBAC = 'rbac.authorization.k8s.io';
+
+export const API_SERVICES = clusterWide('apiregistration.k8s.io', 'apiservices', 'APIService');
+export const CLAIMS = namespaced('', 'persistentvolumeclaims', 'PersistentVolumeClaim');
+export const CLUSTER_ROLES = clusterWide(RBAC, 'clusterroles', 'ClusterRole');
+export const CLUSTER_ROLE_BINDINGS = clusterWide(RBAC, 'clusterrolebindings', 'ClusterRoleBinding');
+export const CRDS = clusterWide('apiextensions.k8s.io', 'customresourcedefinitions', 'CustomResourceDefinition');
+export const CRON_JOBS = namespaced('batch', 'cronjobs', 'CronJob');
+export const DAEMON_SETS = namespaced('apps', 'daemonsets', 'DaemonSet');
+export const DEPLOYMENTS = namespaced('apps', 'deployments', 'Deployment');
+export const ENDPOINT_SLICES = namespaced('discovery.k8s.io', 'endpointslices', 'EndpointSlice');
+export const EVENTS = namespaced('', 'events', 'Event');
+export const JOBS = namespaced('batch', 'jobs', 'Job');
+export const LEASES = namespaced('coordination.k8s.io', 'leases', 'Lease');
+export const MUTATING_WEBHOOKS = clusterWide(
+  ADMISSION,
+  'mutatingwebhookconfigurations',
+  'MutatingWebhookConfiguration',
+);
+export const NAMESPACES = clusterWide('', 'namespaces', 'Namespace');
+export const NODES = clusterWide('', 'nodes', 'Node');
+export const PODS = namespaced('', 'pods', 'Pod');
+export const POLICIES = clusterWide(ADMISSION, 'validatingadmissionpolicies', 'ValidatingAdmissionPolicy');
+export const ROLES = namespaced(RBAC, 'roles', 'Role');
+export const ROLE_BINDINGS = namespaced(RBAC, 'rolebindings', 'RoleBinding');
+export const SERVICES = namespaced('', 'services', 'Service');
+export const STATEFUL_SETS = namespaced('apps', 'statefulsets', 'StatefulSet');
+export const STORAGE_CLASSES = clusterWide('storage.k8s.io', 'storageclasses', 'StorageClass');
+export const VALIDATING_WEBHOOKS = clusterWide(
+  ADMISSION,
+  'validatingwebhookconfigurations',
+  'ValidatingWebhookConfiguration',
+);
+export const VOLUMES = clusterWide('', 'persistentvolumes', 'PersistentVolume');
+export const VOLUME_ATTACHMENTS = clusterWide('storage.k8s.io', 'volumeattachments', 'VolumeAttachment');
+
+/** Groups under k8s.io that Kubernetes itself serves. Others there, such as Gateway API, are custom. */
+const BUILTIN_GROUP =
+  /^(admissionregistration|apiextensions|apiregistration|authentication|authorization|certificates|coordination|discovery|events|flowcontrol\.apiserver|internal\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage|storagemigration)\.k8s\.io$/;
+
+export const isCustomGroup = (group: string): boolean => group.includes('.') && !BUILTIN_GROUP.test(group);

@@ -1,0 +1,49 @@
+import type { Failure } from './failure.ts';
+import type { Address } from './resource.ts';
+import { objectPath } from './resource.ts';
+
+/** The flags that shape a plan. A saved plan carries them. */
+export interface PlanOptions {
+  readonly force: boolean;
+  readonly finalize: boolean;
+  readonly keepVolumes: boolean;
+  readonly cleanup?: 'run' | 'skip';
+  /** Milliseconds. */
+  readonly stuckAfter: number;
+}
+
+/** What the user pointed at. */
+export type Selection =
+  | { readonly of: 'namespaces'; readonly names: readonly string[] }
+  | { readonly of: 'all-namespaces' }
+  | {
+      readonly of: 'objects';
+      readonly namespace: string;
+      readonly objects: readonly { readonly type: string; readonly name: string }[];
+    }
+  | { readonly of: 'orphans'; readonly names: readonly string[] }
+  | { readonly of: 'cluster'; readonly namespace?: string; readonly fallback: string };
+
+export interface Progress {
+  readonly fingerprint: string;
+  /** Server time of the last change or write. */
+  readonly at: number;
+}
+
+/** Everything besides the snapshot that rules may depend on. */
+export interface Context {
+  readonly options: PlanOptions;
+  /** Whether steps will only be shown, and in how much detail. */
+  readonly mode: 'scan' | 'diff' | 'fix';
+  readonly contextName: string;
+  /** The flags that make a suggested command reach the same cluster as the same user. */
+  readonly connectionFlags: readonly string[];
+  /** By target, what earlier looks in this run saw. */
+  readonly progress: Readonly<Record<string, Progress>>;
+  /** By method and path, refusals met behind a bypass, which a dry run without it cannot reach. */
+  readonly refusals: Readonly<Record<string, readonly Failure[]>>;
+  /** With a saved plan, the consent keys of its steps. Nothing else may be planned. */
+  readonly allowed?: ReadonlySet<string>;
+}
+
+export const targetKey = (target: Address): string => objectPath(target);

@@ -1,0 +1,103 @@
+import type { V1ValidatingWebhookConfiguration } from '@kubernetes/client-node';
+import type { PatchOperation } from './change.ts';
+import type { KubeObject, Stored } from './objects.ts';
+import type { Address } from './resource.ts';
+import { digest } from './words.ts';
+
+export type WebhookConfiguration = Stored<V1ValidatingWebhookConfiguration>;
+export type Webhook = NonNullable<WebhookConfiguration['webhooks']>[number];
+
+/** An entry that keeps a webhook away from one namespace or from named objects, marked as ours. */
+export type Exemption =
+  | { readonly by: 'namespace'; readonly namespace: string }
+  | { readonly by: 'condition'; readonly name: string; readonly expression: string };
+
+/** A valid label value that no namespace can be called, so it marks the entry and exempts nothing. */
+const SELECTOR_MARK = 'kubectl-unstick.bypass';
+const CONDITION_MARK = 'kubectl-unstick/bypass-';
+
+const fullName = ({ type, namespace, name }: Address): string =>
+  [type.group, type.plural, namespace ?? '', name].join('/');
+
+export function exemptObjects(objects: readonly Address[]): Exemption {
+  const names = objects.map(fullName).sort();
+  // Collection deletes have no name and cluster-scoped requests no namespace. Unguarded, either fails the request.
+  const requested =
+    "request.resource.group + '/' + request.resource.resource + '/' + (has(request.namespace) ? request.namespace : '') + '/' + request.name";
+  const expression = `!(has(request.name) && (${requested}) in ${JSON.stringify([...new Set(names)])})`;
+  return { by: 'condition', name: CONDITION_MARK + digest(expression), expression };
+}
+
+export function exemptionsOf(webhook: Webhook): Exemption[] {
+  const selectors = (webhook.namespaceSelector?.matchExpressions ?? []).filter(
+    ({ values }) => values?.[1] === SELECTOR_MARK,
+  );
+  const conditions = (webhook.matchConditions ?? []).filter(({ name }) => name.startsWith(CONDITION_MARK));
+  return [
+    ...selectors.map(({ values }): Exemption => ({ by: 'namespace', namespace: values?.[0] ?? '' })),
+    ...conditions.map(({ name, expression }): Exemption => ({ by: 'condition', name, expression })),
+  ];
+}
+
+export function isExempt(webhook: Webhook, address: Address): boolean {
+  const namespace = address.type.kind === 'Namespace' ? address.name : address.namespace;
+  return exemptionsOf(webhook).some((each) =>
+    each.by === 'namespace'
+      ? each.namespace === namespace
+      : each.expression.includes(JSON.stringify(fullName(address))),
+  );
+}
+
+interface Place {
+  readonly hook: string;
+  readonly list: string;
+  readonly entry: object;
+  readonly isEmpty: boolean;
+  readonly index: number;
+}
+
+function locate(configuration: KubeObject, name: string, exemption: Exemption): Place {
+  const webhooks = (configuration as WebhookConfiguration).webhooks ?? [];
+  const position = webhooks.findIndex((each) => each.name === name);
+  const hook = `/webhooks/${position}`;
+  if (exemption.by === 'namespace') {
+    const entries = webhooks[position]?.namespaceSelector?.matchExpressions ?? [];
+    return {
+      hook,
+      list: `${hook}/namespaceSelector/matchExpressions`,
+      entry: { key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: [exemption.namespace, SELECTOR_MARK] },
+      isEmpty: entries.length === 0,
+      index: entries.findIndex(({ values }) => values?.[0] === exemption.namespace && values[1] === SELECTOR_MARK),
+    };
+  }
+  const entries = webhooks[position]?.matchConditions ?? [];
+  return {
+    hook,
+    list: `${hook}/matchConditions`,
+    entry: { name: exemption.name, expression: exemption.expression },
+    isEmpty: entries.length === 0,
+    index: entries.findIndex((each) => each.name === exemption.name),
+  };
+}
+
+export const hasExemption = (configuration: KubeObject, webhook: string, exemption: Exemption): boolean =>
+  locate(configuration, webhook, exemption).index >= 0;
+
+/** Adds or takes out our entry alone, since others write these lists too. */
+export function exemptionPatch(
+  configuration: KubeObject,
+  webhook: string,
+  exemption: Exemption,
+  add: boolean,
+): PatchOperation[] {
+  const { hook, list, entry, isEmpty, index } = locate(configuration, webhook, exemption);
+  const rightWebhook: PatchOperation = { op: 'test', path: `${hook}/name`, value: webhook };
+  if (!add)
+    return [
+      rightWebhook,
+      { op: 'test', path: `${list}/${index}`, value: entry },
+      { op: 'remove', path: `${list}/${index}` },
+    ];
+  if (!isEmpty) return [rightWebhook, { op: 'add', path: `${list}/-`, value: entry }];
+  return [rightWebhook, { op: 'test', path: list, value: null }, { op: 'add', path: list, value: [entry] }];
+}

@@ -1,0 +1,65 @@
+import type { CauseCode, Verdict } from './cause.ts';
+import type { Request } from './change.ts';
+import type { PlanOptions, Selection } from './context.ts';
+import type { Reference } from './resource.ts';
+import type { Unseen } from './snapshot.ts';
+import type { Risk } from './step.ts';
+
+export const REPORT_FORMAT = 1;
+
+export type Outcome = 'clear' | 'fixed' | 'stuck';
+
+export type StepStatus = 'planned' | 'done' | 'skipped' | 'failed';
+
+export interface Cluster {
+  readonly context: string;
+  readonly server: string;
+  /** The UID of kube-system, which tells clusters apart when addresses do not. Absent if it cannot be read. */
+  readonly id?: string;
+}
+
+export const sameCluster = (a: Cluster, b: Cluster): boolean => (a.id && b.id ? a.id === b.id : a.server === b.server);
+
+export interface ReportedCause {
+  readonly code: CauseCode;
+  readonly summary: string;
+  readonly status: 'fixable' | 'waiting' | 'blocked' | 'resolved';
+  readonly subject: Reference;
+  readonly verdict?: Verdict;
+  readonly finalizers?: readonly string[];
+  readonly evidence: readonly string[];
+  readonly affected: readonly Reference[];
+  readonly advice: readonly string[];
+}
+
+export interface ReportedStep {
+  readonly summary: string;
+  readonly risk: Risk;
+  readonly target: Reference;
+  readonly status: StepStatus;
+  readonly consequence?: string;
+  readonly request?: Request;
+  readonly dryRun?: 'server' | 'client';
+  readonly strands?: readonly Reference[];
+  readonly detail?: string;
+}
+
+export interface Report {
+  readonly formatVersion: typeof REPORT_FORMAT;
+  readonly cluster: Cluster;
+  readonly outcome: Outcome;
+  readonly causes: readonly ReportedCause[];
+  readonly steps: readonly ReportedStep[];
+  readonly unseen: readonly Unseen[];
+  readonly notices: readonly {
+    code: string;
+    summary: string;
+    affected: readonly Reference[];
+    advice: readonly string[];
+  }[];
+  /** What was asked for, which lets `apply` check the plan against the cluster again. */
+  readonly invocation?: { readonly selection: Selection; readonly options: PlanOptions };
+  /** The journal's name for this run, if it wrote anything. */
+  readonly run?: string;
+  readonly error?: string;
+}

@@ -1,0 +1,71 @@
+import type { KubeObject, Metadata } from './objects.ts';
+
+export interface ResourceType {
+  readonly group: string;
+  readonly version: string;
+  readonly plural: string;
+  readonly kind: string;
+  readonly namespaced: boolean;
+}
+
+export interface Reference {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly name: string;
+  readonly uid?: string;
+}
+
+/** An object's metadata, with the type that it was read through. */
+export interface Item {
+  readonly type: ResourceType;
+  readonly metadata: Metadata;
+}
+
+/** Enough to find an object again. Only one that is yet to be created has no UID. */
+export interface Address {
+  readonly type: ResourceType;
+  readonly namespace?: string;
+  readonly name: string;
+  readonly uid?: string;
+}
+
+export const apiVersionOf = ({ group, version }: Pick<ResourceType, 'group' | 'version'>): string =>
+  group ? `${group}/${version}` : version;
+
+/** The type as kubectl spells it in full, such as `deployments.apps`. */
+export const typeName = ({ group, plural }: ResourceType): string => (group ? `${plural}.${group}` : plural);
+
+export const sameType = (a: ResourceType, b: ResourceType): boolean => a.plural === b.plural && a.group === b.group;
+
+export const itemOf = (type: ResourceType, { metadata }: KubeObject): Item => ({ type, metadata });
+
+export function addressOf({ type, metadata: { namespace, name, uid } }: Item): Address {
+  const { group, version, plural, kind, namespaced } = type;
+  return { type: { group, version, plural, kind, namespaced }, namespace, name, uid };
+}
+
+export function referenceTo(object: Item | Address): Reference {
+  const { namespace, name, uid } = 'metadata' in object ? object.metadata : object;
+  return { apiVersion: apiVersionOf(object.type), kind: object.type.kind, namespace, name, uid };
+}
+
+export function collectionPath(type: ResourceType, namespace?: string): string {
+  const scope = type.namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  return `/${type.group ? 'apis' : 'api'}/${apiVersionOf(type)}${scope}/${type.plural}`;
+}
+
+export const objectPath = ({ type, namespace, name }: Address): string =>
+  `${collectionPath(type, namespace)}/${encodeURIComponent(name)}`;
+
+/** `secret/db`, followed by its namespace unless that is the one being spoken of. */
+export function label(object: Reference | Item | Address, within?: string): string {
+  const { kind, namespace, name } = 'type' in object ? referenceTo(object) : object;
+  return `${kind.toLowerCase()}/${name}${namespace && namespace !== within ? ` in ${namespace}` : ''}`;
+}
+
+/** The arguments that name an object to kubectl. */
+export function kubectlArguments(object: Item | Address): string[] {
+  const { namespace, name } = referenceTo(object);
+  return [typeName(object.type), name, ...(namespace ? ['-n', namespace] : [])];
+}

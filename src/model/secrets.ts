@@ -1,0 +1,29 @@
+import { isRecord, type KubeObject } from './objects.ts';
+
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export const isSecretPath = (path: string): boolean => /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets(\/|\?|$)/.test(path);
+
+const masked = (values: object): Record<string, string> =>
+  Object.fromEntries(Object.keys(values).map((key) => [key, '***']));
+
+/** Masks a Secret's values, and every annotation: several tools keep a copy of the whole object in one. */
+export function maskSecret<T extends KubeObject>(secret: T): T {
+  const { annotations } = secret.metadata;
+  const values = Object.entries(secret).filter(
+    ([key, value]) => ['data', 'stringData'].includes(key) && isRecord(value),
+  );
+  return {
+    ...secret,
+    ...Object.fromEntries(values.map(([key, value]) => [key, masked(value as object)])),
+    metadata: { ...secret.metadata, ...(annotations ? { annotations: masked(annotations) } : {}) },
+  };
+}
+
+/** Drops the copy of the manifest that `kubectl apply` leaves, which can hold credentials on any kind. */
+export function withoutLastApplied<T extends KubeObject>(object: T): T {
+  const { annotations } = object.metadata;
+  if (annotations?.[LAST_APPLIED] === undefined) return object;
+  const kept = Object.entries(annotations).filter(([key]) => key !== LAST_APPLIED);
+  return { ...object, metadata: { ...object.metadata, annotations: Object.fromEntries(kept) } };
+}

@@ -1,0 +1,47 @@
+import type { Cause } from '../model/cause.ts';
+import { rerun } from '../model/commands.ts';
+import type { Context } from '../model/context.ts';
+import type { Address } from '../model/resource.ts';
+import { consentKey, openingWrites, type Proposal } from '../model/step.ts';
+
+/** With --force, a cause's forced steps take the place of its others. Without, they are only offered. */
+export function gate(context: Context, target: Address, { override, ...cause }: Cause): Cause {
+  if (!override) return cause;
+  if (context.options.force) return { ...cause, stance: 'fix', remedy: override.remedy };
+  return {
+    ...cause,
+    advice: [...cause.advice, { text: override.offer, command: rerun(context, target, { force: true }) }],
+  };
+}
+
+/** Withdraws what a saved plan does not cover, and what is pointless or harmful while the target cannot finish. */
+export function holdBack(
+  context: Context,
+  of: 'namespace' | 'object' | 'orphans',
+  proposed: readonly Cause[],
+): Cause[] {
+  const causes = proposed.map((cause) => withinSavedPlan(context, cause));
+  const stops = causes.filter(({ stance }) => stance === 'stop');
+  if (stops.length === 0) return causes;
+  const frozen = stops.some(({ code }) => code === 'volumes-at-risk' || code === 'namespace-reused');
+  // A namespace marks nothing else while a pod remains, and orphans are released together or not at all.
+  const neverMarked =
+    of === 'orphans' || stops.some(({ affected }) => affected.some(({ type }) => type.kind === 'Pod'));
+  const isUseful = (cause: Cause, proposal: Proposal): boolean => {
+    const { stage } = proposal.kind === 'detour' ? proposal.apply : proposal;
+    if (frozen || stage === 'last-prod' || (stage === 'own' && !context.options.finalize)) return false;
+    if (neverMarked && ['prod', 'mark', 'release', 'cleanup'].includes(stage)) return false;
+    return cause.stance !== 'wait' || context.options.finalize;
+  };
+  return causes.map((cause) => ({ ...cause, remedy: cause.remedy.filter((proposal) => isUseful(cause, proposal)) }));
+}
+
+export const isAllowed = ({ allowed }: Context, proposal: Proposal): boolean =>
+  !allowed || openingWrites([proposal]).every((write) => allowed.has(consentKey(write)));
+
+function withinSavedPlan(context: Context, cause: Cause): Cause {
+  const remedy = cause.remedy.filter((proposal) => isAllowed(context, proposal));
+  if (remedy.length === cause.remedy.length) return cause;
+  const advice = [...cause.advice, { text: 'The saved plan does not cover all of this. Make a new one.' }];
+  return { ...cause, stance: 'stop', advice, remedy: openingWrites(remedy).length > 0 ? remedy : [] };
+}

@@ -1,0 +1,132 @@
+import { lookUp } from '../controllers/catalogue.ts';
+import type { Trace } from '../model/cause.ts';
+import type { PlanOptions } from '../model/context.ts';
+import { finalizersOf, isMarked } from '../model/objects.ts';
+import { objectPath } from '../model/resource.ts';
+import {
+  consentKey,
+  foldKey,
+  openingWrites,
+  STAGES,
+  type Action,
+  type DetourSpec,
+  type Stage,
+  type Wait,
+  type Write,
+} from '../model/step.ts';
+import { duration, uniqueBy } from '../model/words.ts';
+
+const rank = (stage: Stage): number => STAGES.indexOf(stage);
+
+/** Orders the steps of every target into one plan, in which each detour encloses the steps that need it. */
+export function makePlan(traces: readonly Trace[], options: PlanOptions, now: number): Action[] {
+  const all = traces.flatMap(({ causes, closing }) => [...causes.flatMap(({ remedy }) => remedy), ...closing]);
+  const proposals = options.force
+    ? all
+    : all.filter((each) => openingWrites([each]).every(({ risk }) => risk !== 'forced'));
+  const writes = inOrder(
+    uniqueBy(
+      proposals.filter((each) => each.kind === 'write'),
+      consentKey,
+    ),
+  );
+  const detours = uniqueBy(
+    proposals.filter((each) => each.kind === 'detour'),
+    ({ apply }) => consentKey(apply),
+  );
+  const waits = mergeWaits([...proposals.filter((each) => each.kind === 'wait'), ...secondWave(writes, options)]);
+  const enclosed = (steps: readonly (Write | Wait)[]): Action[] =>
+    nest(
+      steps.toSorted((a, b) => rank(a.stage) - rank(b.stage)),
+      detours.toSorted(
+        (a, b) => rank(a.apply.stage) - rank(b.apply.stage) || rank(b.restore.stage) - rank(a.restore.stage),
+      ),
+    );
+  const draft = enclosed([...writes, ...waits]);
+  return enclosed([...writes, ...ripening(draft, traces, options, now), ...waits]);
+}
+
+/**
+ * Keeps like writes together. On one object, guards go last, and otherwise the highest index first, so that
+ * each patch is as true of the live object as of the one that the steps before it leave.
+ */
+function inOrder(writes: readonly Write[]): Write[] {
+  const place = ({ change, seen, address }: Write): number => {
+    if (change.op !== 'remove-finalizer' || !seen) return change.op === 'delete' ? -1 : 0;
+    const finalizers = finalizersOf(seen);
+    return (
+      (lookUp(change.finalizer, address.type.kind)?.forced ? 1000 : 0) +
+      finalizers.length -
+      1 -
+      finalizers.indexOf(change.finalizer)
+    );
+  };
+  const isCore = ({ address }: Write): number => Number(address.type.group === '');
+  const sorted = writes.toSorted((a, b) => place(a) - place(b) || isCore(a) - isCore(b));
+  return [...Map.groupBy(sorted, (write) => `${place(write)} ${foldKey(write)}`).values()].flat();
+}
+
+/** No finalizer is removed from an object before it is marked, and before its controller has had the time to act. */
+function secondWave(writes: readonly Write[], { stuckAfter }: PlanOptions): Wait[] {
+  const unmarked = writes.filter(({ change, seen }) => change.op === 'remove-finalizer' && seen && !isMarked(seen));
+  if (unmarked.length === 0) return [];
+  const action = `Wait for {} to be marked for deletion${stuckAfter > 0 ? `, then ${duration(stuckAfter)} for a controller to act` : ''}`;
+  return [
+    {
+      kind: 'wait',
+      stage: 'mark',
+      objects: unmarked.map(({ address }) => address),
+      until: { state: 'marked', forAtLeast: stuckAfter },
+      action,
+    },
+  ];
+}
+
+function ripening(
+  draft: readonly Action[],
+  traces: readonly Trace[],
+  { stuckAfter }: PlanOptions,
+  now: number,
+): Wait[] {
+  const opening = (actions: readonly Action[]): Write[] =>
+    actions.flatMap((each) => [...openingWrites([each]), ...(each.kind === 'detour' ? opening(each.inner) : [])]);
+  const at = opening(draft).reduce((latest, { notBefore = 0 }) => Math.max(latest, notBefore), 0);
+  if (at <= now) return [];
+  const action = `Wait ${duration(Math.max(at - now, 1000))}, in case it is only slow (--stuck-after ${duration(stuckAfter)})`;
+  return [
+    { kind: 'wait', stage: 'ripen', objects: traces.map(({ target }) => target), until: { state: 'time', at }, action },
+  ];
+}
+
+function mergeWaits(waits: readonly Wait[]): Wait[] {
+  return [
+    ...Map.groupBy(waits, ({ stage, action, until }) => [stage, action, JSON.stringify(until)].join()).values(),
+  ].flatMap((same) =>
+    same.slice(0, 1).map((first) => ({
+      ...first,
+      objects: uniqueBy(
+        same.flatMap(({ objects }) => objects),
+        objectPath,
+      ),
+    })),
+  );
+}
+
+/** Both lists are sorted, the detours outermost first. A detour with nothing to enclose is not worth making. */
+function nest(steps: readonly (Write | Wait)[], [outer, ...others]: readonly DetourSpec[]): Action[] {
+  if (!outer) return [...steps];
+  const [from, to] = [rank(outer.apply.stage), rank(outer.restore.stage)];
+  const startsInside = ({ apply }: DetourSpec): boolean => rank(apply.stage) <= to;
+  const inner = nest(
+    steps.filter(({ stage }) => rank(stage) >= from && rank(stage) <= to),
+    others.filter(startsInside),
+  );
+  return [
+    ...steps.filter(({ stage }) => rank(stage) < from),
+    ...(inner.length > 0 ? [{ ...outer, inner }] : []),
+    ...nest(
+      steps.filter(({ stage }) => rank(stage) > to),
+      others.filter((each) => !startsInside(each)),
+    ),
+  ];
+}

@@ -1,0 +1,72 @@
+import picocolors from 'picocolors';
+import wrapAnsi from 'wrap-ansi';
+import type { Advice } from '../model/cause.ts';
+import { UNPRINTABLE } from '../model/commands.ts';
+
+export type Colours = ReturnType<typeof picocolors.createColors>;
+
+export interface Style {
+  readonly width: number;
+  readonly colour: boolean;
+}
+
+const escaped = (character: string): string =>
+  [...Array(character.length).keys()]
+    .map((index) => `\\u${character.charCodeAt(index).toString(16).padStart(4, '0')}`)
+    .join('');
+
+/** Makes text from the cluster harmless to a terminal. The escapes are valid in JSON and YAML strings too. */
+export const printable = (text: string): string =>
+  text.replace(UNPRINTABLE, (character) => (character === '\n' ? '\\n' : escaped(character)));
+
+/** The same for text whose line breaks are ours. */
+export const printableLines = (text: string): string => text.split('\n').map(printable).join('\n');
+
+/** Lines of output. Every method escapes its text, so nothing reaches the terminal raw. */
+export class Page {
+  readonly paint: Colours;
+  readonly width: number;
+  private readonly lines: string[] = [];
+
+  constructor({ width, colour }: Style) {
+    this.width = width;
+    this.paint = picocolors.createColors(colour);
+  }
+
+  /** Wraps the text under a prefix of our own, which may be coloured. */
+  say(text: string, prefix: string = '', tint: (text: string) => string = String): void {
+    const indent = prefix.replace(/\p{Cc}\[\d+m/gu, '').length;
+    const wrapped = wrapAnsi(printable(text), Math.max(20, this.width - indent), { hard: true }).split('\n');
+    for (const [index, line] of wrapped.entries())
+      this.lines.push((index === 0 ? prefix : ' '.repeat(indent)) + tint(line));
+  }
+
+  comment(text: string, tint: (text: string) => string = String): void {
+    for (const line of wrapAnsi(printable(text), Math.max(20, this.width - 2), { hard: true }).split('\n'))
+      this.lines.push(tint(`# ${line}`));
+  }
+
+  /** A line that must stay whole to be copied or applied. */
+  verbatim(text: string, prefix: string = '', tint: (text: string) => string = String): void {
+    this.lines.push(prefix + tint(printable(text)));
+  }
+
+  /** Paragraphs beside a heading. */
+  under(heading: string, paragraphs: readonly Advice[]): void {
+    let prefix = `  ${this.paint.dim(heading.padEnd(10))}`;
+    let previous: string | undefined;
+    for (const { text, command } of paragraphs) {
+      if (text !== previous) this.say(command && !text.endsWith('?') ? `${text}:` : text, prefix);
+      if (command) this.verbatim(command, ' '.repeat(14), this.paint.cyan);
+      [prefix, previous] = [' '.repeat(12), text];
+    }
+  }
+
+  gap(): void {
+    if (this.lines.length > 0 && this.lines.at(-1) !== '') this.lines.push('');
+  }
+
+  toString(): string {
+    return this.lines.length > 0 ? `${this.lines.join('\n').trimEnd()}\n` : '';
+  }
+}

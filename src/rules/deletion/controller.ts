@@ -1,0 +1,185 @@
+import { isBuiltIn, lookUp } from '../../controllers/catalogue.ts';
+import { NOTHING, type Entry } from '../../controllers/catalogue/entry.ts';
+import { domainOf, managersOf } from '../../controllers/names.ts';
+import { judge, type Judgement } from '../../controllers/verdict.ts';
+import type { Advice, Cause } from '../../model/cause.ts';
+import { specFinalizersOf } from '../../model/change.ts';
+import { kubectl } from '../../model/commands.ts';
+import type { Context } from '../../model/context.ts';
+import type { Look } from '../../model/look.ts';
+import { finalizersOf } from '../../model/objects.ts';
+import { addressOf, kubectlArguments, label, referenceTo, typeName, type Item } from '../../model/resource.ts';
+import type { Risk, Wait, Write } from '../../model/step.ts';
+import { capital } from '../../model/words.ts';
+import { complaintsAbout } from './controller-reports.ts';
+import { stoppedController } from './controller-stopped.ts';
+import { isComplete } from './inventory.ts';
+import { contentOf, isTarget, type Held, type Rule, type Scene } from './scene.ts';
+import { removal } from './steps.ts';
+
+/** One finalizer, on objects that one verdict covers, with the parts that every verdict's cause shares. */
+export interface Case extends Judgement {
+  readonly finalizer: string;
+  readonly first: Item;
+  readonly items: readonly Item[];
+  readonly entry?: Entry;
+  readonly base: Pick<Cause, 'identity' | 'subject' | 'evidence' | 'affected' | 'advice' | 'verdict' | 'finalizers'>;
+  readonly remove: (risk: Risk, warning?: string) => Write[];
+  readonly wait: Wait;
+}
+
+/** A finalizer that waits for a controller's clean-up: look for that controller. */
+export const controller: Rule = (look, context, scene) => {
+  const pairs = scene.held.flatMap((held) =>
+    awaitedBy(scene, held).map((finalizer) => ({
+      item: held.item,
+      finalizer,
+      managers: managersOf(held.item, finalizer),
+    })),
+  );
+  const groups = Map.groupBy(pairs, ({ item, finalizer, managers }) =>
+    [finalizer, typeName(item.type), item.metadata.namespace, ...managers].join(' '),
+  );
+  const causes = look.each([...groups.values()], (group) => {
+    const [question] = group;
+    if (!question) return [];
+    const entry = lookUp(question.finalizer, question.item.type.kind);
+    const items = group.map(({ item }) => item);
+    const judgement = judge(look, { ...question, entry }, items);
+    return causeOf(
+      look,
+      context,
+      scene,
+      caseOf(context, scene, { ...judgement, finalizer: question.finalizer, first: question.item, items, entry }),
+    );
+  });
+  return causes.flat();
+};
+
+function awaitedBy(scene: Scene, { item, fate, waitsFor }: Held): string[] {
+  if (fate === 'live') return [];
+  let finalizers = finalizersOf(item);
+  if (scene.of === 'namespace' && scene.namespace && isTarget(scene, item)) {
+    const inSpec = specFinalizersOf(scene.namespace);
+    // Without `kubernetes`, these are all that keeps the namespace, and with it the way to its content.
+    if (!inSpec.includes('kubernetes') && (contentOf(scene).length > 0 || !isComplete({ ...scene, items: [] })))
+      return [];
+    finalizers = [...finalizers, ...inSpec];
+  }
+  const isGuarding = (finalizer: string): boolean => {
+    const blockers = waitsFor.get(finalizer);
+    return blockers !== undefined && (blockers.items.length > 0 || !isComplete(blockers));
+  };
+  return [...new Set(finalizers)].filter(
+    (finalizer) => !isBuiltIn(finalizer, item.type.kind) && !isGuarding(finalizer),
+  );
+}
+
+function caseOf(context: Context, scene: Scene, facts: Omit<Case, 'base' | 'remove' | 'wait'>): Case {
+  const { finalizer, first, items, entry, controller, verdict, evidence } = facts;
+  const workload = controller?.workload.item;
+  const leaves =
+    entry?.leaves ??
+    'Its clean-up never runs: whatever its controller made for it, inside or outside the cluster, stays behind.';
+  return {
+    ...facts,
+    base: {
+      identity: workload?.metadata.uid ?? entry?.owner.name ?? domainOf(finalizer) ?? finalizer,
+      subject: referenceTo(workload ?? first),
+      evidence,
+      affected: items,
+      advice: entry && verdict !== 'gone' ? [{ text: entry.wayOut }] : [],
+      verdict,
+      finalizers: [finalizer],
+    },
+    remove: (risk, warning) =>
+      items.map((item) => removal(context, scene, item, finalizer, risk, warning ? `${warning} ${leaves}` : leaves)),
+    wait: {
+      kind: 'wait',
+      stage: 'cleanup',
+      objects: items.map(addressOf),
+      until: { state: 'released', finalizers: [finalizer] },
+      action: `Wait for ${workload ? label(workload) : 'its controller'} to clean up {}`,
+    },
+  };
+}
+
+function causeOf(look: Look, context: Context, scene: Scene, found: Case): Cause[] {
+  const { base, entry, finalizer, remove } = found;
+  const owner = entry?.owner.name ?? `the controller of ${domainOf(finalizer) ?? finalizer}`;
+  switch (found.verdict) {
+    case 'gone': {
+      const summary = entry
+        ? `${capital(owner)} is gone, so nothing will ever remove its finalizers.`
+        : `No controller was found for ${domainOf(finalizer) ?? finalizer}, so nothing will ever remove its finalizers.`;
+      const gone = { ...base, code: 'controller-gone', summary } as const;
+      if (!entry?.forced) return [{ ...gone, stance: 'fix', remedy: remove('lossy'), lesson: lessonOf(found) }];
+      const override = {
+        offer: `Removing ${finalizer} does harm of its own. ${entry.leaves} To do it all the same`,
+        remedy: remove('forced'),
+      };
+      return [
+        {
+          ...gone,
+          identity: `${base.identity} ${finalizer}`,
+          advice: [{ text: entry.wayOut }],
+          stance: 'stop',
+          remedy: [],
+          override,
+        },
+      ];
+    }
+    case 'unknown':
+      return [
+        {
+          ...base,
+          code: 'controller-unknown',
+          summary: `${capital(owner)} may be running out of sight, so its finalizers are left to it.`,
+          stance: 'stop',
+          remedy: [],
+          override: { offer: 'If you know that it is gone', remedy: remove('forced', 'Its controller may be alive.') },
+        },
+      ];
+    case 'working':
+      return [working(look, context, found)];
+    case 'stopped':
+      return stoppedController(look, context, scene, found);
+  }
+}
+
+function working(look: Look, context: Context, { base, items, controller, entry, remove, wait }: Case): Cause {
+  const { failing, notes } = complaintsAbout(look, items);
+  const workload = controller?.workload.item;
+  const name = workload ? label(workload) : 'Its controller';
+  const [type = '', ...rest] = workload ? kubectlArguments(workload) : [];
+  const logs: Advice = {
+    text: 'Read its log',
+    command: kubectl(context, 'logs', `${type}/${rest[0] ?? ''}`, ...rest.slice(1), '--tail=50'),
+  };
+  const destroys = entry && entry.destroys !== NOTHING ? [`Its clean-up destroys: ${entry.destroys}`] : [];
+  return {
+    ...base,
+    code: failing.length > 0 ? 'controller-failing' : 'controller-working',
+    summary:
+      failing.length > 0
+        ? `${name} is running, and reports an error in its clean-up.`
+        : `${name} is working, and has not finished its clean-up yet.`,
+    evidence: [...base.evidence, ...failing, ...notes, ...destroys],
+    advice: [...base.advice, logs],
+    stance: 'wait',
+    remedy: [wait],
+    // Whoever asks for the clean-up to run means --force for waking the controller, not for overruling it.
+    override:
+      context.options.cleanup === 'run'
+        ? undefined
+        : {
+            offer: 'To overrule it and go without its clean-up',
+            remedy: remove('forced', 'Its controller is alive, and may be halfway through.'),
+          },
+  };
+}
+
+function lessonOf({ entry, first }: Case): string | undefined {
+  if (entry) return entry.owner.workloads.length > 0 && !first.type.group ? undefined : `Next time: ${entry.wayOut}`;
+  return `Next time, delete each ${first.type.kind} while its controller still runs.`;
+}

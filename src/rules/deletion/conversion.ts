@@ -1,0 +1,83 @@
+import { CRDS } from '../../model/builtin-types.ts';
+import type { Cause } from '../../model/cause.ts';
+import { kubectl } from '../../model/commands.ts';
+import type { Context } from '../../model/context.ts';
+import { isConversionFailure } from '../../model/failure.ts';
+import type { Look } from '../../model/look.ts';
+import { referenceTo, sameType, typeName, type Item } from '../../model/resource.ts';
+import { excerpt } from '../../model/words.ts';
+import { backendOf } from './backend.ts';
+import type { Crd, Gap } from './inventory.ts';
+import type { Rule } from './scene.ts';
+import { deletion } from './steps.ts';
+
+/** Kubernetes deletes through a type's preferred version. Past a dead webhook, we use the one that needs no conversion. */
+export const conversion: Rule = (look, context, scene) => {
+  const rerouted = look.each(scene.rerouted, (gap): Cause[] => {
+    const held = scene.held.filter(({ item, fate }) => sameType(item.type, gap.type) && fate !== 'live');
+    const version = held[0]?.item.type.version;
+    if (version === undefined) return [];
+    const consequence = 'Kubernetes would delete it too, if it could. The CRD is not touched.';
+    const unmarked = scene.of === 'orphans' ? [] : held.filter(({ fate }) => fate === 'doomed');
+    const remedy = unmarked.map(({ item }) => ({
+      ...deletion(context, scene, item, 'lossy', consequence),
+      stage: 'prod' as const,
+      action: `Delete {} through ${version}`,
+    }));
+    const cause = conversionDown(
+      look,
+      context,
+      gap,
+      held.map(({ item }) => item),
+    );
+    return [
+      {
+        ...cause,
+        evidence: [...cause.evidence, `Version ${version} needs no conversion, and still works.`],
+        stance: 'fix',
+        remedy,
+      },
+    ];
+  });
+  const unreadable = scene.gaps.filter(({ failure }) => isConversionFailure(failure));
+  return [
+    ...rerouted.flat(),
+    ...look.each(unreadable, (gap) =>
+      conversionDown(
+        look,
+        context,
+        gap,
+        scene.held.slice(0, 1).map(({ item }) => item),
+      ),
+    ),
+  ];
+};
+
+export function conversionDown(look: Look, context: Context, { type, failure }: Gap, affected: readonly Item[]): Cause {
+  const address = { type: CRDS, name: typeName(type) };
+  const crd = look.peek<Crd>(address);
+  const service = crd?.spec.conversion?.webhook?.clientConfig?.service;
+  return {
+    code: 'conversion-webhook-down',
+    identity: address.name,
+    summary: `The conversion webhook of ${address.name} is down, so its objects can be neither listed nor deleted in the usual way.`,
+    subject: referenceTo({ ...address, uid: crd?.metadata.uid }),
+    evidence: [excerpt(failure.message), ...(service ? [backendOf(look, service).evidence] : [])],
+    affected,
+    advice: [
+      {
+        text: 'Restore the webhook. Never set the conversion strategy to None: any write then drops fields for good',
+        command: kubectl(
+          context,
+          'get',
+          'crd',
+          address.name,
+          '-o',
+          'jsonpath={.spec.conversion.webhook.clientConfig.service}',
+        ),
+      },
+    ],
+    stance: 'stop',
+    remedy: [],
+  };
+}

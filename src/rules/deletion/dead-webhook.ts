@@ -1,0 +1,203 @@
+import { NAMESPACES } from '../../model/builtin-types.ts';
+import type { Advice, Cause } from '../../model/cause.ts';
+import { kubectl } from '../../model/commands.ts';
+import type { Context } from '../../model/context.ts';
+import { exemptObjects, isExempt, type Exemption } from '../../model/exemption.ts';
+import { failedWebhook, type WebhookFailure } from '../../model/failure.ts';
+import type { Look } from '../../model/look.ts';
+import { addressOf, label, referenceTo, sameType, typeName, type Address } from '../../model/resource.ts';
+import type { DetourSpec, Proposal, Risk, Write } from '../../model/step.ts';
+import { excerpt, listOf, unique, uniqueBy } from '../../model/words.ts';
+import { backendOf } from './backend.ts';
+import type { Outcome, Probe } from './probes.ts';
+import { ripeAt, type Scene } from './scene.ts';
+import { allHooks, hooksFor, isMutating, isNamedBy, rulesCover, type Hook } from './webhooks.ts';
+
+interface Sighting {
+  readonly probe: Probe;
+  /** Absent for a webhook that no request has reached yet, since another fails before it. */
+  readonly failure?: WebhookFailure;
+  readonly hook?: Hook;
+}
+
+/** Webhooks that fail closed and do not answer. Each is bypassed for the target alone, and put back. */
+export function deadWebhooks(look: Look, context: Context, scene: Scene, outcomes: readonly Outcome[]): Cause[] {
+  const sightings = look.each(outcomes, (outcome) => sightingsOf(look, outcome)).flat();
+  const byHook = Map.groupBy(sightings, ({ hook, failure }) => hook ?? failure?.name);
+  return look.each([...byHook.values()], (group) => explain(look, context, scene, group)).flat();
+}
+
+function sightingsOf(look: Look, { probe, failures }: Outcome): Sighting[] {
+  const named = failures
+    .flatMap((failure) => failedWebhook(failure) ?? [])
+    .flatMap((failure): Sighting[] => {
+      const hooks = (allHooks(look) ?? []).filter(
+        (hook) => isNamedBy(failure, hook) && rulesCover(hook, probe) && hook.webhook.failurePolicy !== 'Ignore',
+      );
+      const called = hooksFor(look, probe).filter((hook) => hooks.includes(hook));
+      if (hooks.length === 0) return allHooks(look) ? [] : [{ probe, failure }];
+      return (called.length > 0 ? called : hooks).map((hook) => ({ probe, failure, hook }));
+    });
+  if (named.length === 0) return [];
+  // A dry run shows only the first failure. Others with nothing behind their Service are sure to follow.
+  const foreseen = look.each(hooksFor(look, probe), (hook): Sighting[] => {
+    const {
+      failurePolicy,
+      matchConditions,
+      clientConfig: { service },
+    } = hook.webhook;
+    if (failurePolicy === 'Ignore' || matchConditions?.length || !service || named.some((each) => each.hook === hook))
+      return [];
+    return backendOf(look, service).answers === false ? [{ probe, hook }] : [];
+  });
+  return [...named, ...foreseen.flat()].filter(({ hook }) => !hook || !isExempt(hook.webhook, probe.address));
+}
+
+function explain(look: Look, context: Context, scene: Scene, group: readonly Sighting[]): Cause[] {
+  const { hook } = group[0] ?? {};
+  const failure = group.find((each) => each.failure)?.failure;
+  const name = hook?.webhook.name ?? failure?.name ?? '';
+  const probes = group.map(({ probe }) => probe);
+  const blocked = unique(
+    probes.map(
+      ({ verb, address, subresource }) => `${verb} of ${typeName(address.type)}${subresource ? `/${subresource}` : ''}`,
+    ),
+  );
+  const service = hook?.webhook.clientConfig.service;
+  const backend = service && backendOf(look, service);
+  const cause: Cause = {
+    code: 'webhook-unreachable',
+    identity: `${hook?.item.metadata.uid ?? ''} ${name}`,
+    summary: `The ${hook ? (isMutating(hook) ? 'mutating ' : 'validating ') : ''}webhook ${name} does not answer, and fails closed.`,
+    subject: referenceTo(hook?.item ?? scene.target),
+    evidence: [
+      failure
+        ? `A dry run of ${listOf(blocked)} fails: ${excerpt(failure.problem)}`
+        : `It is called for ${listOf(blocked)} too.`,
+      ...(backend ? [backend.evidence] : []),
+    ],
+    affected: uniqueBy(
+      probes.flatMap(({ item }) => item ?? []),
+      ({ metadata }) => metadata.uid,
+    ),
+    advice:
+      hook && backend?.state === 'gone'
+        ? [removeForGood(context, hook)]
+        : [{ text: 'It still fails for the rest of the cluster: repair its backend.' }],
+    stance: 'stop',
+    remedy: [],
+  };
+  if (!hook)
+    return [{ ...cause, advice: [{ text: 'Bypassing it takes the right to read and patch webhook configurations.' }] }];
+
+  const isInside = ({ type, name, namespace }: Address): boolean =>
+    scene.of === 'namespace' && (sameType(type, NAMESPACES) ? name : namespace) === scene.target.name;
+  const [inside, outside] = [
+    probes.filter(({ address }) => isInside(address)),
+    probes.filter(({ address }) => !isInside(address)),
+  ];
+  const bypass = (exemption: Exemption, whom: string, among: readonly Probe[], risk: Risk): DetourSpec =>
+    detour(context, scene, hook, exemption, whom, among, risk);
+  const wholeNamespace = (namespace: string, among: readonly Probe[], risk: Risk): DetourSpec =>
+    bypass({ by: 'namespace', namespace }, `namespace/${namespace}`, among, risk);
+  const doomed = probes.filter(({ verb, write }) => verb === 'DELETE' && !write).map(({ address }) => address);
+  const remedy: Proposal[] = [
+    ...(inside.length > 0 ? [wholeNamespace(scene.target.name, inside, 'safe')] : []),
+    ...(doomed.length > 0
+      ? [
+          {
+            kind: 'wait',
+            stage: 'mark',
+            objects: doomed,
+            until: { state: 'marked', forAtLeast: 0 },
+            action: 'Wait for Kubernetes to delete {}',
+          } as const,
+        ]
+      : []),
+  ];
+  if (outside.length === 0) return [{ ...cause, stance: 'fix', remedy }];
+
+  // Only a sample was tried, so the exemption also takes in the target's other objects of the same types.
+  const alike = scene.held
+    .map(({ item }) => addressOf(item))
+    .filter((address) => !isInside(address) && outside.some((probe) => sameType(probe.address.type, address.type)));
+  const objects = uniqueBy([...outside.map(({ address }) => address), ...alike], (address) => label(address));
+  if (hasMatchConditions(look))
+    return [
+      {
+        ...cause,
+        stance: 'fix',
+        remedy: [
+          ...remedy,
+          bypass(exemptObjects(objects), listOf(objects.map((each) => label(each))), outside, 'safe'),
+        ],
+      },
+    ];
+  const byNamespace = Map.groupBy(outside, ({ address }) => address.namespace);
+  const evidence = [...cause.evidence, 'Before Kubernetes 1.28, a webhook cannot be bypassed for single objects.'];
+  if (byNamespace.has(undefined)) return [{ ...cause, evidence }];
+  const wider = [...byNamespace].map(([namespace = '', among]) => wholeNamespace(namespace, among, 'forced'));
+  return [
+    {
+      ...cause,
+      evidence,
+      override: { offer: 'To bypass it briefly for the whole of a live namespace', remedy: [...remedy, ...wider] },
+    },
+  ];
+}
+
+function hasMatchConditions(look: Look): boolean {
+  const version = look.version();
+  return !version.ok || Number(/^v1\.(\d+)/.exec(version.value.gitVersion)?.[1] ?? Infinity) >= 28;
+}
+
+function detour(
+  context: Context,
+  scene: Scene,
+  { item, configuration, webhook }: Hook,
+  exemption: Exemption,
+  whom: string,
+  among: readonly Probe[],
+  risk: Risk,
+): DetourSpec {
+  const shared = { kind: 'write', address: addressOf(item), seen: configuration } as const;
+  const early = among.some(({ write }) => write?.stage === 'protect');
+  const apply: Write = {
+    ...shared,
+    stage: early ? 'protect' : 'remove',
+    risk,
+    change: { op: 'exempt', webhook: webhook.name, exemption },
+    action: `Exempt ${whom} from the webhook ${webhook.name} in {}`,
+    consequence: 'The webhook stays as it is for everything else.',
+    notBefore: ripeAt(scene, context),
+  };
+  const restore: Write = {
+    ...shared,
+    stage: 'finalized',
+    risk: 'safe',
+    change: { op: 'unexempt', webhook: webhook.name, exemption },
+    action: `Take the exemption for ${whom} out of {} again`,
+  };
+  return { kind: 'detour', apply, restore, probe: among[0] && { request: among[0].request, webhook: webhook.name } };
+}
+
+function removeForGood(context: Context, { item, configuration, webhook }: Hook): Advice {
+  const text = 'Its backend is gone. If that is for good, remove the webhook';
+  const names = [item.type.kind.toLowerCase(), item.metadata.name];
+  const all = configuration.webhooks ?? [];
+  if (
+    all.every(
+      ({ clientConfig }) =>
+        clientConfig.service?.name === webhook.clientConfig.service?.name &&
+        clientConfig.service?.namespace === webhook.clientConfig.service?.namespace,
+    )
+  ) {
+    return { text, command: kubectl(context, 'delete', ...names) };
+  }
+  const path = `/webhooks/${all.indexOf(webhook)}`;
+  const patch = [
+    { op: 'test', path: `${path}/name`, value: webhook.name },
+    { op: 'remove', path },
+  ];
+  return { text, command: kubectl(context, 'patch', ...names, '--type=json', '-p', JSON.stringify(patch)) };
+}

@@ -1,0 +1,117 @@
+import { NAMESPACES } from '../../model/builtin-types.ts';
+import type { Cause } from '../../model/cause.ts';
+import { kubectl } from '../../model/commands.ts';
+import type { Look } from '../../model/look.ts';
+import { finalizersOf } from '../../model/objects.ts';
+import { TEMPORARY } from '../../model/recreation.ts';
+import { label, referenceTo, type Item } from '../../model/resource.ts';
+import type { Proposal, Write } from '../../model/step.ts';
+import { listOf } from '../../model/words.ts';
+import { inventoryOf, isComplete, isDefault } from './inventory.ts';
+import type { Namespace, Rule, Scene } from './scene.ts';
+import { deletion, untilGone } from './steps.ts';
+import { notFullySeen } from './unreadable.ts';
+
+export const predates = (temporary: Namespace, { metadata }: Item): boolean =>
+  (metadata.creationTimestamp ?? '') < (temporary.metadata.creationTimestamp ?? '');
+
+/** Objects under a namespace that no longer exists. They are deleted first, which needs no namespace, so that none comes back to life. */
+export const orphans: Rule = (look, context, scene) => {
+  if (scene.of !== 'orphans') return [];
+  const { name } = scene.target;
+  const base = { identity: name, subject: referenceTo(scene.target) };
+  const newcomers = newcomersIn(look, scene);
+  if (newcomers.length > 0) {
+    return [
+      {
+        ...base,
+        code: 'namespace-reused',
+        summary: `New objects have appeared in the temporary namespace ${name}, so it is left as it is.`,
+        evidence: [`New: ${listOf(newcomers.map((item) => label(item, name)))}.`],
+        affected: newcomers,
+        advice: [
+          {
+            text: 'To keep the namespace, take off its mark',
+            command: kubectl(context, 'label', 'namespace', name, `${TEMPORARY}-`),
+          },
+        ],
+        stance: 'stop',
+        remedy: [],
+      },
+    ];
+  }
+  if (scene.held.length === 0 && !isComplete({ ...scene, items: [] })) return [notFullySeen(scene.target, scene, [])];
+  return [
+    {
+      ...base,
+      code: 'orphaned-objects',
+      summary: `The namespace ${name} was forced away and its objects are still stored. Whoever next takes the name inherits them.`,
+      evidence: [
+        scene.namespace
+          ? `namespace/${name} exists only as a stand-in, to reach them.`
+          : `namespace/${name} does not exist, yet objects are listed under it.`,
+      ],
+      affected: scene.held.map(({ item }) => item),
+      advice: [],
+      stance: 'fix',
+      remedy: scene.held
+        .filter(({ fate }) => fate === 'doomed')
+        .map(({ item }) => deletion(context, scene, item, 'lossy', 'Its namespace is gone. A copy is saved first.')),
+      lesson: 'Next time, clear what holds a namespace instead of emptying its finalizers.',
+    },
+  ];
+};
+
+function newcomersIn(look: Look, { namespace, target }: Scene): Item[] {
+  return namespace
+    ? inventoryOf(look, target.name).items.filter((item) => !predates(namespace, item) && !isDefault(item))
+    : [];
+}
+
+/** A PATCH needs its namespace, so one stands in for as long as finalizers are being removed. */
+export function standIn(scene: Scene, causes: readonly Cause[]): Proposal[] {
+  const blocked = new Set(
+    causes
+      .filter(({ stance }) => stance === 'stop')
+      .flatMap(({ affected }) => affected.map(({ metadata }) => metadata.uid)),
+  );
+  if (causes.some(({ code }) => code === 'namespace-reused')) return [];
+  const going = scene.held.map(({ item }) => item).filter(({ metadata }) => !blocked.has(metadata.uid));
+  const held = going.filter((item) => finalizersOf(item).length > 0);
+  const { target: address } = scene;
+  const remove: Write = {
+    kind: 'write',
+    stage: 'own',
+    risk: 'safe',
+    address,
+    change: { op: 'delete' },
+    action: 'Delete the temporary {}',
+    consequence: 'This is skipped if anything new has appeared in it.',
+    onlyHolding: scene.held.map(({ item }) => item.metadata.uid),
+  };
+  const allGone: Proposal[] = going.length > 0 ? [untilGone('gone', going)] : [];
+  const namespaceGone: Proposal = {
+    kind: 'wait',
+    stage: 'gone',
+    objects: [address],
+    until: { state: 'gone' },
+    action: 'Wait for {} to go',
+  };
+  if (blocked.size > 0 || (held.length === 0 && !scene.namespace)) return allGone;
+  const released: Proposal[] = held.length > 0 ? [untilGone('cleanup', held)] : [];
+  if (scene.namespace) return [...released, remove, namespaceGone];
+  const object = {
+    apiVersion: 'v1',
+    kind: NAMESPACES.kind,
+    metadata: { name: address.name, labels: { [TEMPORARY]: 'true' } },
+  };
+  const apply: Write = {
+    kind: 'write',
+    stage: 'release',
+    risk: 'safe',
+    address,
+    change: { op: 'create', object },
+    action: 'Create {} for a moment, since a patch needs it',
+  };
+  return [{ kind: 'detour', apply, restore: remove }, ...released, namespaceGone];
+}

@@ -1,0 +1,51 @@
+import { specFinalizersOf } from '../../model/change.ts';
+import type { Context } from '../../model/context.ts';
+import { finalizersOf, isMarked, stuckAt } from '../../model/objects.ts';
+import { addressOf, type Item } from '../../model/resource.ts';
+import type { Risk, Stage, Wait, Write } from '../../model/step.ts';
+import { isTarget, ripeAt, type Scene } from './scene.ts';
+
+/** The removal of one finalizer, at the stage at which its object will be marked for deletion. */
+export function removal(
+  context: Context,
+  scene: Scene,
+  item: Item,
+  finalizer: string,
+  risk: Risk,
+  consequence: string,
+): Write {
+  const namespace = scene.of === 'namespace' && isTarget(scene, item) ? scene.namespace : undefined;
+  const inSpec =
+    namespace !== undefined &&
+    !finalizersOf(item).includes(finalizer) &&
+    specFinalizersOf(namespace).includes(finalizer);
+  return {
+    kind: 'write',
+    stage: namespace ? 'own' : isMarked(item) && scene.of !== 'orphans' ? 'remove' : 'release',
+    risk,
+    address: addressOf(item),
+    change: { op: inSpec ? 'remove-spec-finalizer' : 'remove-finalizer', finalizer },
+    action: `Remove ${finalizer} from ${inSpec ? 'the spec of ' : ''}{}`,
+    consequence,
+    seen: namespace ?? { metadata: item.metadata },
+    notBefore: stuckAt(item, context.options.stuckAfter),
+  };
+}
+
+export function deletion(context: Context, scene: Scene, item: Item, risk: Risk, consequence: string): Write {
+  return {
+    kind: 'write',
+    stage: 'remove',
+    risk,
+    address: addressOf(item),
+    change: { op: 'delete' },
+    action: 'Delete {}',
+    consequence,
+    seen: { metadata: item.metadata },
+    notBefore: ripeAt(scene, context),
+  };
+}
+
+export function untilGone(stage: Stage, items: readonly Item[]): Wait {
+  return { kind: 'wait', stage, objects: items.map(addressOf), until: { state: 'gone' }, action: 'Wait for {} to go' };
+}

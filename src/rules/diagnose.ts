@@ -1,0 +1,55 @@
+import { MUTATING_WEBHOOKS, NAMESPACES } from '../model/builtin-types.ts';
+import { gather, type Findings } from '../model/cause.ts';
+import type { Context, Selection } from '../model/context.ts';
+import type { Look } from '../model/look.ts';
+import { sameType, type Address } from '../model/resource.ts';
+import { leftBypasses } from './deletion/left-bypass.ts';
+import { allOrphans, survey, terminatingNamespaces } from './deletion/survey.ts';
+import { namedNamespace, namedObject, namedOrphans, objectAt } from './deletion/targets.ts';
+
+/** What is stuck among the things that the user pointed at, and why. */
+export function diagnose(look: Look, context: Context, selection: Selection): Findings {
+  switch (selection.of) {
+    case 'namespaces':
+      return gather(look.each(selection.names, (name) => namedNamespace(look, context, name)));
+    case 'all-namespaces':
+      return terminatingNamespaces(look, context);
+    case 'objects':
+      return gather(
+        look.each(selection.objects, ({ type, name }) => namedObject(look, context, selection.namespace, type, name)),
+      );
+    case 'orphans':
+      return selection.names.length > 0
+        ? gather(look.each(selection.names, (name) => namedOrphans(look, context, name)))
+        : allOrphans(look, context);
+    case 'cluster':
+      return survey(look, context, selection.namespace, selection.fallback);
+  }
+}
+
+/** Looks again at targets found earlier, each by its own name, so that a failed list can never pass for "gone". */
+export function rediagnose(look: Look, context: Context, targets: readonly Address[]): Findings {
+  return gather(
+    look.each(targets, (target) => {
+      const { traces, notices } = again(look, context, target);
+      // A namesake with another UID is not the target.
+      return {
+        traces: traces.filter((trace) => target.uid === undefined || trace.target.uid === target.uid),
+        notices: notices.filter(({ code }) => code === 'orphans' || code === 'volumes-at-risk'),
+      };
+    }),
+  );
+}
+
+function again(look: Look, context: Context, target: Address): Findings {
+  if (sameType(target.type, NAMESPACES))
+    return (target.uid === undefined ? namedOrphans : namedNamespace)(look, context, target.name);
+  const { types, failed } = look.discovery();
+  // A CRD that was Terminating goes with its last instance.
+  if (!types.some((type) => sameType(type, target.type)) && !failed.some(({ group }) => group === target.type.group))
+    return gather([]);
+  return gather([
+    objectAt(look, context, target),
+    ...(target.type.group === MUTATING_WEBHOOKS.group ? [leftBypasses(look, context)] : []),
+  ]);
+}

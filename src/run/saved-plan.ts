@@ -1,0 +1,113 @@
+import { isDeepStrictEqual } from 'node:util';
+import { MAKE_A_NEW_PLAN, type SavedPlan } from '../journal/saved-plan.ts';
+import { getObject } from '../kube/read.ts';
+import type { Assessment } from '../model/cause.ts';
+import { isNudge } from '../model/change.ts';
+import { CommandError, isNotFound } from '../model/failure.ts';
+import { fieldAt, parseJson } from '../model/objects.ts';
+import { label, referenceTo } from '../model/resource.ts';
+import { consentKey, type Action, type Rehearsed } from '../model/step.ts';
+import { rehearse } from '../plan/rehearse.ts';
+import type { Session } from './session.ts';
+
+type SavedStep = SavedPlan['steps'][number];
+type SavedRequest = NonNullable<SavedStep['request']>;
+
+const refuse = (problem: string): CommandError => new CommandError(`the plan is refused: ${problem}`, MAKE_A_NEW_PLAN);
+
+/** A restored backup has the original's UIDs, so the address must match as well. */
+export async function checkCluster(session: Session, { cluster: saved }: SavedPlan): Promise<void> {
+  const here = await session.cluster();
+  if (saved.server === here.server && (!saved.id || !here.id || saved.id === here.id)) return;
+  const where =
+    saved.server === here.server
+      ? 'an earlier cluster at the same address'
+      : `${saved.server} (context ${saved.context})`;
+  throw new CommandError(
+    `the plan is for another cluster, ${where}, and context ${here.context} is ${here.server}`,
+    'Nothing was changed. Choose its cluster with --context.',
+  );
+}
+
+/**
+ * A saved request is never sent as it stands. It must equal one that the rules would send today, at the same
+ * risk, and that one is shown and sent. So a damaged, edited or stale file cannot cause a write of its own.
+ */
+export async function coveredBy(session: Session, saved: SavedPlan, fresh: Assessment): Promise<Set<string>> {
+  const current = Map.groupBy(
+    rehearse(fresh.plan).filter((step) => step.kind === 'write'),
+    ({ request }) => `${request.method} ${request.path}`,
+  );
+  const covered = new Set<string>();
+  const unmatched: [SavedStep, SavedRequest][] = [];
+  for (const step of saved.steps) {
+    const { request } = step;
+    if (!request) continue;
+    const peers = current.get(`${request.method} ${request.path}`) ?? [];
+    const nudges = isNudge(request.body);
+    const twins = peers.filter((peer) => (nudges ? peer.change.op === 'nudge' : isSame(step, request, peer)));
+    for (const twin of twins) covered.add(consentKey(twin));
+    if (twins.length === 0 && !nudges) unmatched.push([step, request]);
+  }
+  await Promise.all(unmatched.map(([step, request]) => requireFinished(session, step, request, fresh)));
+  requirePairs(fresh.plan, covered);
+  return covered;
+}
+
+function isSame({ risk, target }: SavedStep, request: SavedRequest, peer: Rehearsed): boolean {
+  // The body for /finalize is the whole namespace, whose status moves on by itself.
+  const essence = (body: unknown): unknown =>
+    request.method === 'PUT'
+      ? [fieldAt(body, 'metadata', 'uid'), fieldAt(body, 'metadata', 'finalizers'), fieldAt(body, 'spec')]
+      : body;
+  const { name, namespace, kind } = referenceTo(peer.address);
+  const isSameTarget =
+    target.name === name && target.namespace === namespace && target.kind === kind && target.uid === peer.address.uid;
+  return (
+    isSameTarget &&
+    risk === peer.risk &&
+    isDeepStrictEqual(essence(request.body), essence(parseJson(JSON.stringify(peer.request.body))))
+  );
+}
+
+/** A step that the rules would no longer send is harmless only if its object has gone. */
+async function requireFinished(
+  { client, signal }: Session,
+  { target }: SavedStep,
+  request: SavedRequest,
+  fresh: Assessment,
+): Promise<void> {
+  const path =
+    request.method === 'POST'
+      ? `${request.path}/${encodeURIComponent(target.name)}`
+      : request.path.replace(/\/finalize$/, '');
+  if (!path.endsWith(`/${encodeURIComponent(target.name)}`))
+    throw refuse(`it is damaged: the request for ${label(target)} goes to ${request.path}`);
+  const live = await getObject(client, path, 'metadata', signal);
+  if (!live.ok) {
+    if (isNotFound(live.failure)) return;
+    throw refuse(`${label(target)} cannot be read: ${live.failure.message}`);
+  }
+  const isDetour =
+    /^(APIService|\w+WebhookConfiguration)$/.test(target.kind) || JSON.stringify(request.body).includes('"/spec/');
+  if (fresh.traces.length === 0 && isDetour) return;
+  if (target.uid !== undefined && live.value.metadata.uid !== target.uid)
+    throw refuse(`${label(target)} has been replaced since it was made`);
+  const alive = fresh.causes.find(
+    ({ verdict, affected }) =>
+      verdict && verdict !== 'gone' && affected.some(({ metadata }) => metadata.uid === target.uid),
+  );
+  if (alive) throw refuse(`a controller may have come back for ${label(target)}. ${alive.summary}`);
+  throw refuse(`${label(target)} has changed since it was made, or its step has been edited`);
+}
+
+function requirePairs(actions: readonly Action[], covered: ReadonlySet<string>): void {
+  for (const action of actions) {
+    if (action.kind !== 'detour') continue;
+    if (covered.has(consentKey(action.apply)) !== covered.has(consentKey(action.restore)))
+      throw refuse(
+        `it is damaged: the change to ${label(action.apply.address)} and its way back do not stand together`,
+      );
+    requirePairs(action.inner, covered);
+  }
+}

@@ -1,0 +1,192 @@
+// These jam the whole cluster, so they run one after another.
+import { expect, test } from '@jest/globals';
+import { apiService, configMap, HOLD, namespace, object, service, version, webhook } from '../harness/objects.ts';
+import { until } from '../harness/processes.ts';
+import {
+  addCrd,
+  addNamespace,
+  deleteNamespace,
+  remove,
+  storedUnder,
+  stuckNamespace,
+  untilRefused,
+} from '../harness/scenes.ts';
+import { useCluster } from '../harness/suite.ts';
+import { User } from '../harness/user.ts';
+
+const cluster = useCluster();
+const METRICS = 'v1beta1.metrics.k8s.io';
+
+const written = async (name: string) => {
+  const { spec, metadata } = await cluster.get('apiservice', name);
+  return { spec, labels: metadata.labels };
+};
+
+async function breakConversion(group: string, ...instances: object[]) {
+  await addCrd(cluster, 'Certificate', group);
+  await cluster.create(...instances);
+  const conversion = {
+    strategy: 'Webhook',
+    webhook: { conversionReviewVersions: ['v1'], clientConfig: { service: { namespace: 'certs', name: 'converter' } } },
+  };
+  await cluster.patch(['crd', `certificates.${group}`], {
+    spec: { conversion, versions: [version('v1', true), version('v2', false)] },
+  });
+  await until('conversion fails', () =>
+    cluster.kubectl('get', '--raw', `/apis/${group}/v2/certificates?limit=500`).then(
+      () => false,
+      (error) => /conversion/.test(error.message),
+    ),
+  );
+}
+
+test('a dead API without a Service is deleted, a metrics API is set aside and put back, and undo registers the first again', async () => {
+  await cluster.create(
+    service('kube-system', 'metrics-server'),
+    apiService('metrics.k8s.io', 'kube-system', 'metrics-server'),
+    apiService('external.metrics.k8s.io', 'keda', 'keda'),
+  );
+  await Promise.all([
+    stuckNamespace(cluster, 'api-a', configMap('api-a', 'plain')),
+    stuckNamespace(cluster, 'api-b', configMap('api-b', 'plain')),
+  ]);
+  const before = await Promise.all([METRICS, 'v1beta1.external.metrics.k8s.io'].map(written));
+  const user = new User(cluster);
+  const scan = await user.json('scan');
+  expect(scan.report.causes.map(({ code, affected }: any) => [code, affected.length]).sort()).toEqual([
+    ['api-service-down', 2],
+    ['api-service-gone', 2],
+  ]);
+  expect((await user.json('diff ns api-a')).text).toContain('also releases the Terminating namespace api-b');
+  expect(user.writes()).toEqual([]);
+
+  const { code, requests } = await user.json('ns api-a --yes');
+  expect([code, requests.map(({ risk }) => risk), await written(METRICS)]).toEqual([
+    0,
+    ['lossy', 'safe', 'safe', 'safe'],
+    before[0],
+  ]);
+  expect(user.writes()).toEqual([
+    'delete apiservices v1beta1.external.metrics.k8s.io',
+    `delete apiservices ${METRICS}`,
+    'patch namespaces api-a',
+    `create apiservices ${METRICS}`,
+  ]);
+  expect((await user.json('undo --yes')).report.outcome).toBe('fixed');
+  expect(await written('v1beta1.external.metrics.k8s.io')).toEqual(before[1]);
+  expect((await user.json('undo --yes')).report).toMatchObject({ outcome: 'clear', steps: [] });
+  await cluster.kubectl('delete', 'apiservice', 'v1beta1.external.metrics.k8s.io');
+});
+
+test('an API set aside comes back after SIGINT at once, and after SIGKILL by the next run', async () => {
+  const before = await written(METRICS);
+  const user = new User(cluster);
+  for (const signal of ['SIGINT', 'SIGKILL'] as const) {
+    const name = signal.toLowerCase();
+    await stuckNamespace(cluster, name, configMap(name, 'plain'));
+    const running = user.start(`ns ${name} --yes --stuck-after 0s`);
+    await until('it is set aside', () => /✓.*aside/.test(running.output()));
+    running.child.kill(signal);
+    await running.finished;
+    expect(Boolean(await cluster.get('apiservice', METRICS))).toBe(signal === 'SIGINT');
+  }
+  await user.run('ns no-such --yes');
+  expect(await written(METRICS)).toEqual(before);
+});
+
+test('two runs that share an API leave it as it was', async () => {
+  const before = await written(METRICS);
+  await Promise.all(['twin-a', 'twin-b'].map((name) => stuckNamespace(cluster, name)));
+  const results = await Promise.all(['twin-a', 'twin-b'].map((name) => new User(cluster).json(`ns ${name} --yes`)));
+  expect([results.map(({ code }) => code), await written(METRICS)]).toEqual([[0, 0], before]);
+});
+
+test('stacked causes in one namespace are cleared in one run', async () => {
+  await cluster.createAs('rancher', namespace('stacked', ['controller.cattle.io/namespace-auth']));
+  await cluster.create(
+    configMap('stacked', 'plain'),
+    configMap('stacked', 'held', [HOLD]),
+    apiService('stacked.example', 'stacked', 'api'),
+  );
+  await breakConversion(
+    'stacked.test',
+    object('stacked.test/v1', 'Certificate', 'stacked', 'web', ['stacked.test/revoke']),
+  );
+  await cluster.create(
+    webhook('stacked', { service: { namespace: 'stacked', name: 'hook' } }, '*', ['stacked'], { apiGroup: '*' }),
+  );
+  await untilRefused(cluster, '-n', 'stacked', 'label', 'configmap', 'held', 'a=b');
+  await cluster.patch(
+    ['validatingwebhookconfiguration', 'stacked'],
+    [{ op: 'add', path: '/webhooks/0/rules/0/scope', value: 'Namespaced' }],
+  );
+  await until('the namespace may be deleted', () => deleteNamespace(cluster, 'stacked').then(() => true));
+  const before = [(await cluster.get('validatingwebhookconfiguration', 'stacked')).webhooks, await written(METRICS)];
+  const { code, codes } = await new User(cluster).json('ns stacked --yes');
+  expect([code, [...new Set(codes)].sort()]).toEqual([
+    0,
+    ['api-service-down', 'api-service-gone', 'controller-gone', 'conversion-webhook-down', 'webhook-unreachable'],
+  ]);
+  expect([(await cluster.get('validatingwebhookconfiguration', 'stacked')).webhooks, await written(METRICS)]).toEqual(
+    before,
+  );
+  expect(await storedUnder(cluster, 'stacked', 'certificates.v1.stacked.test')).toEqual([]);
+  await cluster.kubectl('delete', 'apiservice', METRICS);
+});
+
+test('an API that may store objects is set aside only with --force', async () => {
+  await cluster.create(service('default', 'catalog'), apiService('catalog.example', 'default', 'catalog'));
+  await stuckNamespace(cluster, 'store', configMap('store', 'plain'));
+  const user = new User(cluster);
+  expect(await user.json('ns store --yes')).toMatchObject({
+    code: 1,
+    codes: ['api-service-down'],
+    text: expect.stringContaining('has no ready endpoints'),
+  });
+  expect(user.writes()).toEqual([]);
+  expect(await user.json('ns store --yes --force')).toMatchObject({
+    code: 0,
+    requests: [{ risk: 'forced' }, {}, { status: 'done' }],
+  });
+  await cluster.kubectl('delete', 'apiservice', 'v1beta1.catalog.example');
+});
+
+test('past a dead conversion webhook, the storage version is used and the CRD is not touched', async () => {
+  await Promise.all(['convert', 'convert-other'].map((name) => addNamespace(cluster, name)));
+  await breakConversion(
+    'certs.example',
+    object('certs.example/v1', 'Certificate', 'convert', 'web', ['certs.example/revoke']),
+    object('certs.example/v1', 'Certificate', 'convert-other', 'other', [], { spec: { old: 'data' } }),
+  );
+  await deleteNamespace(cluster, 'convert');
+  const others = () =>
+    Promise.all([
+      cluster.get('crd', 'certificates.certs.example'),
+      cluster.get('-n', 'convert-other', 'certificates.v1.certs.example', 'other'),
+    ]);
+  const before = await others();
+  const user = new User(cluster);
+  expect(await user.json('ns convert --yes')).toMatchObject({
+    code: 0,
+    codes: ['conversion-webhook-down', 'controller-gone'],
+  });
+  expect([await others(), await storedUnder(cluster, 'convert', 'certificates.v1.certs.example')]).toEqual([
+    before,
+    [],
+  ]);
+});
+
+test('with the controller manager down, nothing is changed', async () => {
+  await stuckNamespace(cluster, 'halted');
+  await cluster.halt('kube-controller-manager');
+  const user = new User(cluster);
+  await until('its Lease lapses', async () =>
+    (await user.json('diff ns halted')).codes.includes('controller-manager-down'),
+  );
+  expect(await user.json('ns halted --yes --force')).toMatchObject({
+    code: 1,
+    codes: ['controller-manager-down'],
+    requests: [],
+  });
+  expect(user.writes()).toEqual([]);
+});

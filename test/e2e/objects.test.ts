@@ -1,0 +1,354 @@
+import { describe, expect, test } from '@jest/globals';
+import { boundClaim, configMap, HOLD, mounting, object, pod, webhook } from '../harness/objects.ts';
+import { until } from '../harness/processes.ts';
+import {
+  addCrd,
+  addNamespace,
+  deleteNamespace,
+  remove,
+  storedUnder,
+  stuckNamespace,
+  untilRefused,
+} from '../harness/scenes.ts';
+import { since, useCluster } from '../harness/suite.ts';
+import { terminal } from '../harness/tmux.ts';
+import { User } from '../harness/user.ts';
+
+const cluster = useCluster();
+
+/** A Node that no kubelet has ever reported for. */
+const deadNode = (name: string, spec = {}) => cluster.create(object('v1', 'Node', undefined, name, [], { spec }));
+const bound = (within: string) =>
+  until('the claim is bound', async () => (await cluster.get('-n', within, 'pvc', 'data')).status.phase === 'Bound');
+const ownedBy = async (within: string, name: string) => ({
+  metadata: {
+    ownerReferences: [
+      {
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        name,
+        uid: (await cluster.get('-n', within, 'configmap', name)).metadata.uid,
+        blockOwnerDeletion: true,
+      },
+    ],
+  },
+});
+
+describe('walking to the real blocker', () => {
+  test.concurrent(
+    "a Terminating CRD's instances are released in every namespace, and its own finalizer is left",
+    async () => {
+      await addCrd(cluster, 'Topic', 'queue.example');
+      await Promise.all(
+        ['crd-a', 'crd-b'].map((name) =>
+          addNamespace(
+            cluster,
+            name,
+            object('queue.example/v1', 'Topic', name, 'orders', ['queue.example/topic-operator']),
+          ),
+        ),
+      );
+      await remove(cluster, 'crd', 'topics.queue.example');
+      const user = new User(cluster);
+      expect((await user.json('crd/topics.queue.example --yes --force')).code).toBe(0);
+      expect(user.writes().sort()).toEqual(['patch topics crd-a/orders', 'patch topics crd-b/orders']);
+      await addCrd(cluster, 'Topic', 'queue.example');
+      expect(await cluster.kubectl('get', 'topics', '-A', '-o', 'name')).toBe('');
+    },
+  );
+
+  test.concurrent('foregroundDeletion is followed down to the leaf', async () => {
+    await addNamespace(cluster, 'chain', configMap('chain', 'top'));
+    await cluster.create(configMap('chain', 'middle', [], await ownedBy('chain', 'top')));
+    await cluster.create(object('v1', 'Secret', 'chain', 'leaf', [HOLD], await ownedBy('chain', 'middle')));
+    await remove(cluster, '-n', 'chain', 'configmap', 'top', '--cascade=foreground');
+    await until(
+      'the leaf is marked',
+      async () => (await cluster.get('-n', 'chain', 'secret', 'leaf')).metadata.deletionTimestamp,
+    );
+    const user = new User(cluster);
+    expect((await user.json('scan -n chain')).report.causes).toMatchObject([
+      { affected: [{ name: 'leaf' }], advice: [expect.stringContaining('unstick configmaps top -n chain')] },
+    ]);
+    expect((await user.json('configmap top -n chain --yes --force')).code).toBe(0);
+    expect(user.writes()).toEqual(['patch secrets chain/leaf']);
+  });
+
+  since(28).concurrent('orphan is left to the garbage collector, and the dependent survives', async () => {
+    await addNamespace(cluster, 'keep', configMap('keep', 'owner'));
+    await cluster.create(
+      object('v1', 'Secret', 'keep', 'child', [], await ownedBy('keep', 'owner')),
+      webhook('keep', { service: { namespace: 'nowhere', name: 'x' } }, 'secrets', ['keep']),
+    );
+    await untilRefused(cluster, '-n', 'keep', 'label', 'secret', 'child', 'a=b');
+    await remove(cluster, '-n', 'keep', 'configmap', 'owner', '--cascade=orphan');
+    const user = new User(cluster);
+    expect(await user.json('cm owner -n keep --yes --force')).toMatchObject({
+      code: 0,
+      codes: ['webhook-unreachable'],
+    });
+    expect(user.writes()).toEqual(Array(2).fill('patch validatingwebhookconfigurations keep'));
+    expect((await cluster.get('-n', 'keep', 'secret', 'child')).metadata.ownerReferences).toBeUndefined();
+  });
+
+  test.concurrent('a finished pod on a claim is deleted, and the claim is left to Kubernetes', async () => {
+    await deadNode('done');
+    await addNamespace(
+      cluster,
+      'done',
+      ...boundClaim('done', 'data'),
+      pod('done', 'job', { nodeName: 'done', ...mounting('data') }),
+    );
+    await cluster.patch(['-n', 'done', 'pod', 'job', '--subresource=status'], { status: { phase: 'Succeeded' } });
+    await bound('done');
+    await remove(cluster, '-n', 'done', 'pvc/data', 'pv/done-data');
+    const user = new User(cluster);
+    expect(await user.json('pv done-data --yes')).toMatchObject({
+      code: 0,
+      codes: ['claim-in-use'],
+      requests: [{ risk: 'lossy', consequence: expect.stringContaining('logs') }],
+    });
+    expect(user.writes()).toEqual(['delete pods done/job']);
+  });
+
+  test.concurrent('a live pod on a claim is forced, and a live claim on a volume is never deleted', async () => {
+    await deadNode('used');
+    await addNamespace(
+      cluster,
+      'used',
+      ...boundClaim('used', 'data'),
+      pod('used', 'db', { nodeName: 'used', ...mounting('data') }),
+    );
+    await bound('used');
+    const user = new User(cluster);
+    await remove(cluster, 'pv', 'used-data');
+    expect(await user.json('pv used-data --yes --force')).toMatchObject({
+      code: 1,
+      codes: ['blocker-not-deleted'],
+      requests: [],
+    });
+    await remove(cluster, '-n', 'used', 'pvc', 'data');
+    expect(await user.json('pvc data -n used --yes')).toMatchObject({ code: 1, codes: ['claim-in-use'], requests: [] });
+    expect(await user.json('pvc data -n used --yes --force')).toMatchObject({ code: 0 });
+    expect(new Set(user.writes())).toEqual(new Set(['delete pods used/db']));
+  });
+
+  test.concurrent('an attachment is cleared before its volume', async () => {
+    const finalizers = ['external-attacher/disk-example'];
+    const volume = object('v1', 'PersistentVolume', undefined, 'attached', finalizers, {
+      spec: {
+        accessModes: ['ReadWriteOnce'],
+        capacity: { storage: '1Gi' },
+        csi: { driver: 'disk.example', volumeHandle: 'one' },
+      },
+    });
+    await cluster.create(
+      volume,
+      object('storage.k8s.io/v1', 'VolumeAttachment', undefined, 'attached', finalizers, {
+        spec: { attacher: 'disk.example', nodeName: 'gone', source: { persistentVolumeName: 'attached' } },
+      }),
+    );
+    await remove(cluster, 'pv/attached', 'volumeattachment/attached');
+    const user = new User(cluster);
+    expect((await user.json('pv attached --yes')).code).toBe(0);
+    expect(user.writes()).toEqual(['patch volumeattachments attached', 'patch persistentvolumes attached']);
+  });
+
+  test.concurrent('a claim waits for its unready snapshot, which is named', async () => {
+    const definition = {
+      metadata: { annotations: { 'api-approved.kubernetes.io': 'unapproved, a test' } },
+      spec: {
+        group: 'snapshot.storage.k8s.io',
+        scope: 'Namespaced',
+        names: { kind: 'VolumeSnapshot', plural: 'volumesnapshots' },
+        versions: [
+          {
+            name: 'v1',
+            served: true,
+            storage: true,
+            schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+          },
+        ],
+      },
+    };
+    await cluster.create(
+      object(
+        'apiextensions.k8s.io/v1',
+        'CustomResourceDefinition',
+        undefined,
+        'volumesnapshots.snapshot.storage.k8s.io',
+        [],
+        definition,
+      ),
+    );
+    await addNamespace(cluster, 'snap', ...boundClaim('snap', 'data'));
+    await until('snapshots are served', () =>
+      cluster.create(
+        object('snapshot.storage.k8s.io/v1', 'VolumeSnapshot', 'snap', 'nightly', [], {
+          spec: { source: { persistentVolumeClaimName: 'data' } },
+        }),
+      ),
+    );
+    await cluster.patch(['-n', 'snap', 'pvc', 'data'], {
+      metadata: { finalizers: ['snapshot.storage.kubernetes.io/pvc-as-source-protection'] },
+    });
+    await remove(cluster, '-n', 'snap', 'pvc', 'data');
+    const { code, report, requests } = await new User(cluster).json('pvc data -n snap --yes');
+    expect([code, requests]).toEqual([1, []]);
+    expect(report.causes[0]).toMatchObject({
+      code: 'blocker-not-deleted',
+      subject: { kind: 'VolumeSnapshot', name: 'nightly' },
+    });
+  });
+
+  test.concurrent("a load balancer that still has its address is left to the cloud's controller", async () => {
+    await addNamespace(
+      cluster,
+      'balanced',
+      object('v1', 'Service', 'balanced', 'web', ['service.kubernetes.io/load-balancer-cleanup'], {
+        spec: { type: 'LoadBalancer', ports: [{ port: 80 }] },
+      }),
+    );
+    await cluster.patch(['-n', 'balanced', 'service', 'web', '--subresource=status'], {
+      status: { loadBalancer: { ingress: [{ hostname: 'lb.cloud.test' }] } },
+    });
+    await remove(cluster, '-n', 'balanced', 'service', 'web');
+    expect(await new User(cluster).json('svc web -n balanced --yes')).toMatchObject({
+      code: 1,
+      codes: ['controller-unknown'],
+      requests: [],
+    });
+  });
+
+  test.concurrent('a pod inside its grace period is only waited for, even with --force', async () => {
+    await deadNode('grace');
+    await stuckNamespace(
+      cluster,
+      'grace',
+      pod('grace', 'slow', { nodeName: 'grace', terminationGracePeriodSeconds: 3600 }),
+    );
+    const user = new User(cluster);
+    expect(await user.json('ns grace --yes --force --timeout 3s')).toMatchObject({
+      code: 1,
+      codes: ['pod-stopping'],
+      requests: [],
+    });
+    expect(user.writes()).toEqual([]);
+  });
+
+  test.concurrent('a large namespace that is only slow is waited for', async () => {
+    await addNamespace(
+      cluster,
+      'large',
+      ...Array.from({ length: 400 }, (_, index) => configMap('large', `plain-${index}`)),
+    );
+    await remove(cluster, 'namespace', 'large');
+    const user = new User(cluster);
+    expect(await user.json('ns large --yes')).toMatchObject({ code: 0, codes: ['deletion-in-progress'], requests: [] });
+  });
+});
+
+describe('volumes', () => {
+  test.concurrent('doomed data is listed, --keep-volumes retains it first, and undo will not destroy it', async () => {
+    await addNamespace(cluster, 'doomed', ...boundClaim('doomed', 'data', 'Delete'));
+    await bound('doomed');
+    await cluster.patch(['-n', 'doomed', 'pvc', 'data'], [{ op: 'add', path: '/metadata/finalizers/-', value: HOLD }]);
+    await deleteNamespace(cluster, 'doomed');
+    const user = new User(cluster);
+    expect((await user.run('ns doomed')).all).toMatch(
+      /Warning: .*persistentvolume\/doomed-data .*is destroyed.*--keep-volumes/,
+    );
+    const { code, report } = await user.json('ns doomed --yes --keep-volumes');
+    expect([code, user.writes()]).toEqual([
+      0,
+      ['patch persistentvolumes doomed-data', 'patch persistentvolumeclaims doomed/data'],
+    ]);
+    expect(report.notices).toMatchObject([{ code: 'left-at-cluster-scope', affected: [{ name: 'doomed-data' }] }]);
+    expect(await user.json('undo --yes')).toMatchObject({
+      code: 1,
+      requests: [],
+      text: expect.stringContaining('destroys its data'),
+    });
+    expect((await cluster.get('pv', 'doomed-data')).spec.persistentVolumeReclaimPolicy).toBe('Retain');
+    await cluster.patch(['pv', 'doomed-data'], { spec: { persistentVolumeReclaimPolicy: 'Recycle', claimRef: null } });
+    expect(await user.json(`undo ${report.run} --yes --force`)).toMatchObject({
+      requests: [],
+      text: expect.stringContaining('someone has since set'),
+    });
+  });
+});
+
+describe('orphans', () => {
+  async function forceAway(name: string, ...content: object[]) {
+    await addNamespace(cluster, name, ...content);
+    await deleteNamespace(cluster, name);
+    await cluster.raw('replace', `/api/v1/namespaces/${name}/finalize`, {
+      apiVersion: 'v1',
+      kind: 'Namespace',
+      metadata: { name },
+      spec: {},
+    });
+    await until('the namespace is gone', async () => !(await cluster.get('namespace', name)));
+  }
+
+  test.concurrent(
+    'are found by scan and by name, deleted first, and released under a temporary namespace',
+    async () => {
+      await forceAway(
+        'lost',
+        pod('lost', 'first', {}, [HOLD]),
+        configMap('lost', 'plain'),
+        object('v1', 'Secret', 'lost', 'held', [HOLD]),
+      );
+      const user = new User(cluster);
+      expect(await user.run('ns lost')).toMatchObject({
+        code: 0,
+        all: expect.stringContaining('kubectl unstick orphans lost'),
+      });
+      expect((await user.json('scan')).report.causes).toContainEqual(
+        expect.objectContaining({ code: 'orphaned-objects', subject: expect.objectContaining({ name: 'lost' }) }),
+      );
+      expect((await user.json('orphans lost --yes')).report.outcome).toBe('fixed');
+      const writes = user.writes();
+      const made = writes.indexOf('create namespaces lost');
+      expect(writes.slice(0, made).filter((write) => !write.startsWith('delete'))).toEqual([]);
+      expect(writes.slice(made + 1).sort()).toEqual([
+        'delete namespaces lost',
+        'patch pods lost/first',
+        'patch secrets lost/held',
+      ]);
+      expect([await cluster.get('namespace', 'lost'), await storedUnder(cluster, 'lost')]).toEqual([undefined, []]);
+    },
+  );
+
+  test.concurrent('a namespace that someone creates at the prompt is not ours to touch', async () => {
+    await forceAway('raced', configMap('raced', 'held', [HOLD]));
+    const user = new User(cluster);
+    const { shows, keys, close } = await terminal(user, 'kubectl unstick orphans raced --stuck-after 0s');
+    try {
+      await shows(/Type yes:/);
+      await addNamespace(cluster, 'raced');
+      await keys('yes', 'Enter');
+      expect(await shows(/exit \d/)).not.toContain('Nothing is stored');
+      expect(user.writes()).toEqual([]);
+    } finally {
+      await close();
+    }
+  });
+
+  test.concurrent('a temporary namespace in which something new has appeared is kept', async () => {
+    await forceAway('reused', configMap('reused', 'held', [HOLD]));
+    await cluster.create(
+      object('v1', 'Namespace', undefined, 'reused', [], {
+        metadata: { labels: { 'kubectl-unstick/temporary': 'true' } },
+      }),
+      configMap('reused', 'new'),
+    );
+    const user = new User(cluster);
+    expect(await user.json('orphans reused --yes --force')).toMatchObject({
+      code: 1,
+      codes: expect.arrayContaining(['namespace-reused']),
+    });
+    expect(user.writes()).toEqual([]);
+  });
+});

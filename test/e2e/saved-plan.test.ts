@@ -1,0 +1,135 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, test } from '@jest/globals';
+import { account, binding, clusterRole, configMap, deployment, HOLD, webhook } from '../harness/objects.ts';
+import { addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
+import { useCluster } from '../harness/suite.ts';
+import { ROOT, User } from '../harness/user.ts';
+
+const cluster = useCluster();
+
+async function planFor(name: string, finalizers = [HOLD]) {
+  await addNamespace(cluster, name, configMap(name, 'held', finalizers), configMap(name, 'bystander', [HOLD]));
+  await remove(cluster, '-n', name, 'configmap', 'held');
+  const user = new User(cluster);
+  const { report } = await user.json(`diff configmap held -n ${name}`);
+  const apply = (plan: object | string | Buffer) =>
+    user.run(
+      `apply ${cluster.write(`${name}.json`, typeof plan === 'string' || Buffer.isBuffer(plan) ? plan : JSON.stringify(plan))} --yes`,
+    );
+  const refuses = async (plan: object | string, why: RegExp) => {
+    expect(await apply(plan)).toMatchObject({ code: 2, stderr: expect.stringMatching(why) });
+    expect(user.writes()).toEqual([]);
+  };
+  return { user, report, apply, refuses };
+}
+
+describe('apply', () => {
+  test.concurrent(
+    'sends the saved requests, shows what they do and not what the file says, and is harmless twice',
+    async () => {
+      const { user, report, apply } = await planFor('plain');
+      report.steps[0].summary = 'Water the plants';
+      const windows = Buffer.from(`\ufeff${JSON.stringify(report, null, 2).replaceAll('\n', '\r\n')}`, 'utf16le');
+      const { code, all } = await apply(windows);
+      expect([code, all.includes('plants'), all.includes(`Remove ${HOLD} from configmap/held`)]).toEqual([
+        0,
+        false,
+        true,
+      ]);
+      expect(user.requests().findLast(({ verb }) => verb === 'patch').requestObject).toEqual(
+        report.steps[0].request.body,
+      );
+      expect([(await apply(report)).code, user.writes()]).toEqual([0, ['patch configmaps plain/held']]);
+    },
+  );
+
+  test.concurrent('never goes beyond the plan', async () => {
+    await stuckNamespace(cluster, 'beyond', configMap('beyond', 'one', [HOLD]), configMap('beyond', 'two', [HOLD]));
+    const user = new User(cluster);
+    const { report } = await user.json('diff ns beyond');
+    const input = JSON.stringify({ ...report, steps: report.steps.filter(({ target }: any) => target.name !== 'two') });
+    expect([(await user.run('apply - --yes', { input })).code, user.writes()]).toEqual([
+      1,
+      ['patch configmaps beyond/one'],
+    ]);
+  });
+
+  test.concurrent('carries out a detour, from YAML, and refuses one without its way back', async () => {
+    await addNamespace(
+      cluster,
+      'detour',
+      configMap('detour', 'held', [HOLD]),
+      webhook('detour', { service: { namespace: 'nowhere', name: 'x' } }, 'configmaps', ['detour']),
+    );
+    await untilRefused(cluster, '-n', 'detour', 'label', 'configmap', 'held', 'a=b');
+    await deleteNamespace(cluster, 'detour');
+    const user = new User(cluster);
+    const { report } = await user.json('diff ns detour');
+    expect(
+      await user.run('apply - --yes', { input: JSON.stringify({ ...report, steps: report.steps.slice(0, -1) }) }),
+    ).toMatchObject({ code: 2, stderr: expect.stringContaining('way back') });
+    const { stdout: input } = await user.run('diff ns detour --stuck-after 0s -o yaml');
+    expect([(await user.run('apply - --yes --dry-run', { input })).code, user.writes()]).toEqual([1, []]);
+    expect((await user.run('apply - --yes', { input })).code).toBe(0);
+    expect(JSON.stringify(await cluster.get('validatingwebhookconfiguration', 'detour'))).not.toContain(
+      'unstick.bypass',
+    );
+  });
+
+  test.concurrent('refuses a plan for another cluster, and a damaged or edited one', async () => {
+    const { report, refuses } = await planFor('damaged');
+    const text = JSON.stringify(report);
+    const other = await cluster.get('-n', 'damaged', 'configmap', 'bystander');
+    await refuses({ ...report, cluster: { ...report.cluster, id: 'another' } }, /another cluster/);
+    await refuses({ ...report, cluster: { ...report.cluster, server: 'https://127.0.0.1:1' } }, /another cluster/);
+    await refuses(text.slice(0, -20), /is damaged/);
+    await refuses('', /is empty/);
+    await refuses({ ...report, formatVersion: 2 }, /newer release/);
+    await refuses({ ...report, steps: 'none' }, /damaged: steps/);
+    await refuses(
+      text.replace('{"op":"remove","path":"/metadata/finalizers/0"}', '{"op":"remove","path":"/data"}'),
+      /edited/,
+    );
+    await refuses(text.replace('"risk":"lossy"', '"risk":"safe"'), /edited/);
+    await refuses(text.replace('configmaps/held', 'configmaps/bystander'), /damaged/);
+    await refuses(
+      text.replaceAll('held', 'bystander').replaceAll(report.steps[0].target.uid, other.metadata.uid),
+      /edited/,
+    );
+  });
+
+  test.concurrent('refuses when the object was replaced', async () => {
+    const { report, refuses } = await planFor('replaced');
+    await cluster.patch(['-n', 'replaced', 'configmap', 'held'], { metadata: { finalizers: null } });
+    await cluster.create(configMap('replaced', 'held', [HOLD]));
+    await refuses(report, /has been replaced/);
+  });
+
+  test.concurrent('refuses when its finalizers have moved', async () => {
+    const { report, refuses } = await planFor('moved', ['tigera.io/cni-protector', HOLD]);
+    await cluster.patch(['-n', 'moved', 'configmap', 'held'], { metadata: { finalizers: [HOLD] } });
+    await refuses(report, /has changed/);
+  });
+
+  test.concurrent('refuses when a controller has come back', async () => {
+    const { report, refuses } = await planFor('back', ['phoenix.example/cleanup']);
+    await cluster.create(
+      account('back', 'op'),
+      clusterRole('phoenix', [''], ['configmaps']),
+      binding('phoenix', 'phoenix', 'back:op'),
+      deployment('back', 'phoenix-operator', 1, { serviceAccountName: 'op' }),
+    );
+    await refuses(report, /controller may have come back/);
+  });
+
+  test.concurrent('carries out the sample of format 1', async () => {
+    const { user, report, apply } = await planFor('sample');
+    const sample = readFileSync(`${ROOT}/test/formats/plan-v1.json`, 'utf8');
+    const recorded = JSON.parse(sample);
+    const here = {
+      ...JSON.parse(sample.replaceAll(recorded.steps[0].target.uid, report.steps[0].target.uid)),
+      cluster: report.cluster,
+    };
+    expect([(await apply(here)).code, user.writes()]).toEqual([0, ['patch configmaps sample/held']]);
+  });
+});

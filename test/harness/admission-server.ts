@@ -1,0 +1,27 @@
+import { once } from 'node:events';
+import { createServer } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+import { base64 } from './certificates.ts';
+import type { Cluster } from './cluster.ts';
+
+/** A live admission webhook on loopback. `decide` returns a reason to deny, a JSON patch, or nothing. */
+export async function admissionServer(cluster: Cluster, decide: (request: any) => string | object[] | undefined) {
+  const server = createServer(cluster.serving, async (incoming, outgoing) => {
+    const { request, ...review } = (await json(incoming)) as any;
+    const decision = decide(request);
+    const verdict =
+      typeof decision === 'string'
+        ? { allowed: false, status: { message: decision } }
+        : { allowed: true, ...(decision && { patchType: 'JSONPatch', patch: base64(JSON.stringify(decision)) }) };
+    outgoing
+      .setHeader('content-type', 'application/json')
+      .end(JSON.stringify({ ...review, response: { uid: request.uid, ...verdict } }));
+  });
+  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+  server.on('connection', (socket) => socket.unref());
+  return {
+    url: `https://127.0.0.1:${(server.address() as AddressInfo).port}/review`,
+    caBundle: base64(cluster.authority.cert),
+  };
+}

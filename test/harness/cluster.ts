@@ -1,0 +1,254 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdtempSync, openSync, readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { controlPlaneFolder } from './binaries.ts';
+import { issue, type Pair } from './certificates.ts';
+import { freePorts, must, until, type RunOptions } from './processes.ts';
+
+/** Each test gets an administrator of its own, so that the audit log can tell its writes from its neighbours'. */
+const ADMINS = 200;
+
+export interface ClusterOptions {
+  /** In a network namespace of its own, which a kubelet needs. Takes root. */
+  isolated?: boolean;
+  apiServerFlags?: string[];
+}
+
+/** etcd, kube-apiserver, kube-controller-manager and kube-scheduler, on loopback. */
+export class Cluster {
+  folder = '';
+  bin = '';
+  server = '';
+  authority!: Pair;
+  serving!: Pair;
+  /** What to put before a command so that it runs where the cluster is. */
+  enter: string[] = [];
+  private readonly secret = randomBytes(12).toString('hex');
+  private readonly running = new Map<string, { child: ChildProcess; command: string[] }>();
+  private readonly killAll = () => this.running.forEach(({ child }) => child.kill('SIGKILL'));
+  private admins = 0;
+
+  async start({ isolated, apiServerFlags = [] }: ClusterOptions = {}): Promise<this> {
+    this.bin = await controlPlaneFolder();
+    this.folder = mkdtempSync(path.join(tmpdir(), 'unstick-'));
+    process.on('exit', this.killAll);
+    if (isolated) await this.isolate();
+    const [port, etcdPort, peerPort] = await freePorts(3);
+    this.server = `https://127.0.0.1:${port}`;
+    this.authority = issue('test authority');
+    this.serving = issue('api server', this.authority);
+    const [ca, cert, key] = [
+      this.write('ca.crt', this.authority.cert),
+      this.write('tls.crt', this.serving.cert),
+      this.write('tls.key', this.serving.key),
+    ];
+    const admins = ['setup', ...Array.from({ length: ADMINS }, (_, index) => `admin-${index}`)].map(
+      (name) => `${this.token(name)},${name},${name},system:masters`,
+    );
+    const tokens = this.write(
+      'tokens.csv',
+      [...admins, ...['reader', 'tenant', 'fixer'].map((name) => `${this.token(name)},${name},${name}`)].join('\n'),
+    );
+    const rules = [
+      { level: 'None', users: ['setup', 'system:apiserver'] },
+      { level: 'None', userGroups: ['system:serviceaccounts'] },
+      { level: 'Request', verbs: ['delete', 'patch'] },
+      { level: 'Metadata' },
+    ];
+    const policy = this.write(
+      'audit.json',
+      JSON.stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', omitStages: ['RequestReceived'], rules }),
+    );
+    const kubeconfig = this.kubeconfig('setup');
+
+    const [etcd, peer] = [etcdPort, peerPort].map((each) => `http://127.0.0.1:${each}`);
+    const program = (name: string, flags: Record<string, unknown>, more: string[] = []) =>
+      this.launch(name, [
+        path.join(this.bin, name),
+        ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`),
+        ...more,
+      ]);
+    program('etcd', {
+      'data-dir': this.path('etcd'),
+      'unsafe-no-fsync': true,
+      'listen-client-urls': etcd,
+      'advertise-client-urls': etcd,
+      'listen-peer-urls': peer,
+      'initial-advertise-peer-urls': peer,
+      'initial-cluster': `default=${peer}`,
+    });
+    // Service addresses are loopback too, so a dead webhook or API is refused on this machine.
+    const network = {
+      'bind-address': '127.0.0.1',
+      'advertise-address': '127.0.0.1',
+      'secure-port': port,
+      'service-cluster-ip-range': '127.10.0.0/16',
+      'endpoint-reconciler-type': 'none',
+      'enable-aggregator-routing': true,
+      'kubelet-preferred-address-types': 'InternalIP',
+    };
+    const identity = {
+      'tls-cert-file': cert,
+      'tls-private-key-file': key,
+      'client-ca-file': ca,
+      'token-auth-file': tokens,
+      'authorization-mode': 'RBAC',
+      'service-account-key-file': key,
+      'service-account-signing-key-file': key,
+      'service-account-issuer': 'https://localhost',
+    };
+    program(
+      'kube-apiserver',
+      {
+        'etcd-servers': etcd,
+        ...network,
+        ...identity,
+        'audit-policy-file': policy,
+        'audit-log-path': this.path('audit.log'),
+        'audit-log-maxsize': 2000,
+      },
+      apiServerFlags,
+    );
+    await this.ready();
+    // On a busy machine a late renewal would otherwise end them.
+    const patient = { kubeconfig, 'secure-port': 0, 'leader-elect-renew-deadline': '14s' };
+    program('kube-controller-manager', { ...patient, 'service-account-private-key-file': key, 'root-ca-file': ca });
+    program('kube-scheduler', patient);
+    await until('the controller manager starts', () => this.kubectl('get', 'serviceaccount', 'default'));
+    return this;
+  }
+
+  private async isolate() {
+    const { pid } = this.launch('network', ['unshare', '--net', 'sleep', 'infinity']);
+    await until(
+      'the network namespace exists',
+      () => readlinkSync(`/proc/${pid}/ns/net`) !== readlinkSync('/proc/self/ns/net'),
+    );
+    this.enter = ['nsenter', `--net=/proc/${pid}/ns/net`];
+    await this.run(['ip', 'link', 'set', 'lo', 'up']);
+  }
+
+  ready() {
+    return until('the API server is ready', () => this.kubectl('get', '--raw', '/readyz')).catch((error) => {
+      throw new Error(`${error.message}\n${readFileSync(this.path('kube-apiserver.log'), 'utf8').slice(-2000)}`);
+    });
+  }
+
+  launch(name: string, command: string[]): ChildProcess {
+    const log = openSync(this.path(`${name}.log`), 'a');
+    const [program, ...args] = [...this.enter, ...command];
+    const child = spawn(program!, args, { stdio: ['ignore', log, log] });
+    this.running.set(name, { child, command });
+    return child;
+  }
+
+  /** Ends one of the cluster's processes, and returns the way to start it again. */
+  async halt(name: string): Promise<() => void> {
+    const { child, command } = this.running.get(name)!;
+    if (child.exitCode === null && child.signalCode === null && child.kill('SIGKILL')) await once(child, 'exit');
+    return () => void this.launch(name, command);
+  }
+
+  async stop() {
+    for (const name of [...this.running.keys()].reverse()) await this.halt(name);
+    process.off('exit', this.killAll);
+    if (this.folder) rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  path(name: string) {
+    return path.join(this.folder, name);
+  }
+
+  write(name: string, content: string | Buffer, mode = 0o600) {
+    writeFileSync(this.path(name), content, { mode });
+    return this.path(name);
+  }
+
+  token(user: string) {
+    return `${this.secret}-${user}`;
+  }
+
+  nextAdmin() {
+    return `admin-${this.admins++}`;
+  }
+
+  config(user: string, server = this.server) {
+    return {
+      apiVersion: 'v1',
+      kind: 'Config',
+      'current-context': 'sandbox',
+      clusters: [{ name: 'sandbox', cluster: { server, 'certificate-authority': this.path('ca.crt') } }],
+      users: [{ name: user, user: { token: this.token(user) } }],
+      contexts: [{ name: 'sandbox', context: { cluster: 'sandbox', user } }],
+    };
+  }
+
+  kubeconfig(user: string) {
+    return this.write(`${user}.kubeconfig`, JSON.stringify(this.config(user)));
+  }
+
+  run(command: string[], options?: RunOptions) {
+    return must([...this.enter, ...command], options);
+  }
+
+  private setup(args: string[], input?: string) {
+    return this.run(
+      [
+        path.join(this.bin, 'kubectl'),
+        '--kubeconfig',
+        this.path('setup.kubeconfig'),
+        '--cache-dir',
+        this.path('cache'),
+        ...args,
+      ],
+      { input },
+    );
+  }
+
+  kubectl(...args: string[]) {
+    return this.setup(args);
+  }
+
+  /** Creates objects as the given field manager. */
+  createAs(manager: string, ...items: object[]) {
+    return this.setup(
+      ['create', '--validate=false', '--field-manager', manager, '-f', '-'],
+      JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
+    );
+  }
+
+  create(...items: object[]) {
+    return this.createAs('kubectl-create', ...items);
+  }
+
+  /** The object or the list, or undefined if there is none. */
+  async get(...args: string[]): Promise<any> {
+    const text = await this.kubectl('get', ...args, '--ignore-not-found', '-o', 'json');
+    return text.trim() ? JSON.parse(text) : undefined;
+  }
+
+  patch(args: string[], patch: object) {
+    return this.kubectl(
+      'patch',
+      ...args,
+      '--type',
+      Array.isArray(patch) ? 'json' : 'merge',
+      '-p',
+      JSON.stringify(patch),
+    );
+  }
+
+  raw(verb: 'create' | 'replace', url: string, body: object) {
+    return this.setup([verb, '--raw', url, '-f', '-'], JSON.stringify(body));
+  }
+
+  audit(): any[] {
+    return readFileSync(this.path('audit.log'), 'utf8')
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
+  }
+}

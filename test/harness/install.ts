@@ -1,0 +1,7 @@
+import { controlPlaneFolder, kubeletFolder } from './binaries.ts';
+import { whyNoKubelet } from './kubelet.ts';
+
+await controlPlaneFolder();
+const reason = whyNoKubelet();
+if (reason) console.error(`\nSkipping the tests that need a kubelet: ${reason}\n`);
+else await kubeletFolder();

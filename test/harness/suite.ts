@@ -1,0 +1,46 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { MINOR } from './binaries.ts';
+import { Cluster, type ClusterOptions } from './cluster.ts';
+import { Kubelet, whyNoKubelet } from './kubelet.ts';
+import { ROOT } from './user.ts';
+
+/** A cluster for the tests of one file. */
+export function useCluster(options?: ClusterOptions): Cluster {
+  const cluster = new Cluster();
+  beforeAll(() => cluster.start(options).then(() => undefined));
+  afterAll(() => cluster.stop());
+  return cluster;
+}
+
+export function withKubelet(title: string, body: (cluster: Cluster, node: () => Kubelet) => void) {
+  const reason = whyNoKubelet();
+  (reason ? describe.skip : describe)(reason ? `${title} (skipped: ${reason})` : title, () => {
+    const cluster = useCluster({ isolated: true });
+    let kubelet: Kubelet;
+    beforeAll(async () => void (kubelet = await new Kubelet(cluster).start()));
+    body(cluster, () => kubelet);
+  });
+}
+
+/** For a feature that older releases of Kubernetes lack. */
+export const since = (minor: number) => (MINOR >= minor ? test : test.skip);
+
+/** Replaces what differs from run to run. */
+export function steady(text: string): string {
+  return text
+    .replace(/127\.0\.0\.1:\d+/g, '127.0.0.1:6443')
+    .replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, '00000000-0000-0000-0000-000000000000')
+    .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, '2026-01-01T00:00:00Z')
+    .replace(/\d{8}-\d{6}(-\d+)?/g, '20260101-000000')
+    .replace(/resourceVersion: "\d+"/g, 'resourceVersion: "1"')
+    .replace(/Terminating for \w+/g, 'Terminating for 3h12m');
+}
+
+/** Compares with a file in test/golden. UPDATE_GOLDEN=1 records it instead. */
+export function expectGolden(name: string, text: string) {
+  const file = path.join(ROOT, 'test/golden', name);
+  if (process.env.UPDATE_GOLDEN) writeFileSync(file, text);
+  expect(text).toBe(existsSync(file) ? readFileSync(file, 'utf8') : `${file} is missing`);
+}
