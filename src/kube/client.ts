@@ -164,7 +164,7 @@ export class Client {
         method,
         path: prefix + path,
         headers,
-        body: JSON.stringify(body),
+        body: body === undefined ? undefined : encode(body),
         signal,
       });
       this.answered = true;
@@ -201,6 +201,13 @@ export class Client {
     );
   }
 }
+
+/** Escapes as Go does. The server's JSON patch `test` compares strings byte for byte, escapes included. */
+const encode = (body: unknown): string =>
+  JSON.stringify(body).replace(
+    /[&<>\u2028\u2029]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 
 function interpret({ status, headers }: Incoming, text: string): Reply {
   if (status >= 200 && status < 300) {

@@ -20,10 +20,15 @@ export function maskSecret<T extends KubeObject>(secret: T): T {
   };
 }
 
-/** Drops the copy of the manifest that `kubectl apply` leaves, which can hold credentials on any kind. */
-export function withoutLastApplied<T extends KubeObject>(object: T): T {
+/** Longer annotations are copies of manifests, which no rule reads. */
+const LONGEST_ANNOTATION = 512;
+
+/** Drops the copies of the manifest that `kubectl apply` and others leave, which can hold credentials on any kind. */
+export function withoutManifestCopies<T extends KubeObject>(object: T): T {
   const { annotations } = object.metadata;
-  if (annotations?.[LAST_APPLIED] === undefined) return object;
-  const kept = Object.entries(annotations).filter(([key]) => key !== LAST_APPLIED);
+  if (!annotations) return object;
+  const kept = Object.entries(annotations).filter(
+    ([key, value]) => key !== LAST_APPLIED && value.length <= LONGEST_ANNOTATION,
+  );
   return { ...object, metadata: { ...object.metadata, annotations: Object.fromEntries(kept) } };
 }

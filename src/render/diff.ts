@@ -2,8 +2,8 @@ import { structuredPatch } from 'diff';
 import { dump } from 'js-yaml';
 import type { Request } from '../model/change.ts';
 import { isRecord, type KubeObject } from '../model/objects.ts';
-import { label } from '../model/resource.ts';
-import { maskSecret, withoutLastApplied } from '../model/secrets.ts';
+import { label, referenceTo } from '../model/resource.ts';
+import { maskSecret, withoutManifestCopies } from '../model/secrets.ts';
 import { fold, summarize, type Rehearsed, type Step } from '../model/step.ts';
 import type { Page } from './page.ts';
 import { riskOf, tintOf } from './plan.ts';
@@ -54,13 +54,13 @@ function writeRequest(page: Page, request: Request): void {
 export function sidesOf({ before, after, address, request }: Rehearsed): [string, string] {
   const shown = (object: KubeObject | undefined): string => {
     if (!object) return '';
-    const safe = withoutLastApplied(address.type.kind === 'Secret' ? maskSecret(object) : object);
+    const safe = withoutManifestCopies(address.type.kind === 'Secret' ? maskSecret(object) : object);
     // What is deleted is shown by its metadata. A pod's or a workload's spec can hold credentials.
-    const { apiVersion, kind, metadata } = safe;
-    const kept =
-      request.method === 'DELETE' && address.type.kind !== 'APIService' ? { apiVersion, kind, metadata } : safe;
+    const { apiVersion, kind } = referenceTo(address);
+    const { metadata } = safe;
+    const kept = request.method === 'DELETE' && address.type.kind !== 'APIService' ? {} : safe;
     const plain: unknown = JSON.parse(
-      JSON.stringify({ ...kept, metadata: { ...metadata, managedFields: undefined } }),
+      JSON.stringify({ ...kept, apiVersion, kind, metadata: { ...metadata, managedFields: undefined } }),
       (_key, value: unknown) => sorted(value),
     );
     return dump(plain, { noRefs: true, seqNoIndent: true, lineWidth: -1, quoteStyle: 'double' });

@@ -4,7 +4,7 @@ import { causeKey, type Assessment, type Cause } from '../model/cause.ts';
 import { unstick } from '../model/commands.ts';
 import { CommandError, isForbidden } from '../model/failure.ts';
 import type { Ending } from '../model/result.ts';
-import { consentKey, flatten, summarize, writesIn, type Action, type Step } from '../model/step.ts';
+import { consentKey, flatten, summarize, writesIn, type Action, type Step, type Write } from '../model/step.ts';
 import { listOf } from '../model/words.ts';
 import { rehearse } from '../plan/rehearse.ts';
 import type { Assessor } from './assessor.ts';
@@ -125,12 +125,16 @@ export class Loop {
     const review = async (inDetour: boolean): Promise<Review> => {
       const fresh = await assessor.assess(inDetour);
       const wanted = keysOf(fresh.plan);
+      // A nudge only saves time. It is worth a new plan when nothing else would move.
+      const isIdle = !inDetour && fresh.causes.some(({ code }) => code === 'unexplained');
+      const isNew = (write: Write): boolean =>
+        !this.agreed.has(consentKey(write)) && (isIdle || write.change.op !== 'nudge');
       const newStops = stopsOf(fresh).filter((cause) => !knownStops.has(causeKey(cause)));
       narrator.traces = fresh.traces;
       if (inDetour) ledger.metInDetour(newStops);
       return {
         wanted: new Set(wanted),
-        overtaken: fresh.traces.length === 0 || newStops.length > 0 || wanted.some((key) => !this.agreed.has(key)),
+        overtaken: fresh.traces.length === 0 || newStops.length > 0 || writesIn(fresh.plan).some(isNew),
       };
     };
     const finished: ConstructorParameters<typeof Execution>[0]['finished'] = (some) => {

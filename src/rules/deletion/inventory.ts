@@ -1,9 +1,9 @@
 import type { V1CustomResourceDefinition } from '@kubernetes/client-node';
-import { CRDS, EVENTS } from '../../model/builtin-types.ts';
+import { API_SERVICES, CRDS, EVENTS, isCustomGroup } from '../../model/builtin-types.ts';
 import { storedTypes, storesNothing, type FailedGroup } from '../../model/discovery.ts';
 import { isConversionFailure, type Failure } from '../../model/failure.ts';
 import type { Look } from '../../model/look.ts';
-import type { Stored } from '../../model/objects.ts';
+import { fieldAt, type Stored } from '../../model/objects.ts';
 import { apiVersionOf, itemOf, sameType, typeName, type Item, type ResourceType } from '../../model/resource.ts';
 import type { Fact } from '../../model/snapshot.ts';
 
@@ -66,12 +66,23 @@ export function listType(look: Look, type: ResourceType, namespace?: string): In
   return look.once(`items ${typeName(type)} ${namespace ?? ''}`, () => {
     const inventory = readThrough(look, type, (via) => {
       const fact = look.list(via, { namespace, form: 'metadata', optional: true });
-      return fact.ok ? { ...fact, value: fact.value.map((object) => itemOf(via, object)) } : fact;
+      if (fact.ok) return { ...fact, value: fact.value.map((object) => itemOf(via, object)) };
+      return hasJustGone(look, via, fact.failure) ? { ok: true, value: [], at: fact.at } : fact;
     });
     for (const { failure } of inventory.gaps)
       look.couldNotSee(typeName(type) + (namespace ? ` in ${namespace}` : ''), failure.message);
     return inventory;
   });
+}
+
+/** A CRD can finish deleting between discovery and its list. Other 404s, a proxy's for one, are failures. */
+function hasJustGone(look: Look, type: ResourceType, { code, foreign, message }: Failure): boolean {
+  if (code !== 404 || !isCustomGroup(type.group) || (foreign && !message.endsWith('404 page not found'))) return false;
+  const [crd, api] = look.all(
+    () => look.get({ type: CRDS, name: typeName(type) }, { optional: true }),
+    () => look.get({ type: API_SERVICES, name: `${type.version}.${type.group}` }, { optional: true }),
+  );
+  return crd.ok && !crd.value && api.ok && !fieldAt(api.value, 'spec', 'service');
 }
 
 /** Everything in one namespace, or in the cluster. Across the cluster, events are left out: they are many, and expire. */

@@ -4,7 +4,7 @@ import { kubectl } from '../../model/commands.ts';
 import type { Look } from '../../model/look.ts';
 import { finalizersOf } from '../../model/objects.ts';
 import { TEMPORARY } from '../../model/recreation.ts';
-import { label, referenceTo, type Item } from '../../model/resource.ts';
+import { label, referenceTo, type Address, type Item } from '../../model/resource.ts';
 import type { Proposal, Write } from '../../model/step.ts';
 import { listOf } from '../../model/words.ts';
 import { inventoryOf, isComplete, isDefault } from './inventory.ts';
@@ -22,23 +22,14 @@ export const orphans: Rule = (look, context, scene) => {
   const base = { identity: name, subject: referenceTo(scene.target) };
   const newcomers = newcomersIn(look, scene);
   if (newcomers.length > 0) {
-    return [
+    const advice = [
       {
-        ...base,
-        code: 'namespace-reused',
-        summary: `New objects have appeared in the temporary namespace ${name}, so it is left as it is.`,
-        evidence: [`New: ${listOf(newcomers.map((item) => label(item, name)))}.`],
-        affected: newcomers,
-        advice: [
-          {
-            text: 'To keep the namespace, take off its mark',
-            command: kubectl(context, 'label', 'namespace', name, `${TEMPORARY}-`),
-          },
-        ],
-        stance: 'stop',
-        remedy: [],
+        text: 'To keep the namespace, take off its mark',
+        command: kubectl(context, 'label', 'namespace', name, `${TEMPORARY}-`),
       },
     ];
+    const evidence = `New objects have appeared in the temporary namespace: ${listOf(newcomers.map((item) => label(item, name)))}.`;
+    return [{ ...reused(scene.target, evidence), affected: newcomers, advice }];
   }
   if (scene.held.length === 0 && !isComplete({ ...scene, items: [] })) return [notFullySeen(scene.target, scene, [])];
   return [
@@ -61,6 +52,21 @@ export const orphans: Rule = (look, context, scene) => {
     },
   ];
 };
+
+export function reused(target: Address, evidence: string): Cause {
+  const summary = `Someone is using the name ${target.name} again, so the namespace is left as it is.`;
+  return {
+    code: 'namespace-reused',
+    identity: target.name,
+    summary,
+    subject: referenceTo(target),
+    evidence: [evidence],
+    affected: [],
+    advice: [],
+    stance: 'stop',
+    remedy: [],
+  };
+}
 
 function newcomersIn(look: Look, { namespace, target }: Scene): Item[] {
   return namespace

@@ -1,7 +1,7 @@
 import { NAMESPACES } from '../../model/builtin-types.ts';
 import { type Findings, type Notice } from '../../model/cause.ts';
 import { kubectl, unstick } from '../../model/commands.ts';
-import type { Context } from '../../model/context.ts';
+import { targetKey, type Context } from '../../model/context.ts';
 import { preferredTypes, resolveType } from '../../model/discovery.ts';
 import { CommandError, isConversionFailure, isForbidden, type Failure } from '../../model/failure.ts';
 import type { Look } from '../../model/look.ts';
@@ -20,7 +20,7 @@ import {
 import { count, listOf } from '../../model/words.ts';
 import { conversionDown } from './conversion.ts';
 import { inventoryOf, isComplete, readThrough } from './inventory.ts';
-import { predates } from './orphans.ts';
+import { predates, reused } from './orphans.ts';
 import { namespaceScene, objectScene, orphanScene, type Namespace } from './scene.ts';
 import { lone, trace } from './trace.ts';
 import { corruption, isCorrupt } from './unreadable.ts';
@@ -64,6 +64,14 @@ export function namedNamespace(look: Look, context: Context, name: string): Find
 
 export function namedOrphans(look: Look, context: Context, name: string): Findings {
   const namespace = readNamespace(look, context, name);
+  const target = { type: NAMESPACES, name };
+  if (namespace && !isTemporary(namespace) && context.progress[targetKey(target)]) {
+    return lone(
+      target,
+      `${label(target)} exists again.`,
+      reused(target, 'Someone has created it since the orphans were found, and it has inherited them.'),
+    );
+  }
   if (namespace && !isTemporary(namespace))
     return only({ code: 'no-orphans', summary: `namespace/${name} exists, so nothing in it is an orphan.` });
   const content = inventoryOf(look, name);

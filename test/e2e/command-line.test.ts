@@ -1,0 +1,95 @@
+// Nothing here reaches a cluster.
+import { appendFileSync, cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { afterAll, describe, expect, test } from '@jest/globals';
+import { start } from '../harness/processes.ts';
+import { expectGolden } from '../harness/suite.ts';
+import { BINARY, ROOT } from '../harness/user.ts';
+
+const home = mkdtempSync(path.join(tmpdir(), 'unstick-home-'));
+afterAll(() => rmSync(home, { recursive: true }));
+
+const run = (line: string, env = {}) => start([BINARY, ...line.split(' ')], { env: { HOME: home, ...env } }).finished;
+
+test('the binary runs with no PATH, and ignores NODE_OPTIONS', async () => {
+  const { version } = JSON.parse(readFileSync(`${ROOT}/package.json`, 'utf8'));
+  expect(await run('version', { NODE_OPTIONS: '--require /nonexistent' })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining(`v${version}`),
+  });
+});
+
+test.each([
+  ['ns a --dry-run=none', /--dry-run takes client or server/],
+  ['ns a --dry-run=false --yes', /--dry-run takes client or server/],
+  ['ns a --dry-run= --yes', /--dry-run takes client or server/],
+  ['ns a --no-dry-run', /unknown flag/],
+  ['ns a --dryrun --yes', /Did you mean --dry-run/],
+  ['ns a --yes -- --dry-run', /not the name of an object/],
+  ['ns a --context --dry-run', /--context needs a value/],
+  ['ns a --yes=perhaps', /--yes takes true or false/],
+  ['ns --all --force', /--force needs named targets/],
+  ['ns --all --finalize', /--finalize needs named targets/],
+  ['diff --cleanup run', /--cleanup needs named targets/],
+  ['orphans --force', /--force needs named targets/],
+  ['ns a --all', /not both/],
+  ['ns', /name a namespace/],
+  ['ns ../a', /not the name of an object/],
+  ['ns a --cleanup maybe', /run or skip/],
+  ['ns a --timeout 5', /takes a duration/],
+  ['ns a -owide', /json or yaml/],
+  ['scan --yes', /does not go with scan/],
+  ['histroy', /Did you mean "history"/],
+  ['pvc/a b', /TYPE\/NAME/],
+  ['diff history', /diff cannot go with history/],
+  ['apply /nonexistent.json', /cannot be read/],
+  ['history 20200101-000000', /there is no run/],
+  ['ns a', /found no kubeconfig.*\nPass --kubeconfig/],
+])('%s fails with its cause', async (line, why) => {
+  const { code, stdout, stderr } = await run(line);
+  expect({ code, stdout, stderr }).toEqual({ code: 2, stdout: '', stderr: expect.stringMatching(why) });
+  expect(stderr.trimEnd().split('\n').length).toBeLessThanOrEqual(2);
+});
+
+describe('the journal', () => {
+  function sample(name: string) {
+    const env = { XDG_STATE_HOME: path.join(home, name) };
+    const root = path.join(env.XDG_STATE_HOME, 'kubectl-unstick');
+    cpSync(`${ROOT}/test/formats/journal-v1`, root, { recursive: true });
+    const [id] = readdirSync(root);
+    return { env, id, root, file: path.join(root, id, 'journal.jsonl') };
+  }
+
+  test('the sample of format 1 opens whole', async () => {
+    const { env, id, root } = sample('whole');
+    expectGolden('history.txt', (await run(`history ${id}`, env)).stdout.replaceAll(root, 'JOURNAL'));
+    const [past] = JSON.parse((await run('history -o json', env)).stdout).runs;
+    expect(past).toMatchObject({ outcome: 'fixed', damagedLines: 0 });
+    expect(past.entries.map(({ change }: any) => change.op)).toEqual([
+      'exempt',
+      'nudge',
+      'remove-finalizer',
+      'unexempt',
+    ]);
+  });
+
+  test('a half-written line costs only that line', async () => {
+    const { env, id, file } = sample('torn');
+    appendFileSync(file, '{"type":"intent","n":9,"summ');
+    expect(await run(`history ${id}`, env)).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/1 line of its journal could not be read[^]*configmap\/held/),
+    });
+  });
+
+  test('a newer format is named, and never pruned', async () => {
+    const { env, root, file } = sample('newer');
+    writeFileSync(file, readFileSync(file, 'utf8').replace('"formatVersion":1', '"formatVersion":2'));
+    expect(await run('history --prune', env)).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('newer release'),
+    });
+    expect(readdirSync(root)).toHaveLength(1);
+  });
+});

@@ -1,0 +1,152 @@
+import { expect, test } from '@jest/globals';
+import { writesIn } from '../../src/model/step.ts';
+import { makePlan } from '../../src/plan/plan.ts';
+import { diagnose } from '../../src/rules/diagnose.ts';
+import { configMap, HOLD, mounting, namespace, object, pod } from '../harness/objects.ts';
+import { ago, context, evaluate, NOW } from './snapshot.ts';
+
+const marked = (made: any, age = 600, more = {}) => ({
+  ...made,
+  metadata: { ...made.metadata, deletionTimestamp: ago(age), ...more },
+});
+const team = (conditions: object[] = [], age = 600) =>
+  marked(namespace('team', [], { spec: { finalizers: ['kubernetes'] }, status: { conditions } }), age);
+const node = (status: string) =>
+  object('v1', 'Node', undefined, 'n', [], { status: { conditions: [{ type: 'Ready', status }] } });
+const stopping = (age: number) => marked(pod('team', 'p', { nodeName: 'n' }), age, { deletionGracePeriodSeconds: 30 });
+const claim = marked(object('v1', 'PersistentVolumeClaim', 'team', 'data', ['kubernetes.io/pvc-protection']));
+const tracked = marked(pod('team', 'p', {}, ['batch.kubernetes.io/job-tracking']), 600, {
+  ownerReferences: [{ kind: 'Job', name: 'j', uid: 'Job:team:j' }],
+});
+const job = (...types: string[]) =>
+  object('batch/v1', 'Job', 'team', 'j', [], {
+    status: { conditions: types.map((type) => ({ type, status: 'True' })) },
+  });
+const lease = (age: number) =>
+  object('coordination.k8s.io/v1', 'Lease', 'kube-system', 'kube-controller-manager', [], {
+    spec: { renewTime: ago(age), leaseDurationSeconds: 15 },
+  });
+const held = marked(configMap('team', 'held', [HOLD]));
+const secret = object('v1', 'Secret', 'other', 's');
+const remains = {
+  type: 'NamespaceContentRemaining',
+  status: 'True',
+  message: 'Some resources are remaining: secrets. has 1 resource instances',
+};
+const quietFor = (seconds: number) => ({
+  progress: { '/api/v1/namespaces/team': { fingerprint: '1,1,1', at: NOW - seconds * 1000 } },
+});
+
+// Each case: the causes with their stance, the writes without --force, and the writes with it.
+test.each<[string, any[], string[], string[], string[], any?]>([
+  ['a pod on a missing node', [team(), stopping(60)], ['node-lost stop'], [], ['forced delete', 'safe nudge']],
+  [
+    'a pod on a NotReady node',
+    [team(), stopping(60), node('Unknown')],
+    ['node-lost stop'],
+    [],
+    ['forced delete', 'safe nudge'],
+  ],
+  ['a pod in its grace period', [team(), stopping(-20), node('True')], ['pod-stopping wait'], [], []],
+  [
+    'an overdue pod on a Ready node',
+    [team(), stopping(600), node('True')],
+    ['pod-not-stopping stop'],
+    [],
+    ['forced delete', 'safe nudge'],
+  ],
+  [
+    'a second wave behind a blocked pod',
+    [team(), stopping(60), configMap('team', 'c', [HOLD])],
+    ['node-lost stop', 'controller-gone fix'],
+    [],
+    ['forced delete', 'safe nudge', 'lossy remove-finalizer', 'safe nudge'],
+  ],
+  [
+    'a claim that only an unscheduled pod names',
+    [team(), claim, pod('team', 'p', mounting('data'))],
+    ['builtin-finalizer stop'],
+    [],
+    ['forced remove-finalizer'],
+  ],
+  [
+    'a claim whose pods cannot be listed',
+    [team(), claim, pod('other', 'p')],
+    ['not-fully-seen stop'],
+    [],
+    [],
+    { failing: { pods: { code: 403, message: 'no' } } },
+  ],
+  [
+    'job-tracking, with the Job gone',
+    [team(), tracked],
+    ['job-tracking fix'],
+    ['lossy remove-finalizer'],
+    ['lossy remove-finalizer'],
+  ],
+  [
+    'job-tracking, with the Job finished',
+    [team(), tracked, job('Complete')],
+    ['job-tracking fix'],
+    ['lossy remove-finalizer'],
+    ['lossy remove-finalizer'],
+  ],
+  [
+    'job-tracking, with the Job running',
+    [team(), tracked, job()],
+    ['job-tracking stop'],
+    [],
+    ['forced remove-finalizer'],
+  ],
+  ['a lapsed controller manager', [team(), held, lease(300)], ['controller-manager-down stop'], [], []],
+  [
+    'a live controller manager',
+    [team(), held, lease(3)],
+    ['controller-gone fix'],
+    ['lossy remove-finalizer'],
+    ['lossy remove-finalizer'],
+  ],
+  [
+    'an undecryptable Secret',
+    [team(), secret],
+    ['object-unreadable stop'],
+    [],
+    [],
+    {
+      failing: {
+        secrets: { code: 500, message: 'unable to transform key "/registry/secrets/team/s": invalid padding on input' },
+      },
+    },
+  ],
+  [
+    'an unlisted type that is said to remain',
+    [team([remains]), secret],
+    ['not-fully-seen stop'],
+    [],
+    [],
+    { failing: { secrets: { code: 403, message: 'no' } } },
+  ],
+  [
+    'an unlisted type that is not',
+    [team(), secret, held],
+    ['controller-gone fix'],
+    ['lossy remove-finalizer'],
+    ['lossy remove-finalizer'],
+    { failing: { secrets: { code: 403, message: 'no' } } },
+  ],
+  ['a young, empty namespace', [team([], 5)], ['deletion-in-progress wait'], [], []],
+  ['an old, empty namespace', [team()], ['unexplained wait'], ['safe nudge'], ['safe nudge']],
+  ['one that a nudge has not moved', [team()], ['unexplained stop'], [], [], { earlier: quietFor(40) }],
+])('%s', (_title, objects, causes, writes, forcedWrites, { failing, earlier } = {}) => {
+  const run = (force: boolean) => {
+    const given = context({ force }, earlier);
+    const { traces } = evaluate({ objects, failing }, (look) =>
+      diagnose(look, given, { of: 'namespaces', names: ['team'] }),
+    );
+    return {
+      causes: traces[0].causes.map(({ code, stance }) => `${code} ${stance}`),
+      writes: writesIn(makePlan(traces, given.options, NOW)).map(({ risk, change }) => `${risk} ${change.op}`),
+    };
+  };
+  expect([run(false), run(true).writes]).toEqual([{ causes, writes }, forcedWrites]);
+});

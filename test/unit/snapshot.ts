@@ -1,0 +1,102 @@
+import { Look } from '../../src/model/look.ts';
+import { keyOf } from '../../src/model/snapshot.ts';
+
+export const NOW = Date.parse('2026-01-01T12:00:00Z');
+export const ago = (seconds: number) => new Date(NOW - seconds * 1000).toISOString();
+
+export const context = (options = {}, rest = {}): any => ({
+  options: { force: false, finalize: false, keepVolumes: false, stuckAfter: 30_000, ...options },
+  mode: 'fix',
+  contextName: 'sandbox',
+  connectionFlags: [],
+  progress: {},
+  refusals: {},
+  ...rest,
+});
+
+const CLUSTER_WIDE =
+  /^(Namespace|Node|PersistentVolume|Cluster\w+|StorageClass|CustomResourceDefinition|APIService|\w+WebhookConfiguration|VolumeAttachment)$/;
+
+export function typeOf({ apiVersion, kind }: any) {
+  const [version, group = ''] = apiVersion.split('/').reverse();
+  const plural = `${kind.toLowerCase()}${kind.endsWith('ss') ? 'es' : 's'}`;
+  return {
+    group,
+    version,
+    kind,
+    plural,
+    namespaced: !CLUSTER_WIDE.test(kind),
+    singular: '',
+    shortNames: [],
+    verbs: ['list', 'delete'],
+  };
+}
+
+export const stored = (object: any) => ({
+  ...object,
+  metadata: { uid: [object.kind, object.metadata.namespace, object.metadata.name].join(':'), ...object.metadata },
+});
+
+export interface World {
+  objects: any[];
+  /** Plurals whose reads fail, and how. */
+  failing?: Record<string, { code: number; message: string }>;
+  /** Service accounts, as namespace:name, that a SubjectAccessReview allows. */
+  allowed?: string[];
+  now?: number;
+  /** Collects the queries that were asked. */
+  asked?: any[];
+}
+
+/** Runs a rule as the observer would, with a table of objects for its facts. */
+export function evaluate<T>(
+  { objects: plain, failing = {}, allowed = [], now = NOW, asked }: World,
+  rule: (look: Look) => T,
+): T {
+  const objects = plain.map(stored);
+  const answer = (query: any): any => {
+    if (query.ask === 'discovery')
+      return {
+        ok: true,
+        value: {
+          types: [...new Map(objects.map((each) => [each.apiVersion + each.kind, typeOf(each)])).values()],
+          failed: [],
+        },
+      };
+    if (query.ask === 'version') return { ok: true, value: { gitVersion: 'v1.34.3' } };
+    if (query.ask === 'access')
+      return { ok: true, value: allowed.some((account) => query.question.user === `system:serviceaccount:${account}`) };
+    if (query.ask === 'dry-run') return { ok: true, value: { metadata: {} } };
+    const [path, selector] = query.path.split('?fieldSelector=');
+    const [, group = '', namespace, plural, name] =
+      /^\/(?:api|apis\/([^/]+))\/[^/]+(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/(.+))?$/.exec(path)!;
+    if (failing[plural]) return { ok: false, failure: failing[plural] };
+    const fields = selector
+      ? decodeURIComponent(selector)
+          .split(',')
+          .map((each) => /^(.*?)(!?)=(.*)$/.exec(each)!)
+      : [];
+    const selected = (each: any) =>
+      fields.every(
+        ([, field, not, value]) => (field.split('.').reduce((at, key) => at?.[key], each) === value) !== Boolean(not),
+      );
+    const found = objects.filter(
+      (each) =>
+        typeOf(each).plural === plural &&
+        typeOf(each).group === group &&
+        (!namespace || each.metadata.namespace === namespace) &&
+        selected(each),
+    );
+    if (query.ask === 'list') return { ok: true, value: found };
+    const one = found.find(({ metadata }) => metadata.name === decodeURIComponent(name));
+    return one ? { ok: true, value: one } : { ok: false, failure: { code: 404, message: 'not found' } };
+  };
+  const snapshot: any = { now, facts: {} };
+  const look = new Look(snapshot);
+  for (;;) {
+    const attempt = look.attempt(rule);
+    if (attempt.done) return attempt.value;
+    asked?.push(...attempt.needs);
+    for (const query of attempt.needs) snapshot.facts[keyOf(query)] = { ...answer(query), at: now };
+  }
+}

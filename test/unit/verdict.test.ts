@@ -1,0 +1,210 @@
+import { expect, test } from '@jest/globals';
+import { lookUp } from '../../src/controllers/catalogue.ts';
+import { judge } from '../../src/controllers/verdict.ts';
+import { binding, clusterRole, deployment, namespace, object, pod } from '../harness/objects.ts';
+import { ago, evaluate, stored, typeOf } from './snapshot.ts';
+
+function workload(
+  name: string,
+  { replicas = 1, ready = replicas, image = 'localhost/busybox', within = 'ops', env, metadata }: any = {},
+) {
+  const made = deployment(within, name, replicas, { serviceAccountName: name }, { image, env });
+  return { ...made, metadata: { ...made.metadata, ...metadata }, status: { readyReplicas: ready } };
+}
+const rights = (name: string, group = 'acme.example', verbs?: string[], within?: string) => [
+  clusterRole(name, [group], ['*'], verbs),
+  binding(name, name, `ops:${name}`, within),
+];
+const operator = (name: string, options?: object) => [workload(name, options), ...rights(name)];
+const wildcard = (name: string, options?: object) => [workload(name, options), ...rights(name, '*', ['*'])];
+const lease = (name: string, holderIdentity: string, age: number) =>
+  object('coordination.k8s.io/v1', 'Lease', 'ops', name, [], {
+    spec: { holderIdentity, leaseDurationSeconds: 15, renewTime: ago(age) },
+  });
+const event = (component: string, age: number) =>
+  object('v1', 'Event', 'team', 'e', [], {
+    involvedObject: { uid: 'held' },
+    source: { component },
+    lastTimestamp: ago(age),
+  });
+const ROOK = {
+  finalizer: 'cephcluster.ceph.rook.io',
+  apiVersion: 'ceph.rook.io/v1',
+  kind: 'CephCluster',
+  manager: 'rook',
+};
+const SECRET = { apiVersion: 'v1', kind: 'Secret' };
+const BALANCER = { apiVersion: 'v1', kind: 'Service', finalizer: 'service.kubernetes.io/load-balancer-cleanup' };
+const RANCHER = { finalizer: 'controller.cattle.io/namespace-auth', manager: 'rancher', ...SECRET };
+
+// Unless a case says otherwise: acme.example/cleanup, set by "manager" on a Bucket that was marked a minute ago.
+test.each<[string, string, any[], any?]>([
+  ['nothing at all', 'gone', []],
+  ['an operator found by its rights alone', 'working by thing', operator('thing')],
+  ['an operator scaled to zero', 'stopped by thing', operator('thing', { replicas: 0 })],
+  ['an operator without a ready pod', 'stopped by thing', operator('thing', { ready: 0 })],
+  ['an operator that has lost its binding', 'stopped by acme-operator', [workload('acme-operator')], { allowed: [] }],
+  ['a namesake without rights', 'gone', [workload('acme-website')], { allowed: [] }],
+  [
+    'a stopped operator beside a running client',
+    'stopped by acme-operator',
+    [...operator('acme-operator', { replicas: 0 }), ...operator('portal')],
+  ],
+  [
+    'a reader of the group',
+    'gone',
+    [workload('dashboard'), ...rights('dashboard', 'acme.example', ['list'])],
+    { allowed: [] },
+  ],
+  ['an unrelated workload with wildcard rights', 'gone', wildcard('deployer')],
+  ['wildcard rights and a matching name', 'working by acme', wildcard('acme')],
+  [
+    'wildcard rights and a matching image',
+    'working by x',
+    wildcard('x', { image: 'registry.test/team/acme-controller:1' }),
+  ],
+  [
+    "wildcard rights, and only the registry's host matching",
+    'gone',
+    wildcard('deployer', { image: 'registry.acme.example/deployer:1' }),
+  ],
+  [
+    'wildcard rights and the name of the field manager',
+    'working by janitor',
+    wildcard('janitor'),
+    { manager: 'janitor' },
+  ],
+  [
+    'a GitOps tool that applied the finalizer',
+    'gone',
+    wildcard('argocd-application-controller'),
+    { manager: 'argocd-application-controller' },
+  ],
+  [
+    'a holder of the edit role',
+    'gone',
+    [workload('ci'), clusterRole('edit', ['acme.example'], ['*']), binding('ci', 'edit', 'ops:ci')],
+  ],
+  [
+    'rights in another namespace only',
+    'gone',
+    [workload('thing'), ...rights('thing', 'acme.example', undefined, 'ops')],
+    { allowed: [] },
+  ],
+  [
+    'an operator that watches another namespace',
+    'gone',
+    [workload('acme-operator', { env: [{ name: 'WATCH_NAMESPACE', value: 'ops' }] })],
+    { allowed: [] },
+  ],
+  [
+    'an operator in a Terminating namespace, with no pod left',
+    'gone',
+    [...operator('thing', { ready: 0 }), namespace('ops', [], { metadata: { deletionTimestamp: ago(60) } })],
+  ],
+  [
+    'an operator in a bare pod',
+    'working by bare',
+    [
+      {
+        ...pod('ops', 'bare', { serviceAccountName: 'bare' }),
+        status: { conditions: [{ type: 'Ready', status: 'True' }] },
+      },
+      ...rights('bare'),
+    ],
+  ],
+  [
+    'another domain and another manager',
+    'gone',
+    operator('acme-operator'),
+    { finalizer: 'backup.test/hold', manager: 'backup-agent' },
+  ],
+  [
+    "another domain, and a toolkit's manager name",
+    'unknown',
+    operator('acme-operator'),
+    { finalizer: 'backup.test/hold' },
+  ],
+  ['no domain at all', 'unknown', operator('thing'), { finalizer: 'cleanup', manager: 'kubectl-create' }],
+  ['a sibling domain', 'working by thing', operator('thing'), { finalizer: 'finalizers.storage.acme.example/x' }],
+  ["a Secret with the operator's domain", 'working by thing', operator('thing'), SECRET],
+  ['rights on Secrets alone', 'gone', [workload('mirror'), ...rights('mirror', '')], SECRET],
+  ['a user bound to the group', 'unknown', [clusterRole('r', ['acme.example'], ['*']), binding('r', 'r', 'laptop')]],
+  [
+    'a user who may only read the group',
+    'gone',
+    [clusterRole('r', ['acme.example'], ['*'], ['get']), binding('r', 'r', 'auditor')],
+  ],
+  ['a fresh Lease held from elsewhere', 'unknown', [lease('1a.acme.example', 'laptop_1', 2)]],
+  ['a lapsed Lease', 'gone', [lease('1a.acme.example', 'laptop_1', 600)]],
+  [
+    'a Lease held by a workload with wildcard rights',
+    'working by plain',
+    [lease('1a.acme.example', 'plain-7d9-x_1', 2), ...wildcard('plain')],
+  ],
+  ['a write since the deletion began', 'unknown', [], { wrote: 10 }],
+  ['an event since the deletion began', 'unknown', [event('acme-controller', 10)]],
+  ['an event from before it', 'gone', [event('acme-controller', 600)]],
+  ['an event from someone else', 'gone', [event('policy-scanner', 10)]],
+  ['workloads that cannot be listed', 'unknown', [], { failing: { deployments: { code: 500, message: 'no' } } }],
+  ['bindings that cannot be listed', 'unknown', [], { failing: { rolebindings: { code: 403, message: 'no' } } }],
+  [
+    'Leases that cannot be listed, and a working operator',
+    'working by thing',
+    operator('thing'),
+    { failing: { leases: { code: 403, message: 'no' } } },
+  ],
+  ['Rook, by the catalogue', 'working by rook-ceph-operator', [workload('rook-ceph-operator')], ROOK],
+  ["Rook's toolbox", 'gone', wildcard('rook-ceph-tools'), ROOK],
+  [
+    "one of Ceph's own daemons",
+    'gone',
+    [
+      workload('rook-ceph-mgr-a', { metadata: { ownerReferences: [{ apiVersion: 'ceph.rook.io/v1' }] } }),
+      ...rights('rook-ceph-mgr-a', 'ceph.rook.io'),
+    ],
+    ROOK,
+  ],
+  [
+    "a toolkit's finalizer, and whoever serves the type",
+    'working by thing',
+    operator('thing'),
+    { finalizer: 'kopf.zalando.org/KopfFinalizerMarker', manager: 'kopf' },
+  ],
+  ["GKE's own", 'unknown', [], { finalizer: 'networking.gke.io/neg-finalizer' }],
+  [
+    'a load balancer on a cloud',
+    'unknown',
+    [object('v1', 'Node', undefined, 'n', [], { spec: { providerID: 'aws:///i-1' } })],
+    BALANCER,
+  ],
+  ['a load balancer off a cloud', 'gone', [object('v1', 'Node', undefined, 'n')], BALANCER],
+  [
+    'Rancher, with its agent',
+    'unknown',
+    wildcard('cattle-cluster-agent', { image: 'rancher/rancher-agent:v2' }),
+    RANCHER,
+  ],
+  ['Rancher, with only its monitoring left', 'gone', wildcard('rancher-monitoring-grafana'), RANCHER],
+])('%s: %s', (_title, expected, objects, changes = {}) => {
+  const {
+    finalizer = 'acme.example/cleanup',
+    apiVersion = 'acme.example/v1',
+    kind = 'Bucket',
+    manager = 'manager',
+    wrote = 3600,
+    failing,
+  } = changes;
+  const held = stored(
+    object(apiVersion, kind, 'team', 'held', [finalizer], {
+      metadata: { uid: 'held', deletionTimestamp: ago(60), managedFields: [{ manager, time: ago(wrote) }] },
+    }),
+  );
+  const item = { type: typeOf(held), metadata: held.metadata };
+  const allowed = changes.allowed ?? objects.map(({ metadata }) => `ops:${metadata.name}`);
+  const { verdict, controller, evidence } = evaluate({ objects, allowed, failing }, (look) =>
+    judge(look, { finalizer, item, managers: [manager], entry: lookUp(finalizer, kind) }, [item]),
+  );
+  expect(controller ? `${verdict} by ${controller.workload.item.metadata.name}` : verdict).toBe(expected);
+  expect(evidence.length).toBeGreaterThan(1);
+});
