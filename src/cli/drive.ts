@@ -7,10 +7,11 @@ import { writeEnding } from '../render/ending.ts';
 import { writeCauses, writeContext, writeFindings, writeNotices, writeUnseen } from '../render/findings.ts';
 import type { Page } from '../render/page.ts';
 import { reportOf, serialize } from '../render/report.ts';
-import { diagnose, rediagnose } from '../rules/diagnose.ts';
+
 import type { Job, Restriction } from '../run/assessor.ts';
 import { fix } from '../run/fix.ts';
 import { inspect } from '../run/inspect.ts';
+import { jobFor } from '../run/jobs.ts';
 import type { ExitCode } from './command.ts';
 import type { Connection } from './connect.ts';
 import { TerminalScreen } from './screen.ts';
@@ -27,7 +28,7 @@ export interface Task {
 }
 
 export function taskFor(selection: Selection, mode: Task['mode']): Task {
-  return { mode, selection, job: { first: (look, context) => diagnose(look, context, selection), again: rediagnose } };
+  return { mode, selection, job: jobFor(selection) };
 }
 
 /** Runs a task to its end, prints the result, and gives the exit code. */

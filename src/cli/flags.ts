@@ -15,6 +15,12 @@ export interface Flags extends ConnectionFlags {
   readonly timeout?: string;
   readonly all?: boolean;
   readonly 'all-namespaces'?: boolean;
+  readonly kustomize?: string;
+  readonly filename?: readonly string[];
+  readonly recursive?: boolean;
+  readonly 'enable-helm'?: boolean;
+  readonly 'load-restrictor'?: string;
+  readonly 'include-foreign'?: boolean;
   readonly prune?: boolean;
   readonly client?: boolean;
 }
@@ -60,6 +66,12 @@ export const FLAGS = {
   timeout: text('How long to wait for the result (default 5m)'),
   all: toggle('Every Terminating namespace'),
   'all-namespaces': toggle('Look in every namespace', 'A'),
+  kustomize: text('A kustomization folder', 'k'),
+  filename: list('A file, a folder or -; repeatable', 'f'),
+  recursive: toggle('Read folders with their subfolders', 'R'),
+  'enable-helm': toggle('Passed on to kustomize'),
+  'load-restrictor': text('Passed on to kustomize'),
+  'include-foreign': toggle('Also delete what holds objects outside the set'),
   prune: toggle('Delete the journals and their saved copies'),
   client: toggle('Accepted as in kubectl: no server is asked anyway'),
 } satisfies Record<string, Options>;

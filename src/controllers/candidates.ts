@@ -1,7 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { isCustomGroup, PODS } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';
-import { isMarked, type Stored } from '../model/objects.ts';
+import { fieldAt, isMarked, type Stored } from '../model/objects.ts';
 import type { Item } from '../model/resource.ts';
 import { uniqueBy } from '../model/words.ts';
 import type { Entry } from './catalogue/entry.ts';
@@ -12,6 +12,7 @@ import {
   isApplier,
   isToolkitManager,
   mentions,
+  provisionerOf,
   soundsLikeController,
   soundsLikeHelper,
   tellingWords,
@@ -169,11 +170,13 @@ function consider(
 
   // What an operator runs for a resource, such as a database, shares the operator's name and is not it.
   const operand = ownerReferences?.some(({ apiVersion }) => isOwnGroup(apiVersion.split('/')[0] ?? ''));
-  if (operand && !catalogued) return undefined;
+  if (operand && !catalogued && !lease && !(role && !helper && exact.some(soundsLikeController))) return undefined;
   const allowed = mayFinish(look, workload, item);
   if (allowed === false && workload.watches && !workload.watches.includes(item.metadata.namespace ?? ''))
     return undefined;
   const found = (tie: Candidate['tie'], why: string): Candidate => ({ workload, tie, why, mayFinish: allowed });
+  if (catalogued && !servesDriver(clues, workload))
+    return found('suspect', `runs ${entry?.owner.name ?? ''}, though perhaps for another driver`);
   if (catalogued) return found('catalogue', `is ${entry?.owner.name ?? ''}, by its name or image`);
 
   const isManager = namedManagers.some((each) => [...exact, ...workload.commands].includes(each));
@@ -191,7 +194,24 @@ function consider(
   const knowsGroup = grants.some((grant) => grant.reads.some(isOwnGroup) && reaches(grant, item));
   if (allowed === false && !(knowsGroup && (manager || word) && !helper)) return undefined;
   if (entry?.owner.workloads.length && (helper || !(role || lease))) return undefined;
-  return found(role && (manager || word || lease) && !helper ? 'controller' : 'associate', why);
+  if (helper && !lease) return soundsLikeController(name) ? found('suspect', why) : undefined;
+  return found(role && (manager || word || lease) ? 'controller' : 'associate', why);
+}
+
+/** Every CSI driver runs the same sidecars, so its own name must show somewhere in the workload. */
+function servesDriver({ finalizer, item }: Clues, { object }: Workload): boolean {
+  const provisioner = finalizer.startsWith('external-provisioner.') ? provisionerOf(item) : undefined;
+  const driver = /^external-attacher\/(.+)/.exec(finalizer)?.[1] ?? provisioner;
+  if (driver === undefined) return true;
+  const text = JSON.stringify([object.metadata.name, fieldAt(object, 'spec', 'template')]).toLowerCase();
+  return driver
+    .toLowerCase()
+    .split(/[.-]/)
+    .slice(0, -1)
+    .some(
+      (word) =>
+        !['csi', 'k8s', 'driver', 'storage', 'disk', 'file'].includes(word) && word.length > 2 && text.includes(word),
+    );
 }
 
 /** A one-word phrase such as `rancher` must end the name: `rancher-monitoring` is something else. */

@@ -82,3 +82,6 @@ export const soundsLikeHelper = (name: string): boolean =>
   /-(webhooks?|cainjector|cert-controller|admission|metrics|exporter|dashboard|ui|console|tools|toolbox|rbac-manager)-/.test(
     dashed(name),
   );
+
+export const provisionerOf = ({ metadata }: KubeObject): string | undefined =>
+  metadata.annotations?.['pv.kubernetes.io/provisioned-by'];

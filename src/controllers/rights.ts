@@ -60,7 +60,7 @@ export function allGrants(look: Look): { grants: Grant[]; complete: boolean } {
   });
 }
 
-function holderOf(
+export function holderOf(
   { kind, name, namespace }: NonNullable<Binding['subjects']>[number],
   within: string | undefined,
 ): Holder {
@@ -70,7 +70,7 @@ function holderOf(
   return { kind: kind === 'User' ? 'User' : 'Group', name };
 }
 
-export const isHeldBy = ({ holder }: Grant, { namespace, serviceAccount }: Workload): boolean =>
+export const isHeldBy = ({ holder }: Pick<Grant, 'holder'>, { namespace, serviceAccount }: Workload): boolean =>
   holder.kind === 'ServiceAccount' &&
   holder.namespace === namespace &&
   (holder.name ?? serviceAccount) === serviceAccount;

@@ -4,7 +4,7 @@ import { isMarked } from '../model/objects.ts';
 import { label, typeName, type Item } from '../model/resource.ts';
 import { capital, listOf } from '../model/words.ts';
 import { search, TIES, type Candidate, type Question, type Search } from './candidates.ts';
-import { domainOf, isApplier } from './names.ts';
+import { domainOf, isApplier, provisionerOf } from './names.ts';
 import { eventsSinceMarked, reasonToBeOutOfSight, signOfLife } from './signs.ts';
 import { healthOf, isNamespaceGoing, type Health } from './workloads.ts';
 
@@ -24,7 +24,14 @@ export interface Judgement {
 /** Decides whether anything will ever remove a finalizer from these items, which share a type and a namespace. */
 export function judge(look: Look, question: Question, items: readonly Item[]): Judgement {
   const { finalizer, item, managers } = question;
-  const key = ['search', finalizer, typeName(item.type), item.metadata.namespace, ...managers].join(' ');
+  const key = [
+    'search',
+    finalizer,
+    typeName(item.type),
+    item.metadata.namespace,
+    provisionerOf(item),
+    ...managers,
+  ].join(' ');
   const [found, eventsRead] = look.all(
     () => look.once(key, () => search(look, question)),
     () => items.every((each) => eventsSinceMarked(look, each) !== undefined),

@@ -2,11 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { FIELD_MANAGER, type Client } from '../kube/client.ts';
 import type { Cause } from '../model/cause.ts';
 import { isDone } from '../model/change.ts';
-import { failedWebhook, messageOf } from '../model/failure.ts';
+import { isNamedBy } from '../model/exemption.ts';
+import { failedWebhook, messageOf, type WebhookFailure } from '../model/failure.ts';
 import type { WayBack } from '../model/history.ts';
 import type { KubeObject } from '../model/objects.ts';
 import { label, referenceTo } from '../model/resource.ts';
-import { summarize, type DetourSpec, type Sent, type Write } from '../model/step.ts';
+import { summarize, type Detour, type DetourSpec, type Sent, type Write } from '../model/step.ts';
 import { dryRun } from './dry-run.ts';
 import { readLive, send, type Sender } from './send.ts';
 
@@ -44,21 +45,30 @@ export async function restore(sender: Sender, write: Write): Promise<Sent> {
 }
 
 /** Repeats the refused dry run until the bypassed webhook no longer fails it. */
-export async function tookEffect(client: Client, detour: DetourSpec, signal: AbortSignal): Promise<boolean> {
+export async function tookEffect(client: Client, detour: Detour, signal: AbortSignal): Promise<boolean> {
   const { probe } = detour;
   if (!probe) return true;
   const until = performance.now() + PROBE_FOR;
   for (let passes = 0; passes < PASSES;) {
     const result = await dryRun(client, probe.request, signal);
-    const failing = result.ok ? undefined : failedWebhook(result.failure)?.name;
+    const failing = result.ok ? undefined : failedWebhook(result.failure);
     // Another dead webhook may take its whole timeout on every try. It gets its own bypass, and its own probe.
-    if (failing !== undefined && failing !== probe.webhook) return true;
+    if (failing !== undefined && (!isNamedBy(failing, probe.webhook) || bypassesInside(detour, failing))) return true;
     passes = failing === undefined ? passes + 1 : 0;
     if (passes > 0) continue;
     if (performance.now() > until || (await reversal(client, detour))) return false;
     await sleep(100, undefined, { signal });
   }
   return true;
+}
+
+/** A mutating and a validating webhook can share both name and address. */
+function bypassesInside({ inner }: Detour, failure: WebhookFailure): boolean {
+  return inner.some(
+    (each) =>
+      each.kind === 'detour' &&
+      ((each.probe !== undefined && isNamedBy(failure, each.probe.webhook)) || bypassesInside(each, failure)),
+  );
 }
 
 /** If someone has undone a detour under us, a cause that names them. */

@@ -53,6 +53,7 @@ function isMet(until: Until, address: Address, object: KubeObject | undefined, n
   if (!object) return until.state !== 'time' || address.uid !== undefined;
   switch (until.state) {
     case 'time':
+    case 'settled':
     case 'gone':
       return false;
     case 'marked':

@@ -23,6 +23,7 @@ export async function waitFor(
   wait: Wait,
   { client, signal, deadline, tick, carryOn }: Waiter,
 ): Promise<'met' | 'timeout' | 'overtaken'> {
+  if (wait.until.state === 'settled') return sleep(wait.until.after, 'met' as const, { signal });
   const over = new AbortController();
   let wake = new AbortController();
   let interval = FIRST_REVIEW;

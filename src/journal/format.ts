@@ -47,7 +47,7 @@ const changeSchema = z.union([
   z.object({ op: z.literal('remove-spec-finalizer'), finalizer: z.string() }),
   z.object({ op: z.literal('finalize') }),
   z.object({ op: z.literal('nudge') }),
-  z.object({ op: z.literal('delete'), immediately: z.optional(z.boolean()) }),
+  z.object({ op: z.literal('delete'), immediately: z.optional(z.boolean()), foreground: z.optional(z.boolean()) }),
   z.object({ op: z.literal('create'), object: z.looseObject({}) }),
   z.object({ op: z.literal('set'), field: z.array(z.string()), from: scalar, to: scalar }),
   z.object({ op: z.enum(['exempt', 'unexempt']), webhook: z.string(), exemption: exemptionSchema }),

@@ -9,13 +9,28 @@ import { clusterSchema, riskSchema } from './format.ts';
 
 const names = z.array(z.string());
 
+const identified = z.object({ uid: z.optional(z.string()) });
+
+const manifestSchema = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  name: z.string(),
+  namespace: z.optional(z.string()),
+  source: z.string(),
+  keep: z.optional(z.boolean()),
+});
+
 const planSchema = z.object({
   cluster: clusterSchema,
+  causes: z.array(
+    z.object({ verdict: z.optional(z.string()), finalizers: z.optional(names), affected: z.array(identified) }),
+  ),
   steps: z.array(
     z.object({
       summary: z.string(),
       risk: riskSchema,
       status: z.string(),
+      strands: z.optional(z.array(identified)),
       target: z.object({
         kind: z.string(),
         apiVersion: z.string(),
@@ -43,6 +58,15 @@ const planSchema = z.object({
     selection: z.discriminatedUnion('of', [
       z.object({ of: z.literal('namespaces'), names }),
       z.object({ of: z.literal('all-namespaces') }),
+      z.object({
+        of: z.literal('manifests'),
+        manifests: z.array(manifestSchema),
+        title: z.string(),
+        words: names,
+        namespace: z.string(),
+        isNamespaceGiven: z.boolean(),
+        includeForeign: z.boolean(),
+      }),
       z.object({
         of: z.literal('objects'),
         namespace: z.string(),

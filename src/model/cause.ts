@@ -36,7 +36,8 @@ export const CAUSE_CODES = [
   'detour-left-behind',
   'detour-reverted',
   'volumes-at-risk',
-  'last-resort',
+  'teardown',
+  'recreated',
   'undo',
 ] as const;
 
@@ -92,6 +93,8 @@ export interface Trace {
   readonly causes: readonly Cause[];
   /** The steps that no single cause owns: nudges, and waiting for the target. */
   readonly closing: readonly Proposal[];
+  /** For a teardown, the waves after the current one. They follow every other step, in this order. */
+  readonly later?: readonly Action[];
   /** The objects in the way, each with the UID of the one that it holds up. */
   readonly blockers: readonly { readonly item: Item; readonly holdsUp?: string; readonly note: string }[];
   readonly remaining: number;

@@ -17,7 +17,7 @@ export type Change =
   | { readonly op: 'remove-finalizer'; readonly finalizer: string }
   | { readonly op: 'remove-spec-finalizer'; readonly finalizer: string }
   | { readonly op: 'finalize' }
-  | { readonly op: 'delete'; readonly immediately?: boolean }
+  | { readonly op: 'delete'; readonly immediately?: boolean; readonly foreground?: boolean }
   | { readonly op: 'create'; readonly object: object }
   | {
       readonly op: 'set';
@@ -47,7 +47,7 @@ export function isDone(change: Change, object: KubeObject | undefined): boolean 
     case 'delete':
       return isMarked(object) && !(change.immediately && object.metadata.deletionGracePeriodSeconds);
     case 'create':
-      return true;
+      return !isMarked(object);
     case 'set':
       return fieldAt(object, ...change.field) === change.to;
     case 'nudge':
@@ -67,7 +67,13 @@ export function requestFor(change: Change, address: Address, object: KubeObject 
   if (change.op === 'delete') {
     const preconditions = uid === undefined ? {} : { preconditions: { uid } };
     const grace = change.immediately ? { gracePeriodSeconds: 0 } : {};
-    return { method: 'DELETE', path, body: { apiVersion: 'v1', kind: 'DeleteOptions', ...preconditions, ...grace } };
+    // Left unsaid, a Job or a ReplicationController would orphan its pods.
+    const propagationPolicy = change.foreground ? 'Foreground' : 'Background';
+    return {
+      method: 'DELETE',
+      path,
+      body: { apiVersion: 'v1', kind: 'DeleteOptions', ...preconditions, propagationPolicy, ...grace },
+    };
   }
   if (object === undefined) throw new Error(`no object at ${path} to change`);
   const patch = (...operations: PatchOperation[]): Request => ({
@@ -77,8 +83,16 @@ export function requestFor(change: Change, address: Address, object: KubeObject 
   });
   switch (change.op) {
     case 'remove-finalizer': {
-      const at = `/metadata/finalizers/${finalizersOf(object).indexOf(change.finalizer)}`;
-      return patch({ op: 'test', path: at, value: change.finalizer }, { op: 'remove', path: at });
+      // The server lets a finalizer stand twice in the list.
+      const places = finalizersOf(object).flatMap((each, index) =>
+        each === change.finalizer ? `/metadata/finalizers/${index}` : [],
+      );
+      return patch(
+        ...places.reverse().flatMap((at): PatchOperation[] => [
+          { op: 'test', path: at, value: change.finalizer },
+          { op: 'remove', path: at },
+        ]),
+      );
     }
     case 'remove-spec-finalizer':
       return finalize(

@@ -38,5 +38,9 @@ export function rerun(context: Context, target: Address, more: Partial<PlanOptio
     (more.finalize ?? finalize) && '--finalize',
     (more.keepVolumes ?? keepVolumes) && '--keep-volumes',
   ];
-  return unstick(context, ...targetWords(target), ...flags.filter((flag) => typeof flag === 'string'));
+  return unstick(
+    context,
+    ...(context.words ?? targetWords(target)),
+    ...flags.filter((flag) => typeof flag === 'string'),
+  );
 }

@@ -12,8 +12,31 @@ export interface PlanOptions {
   readonly stuckAfter: number;
 }
 
+/** An object that a manifest names. */
+export interface Manifest {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly namespace?: string;
+  /** Its file and line. */
+  readonly source: string;
+  readonly keep?: boolean;
+}
+
+export interface ManifestSelection {
+  readonly of: 'manifests';
+  readonly manifests: readonly Manifest[];
+  readonly title: string;
+  /** The command that reads the same input again. */
+  readonly words: readonly string[];
+  readonly namespace: string;
+  readonly isNamespaceGiven: boolean;
+  readonly includeForeign: boolean;
+}
+
 /** What the user pointed at. */
 export type Selection =
+  | ManifestSelection
   | { readonly of: 'namespaces'; readonly names: readonly string[] }
   | { readonly of: 'all-namespaces' }
   | {
@@ -38,6 +61,8 @@ export interface Context {
   readonly contextName: string;
   /** The flags that make a suggested command reach the same cluster as the same user. */
   readonly connectionFlags: readonly string[];
+  /** The command to suggest for another try, where a target's own name would not do. */
+  readonly words?: readonly string[];
   /** By target, what earlier looks in this run saw. */
   readonly progress: Readonly<Record<string, Progress>>;
   /** By method and path, refusals met behind a bypass, which a dry run without it cannot reach. */

@@ -1,5 +1,6 @@
 import type { V1ValidatingWebhookConfiguration } from '@kubernetes/client-node';
 import type { PatchOperation } from './change.ts';
+import type { WebhookFailure } from './failure.ts';
 import type { KubeObject, Stored } from './objects.ts';
 import type { Address } from './resource.ts';
 import { digest } from './words.ts';
@@ -100,4 +101,14 @@ export function exemptionPatch(
     ];
   if (!isEmpty) return [rightWebhook, { op: 'add', path: `${list}/-`, value: entry }];
   return [rightWebhook, { op: 'test', path: list, value: null }, { op: 'add', path: list, value: [entry] }];
+}
+
+/** An error names a webhook and its address, but not its configuration, and names are not unique. */
+export function isNamedBy({ name, url }: WebhookFailure, webhook: Webhook): boolean {
+  const { service, url: direct } = webhook.clientConfig;
+  const own = service
+    ? `https://${service.name}.${service.namespace}.svc:${service.port ?? 443}${service.path ?? ''}`
+    : (direct ?? '');
+  const plain = (address: string): string => address.replace(/\?.*/, '').replace(/\/+$/, '');
+  return webhook.name === name && (url === undefined || plain(url) === plain(own));
 }

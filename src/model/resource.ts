@@ -69,3 +69,15 @@ export function kubectlArguments(object: Item | Address): string[] {
   const { namespace, name } = referenceTo(object);
   return [typeName(object.type), name, ...(namespace ? ['-n', namespace] : [])];
 }
+
+/** An object's place, whatever its UID. Owner references and manifests both give this much. */
+export const placeOf = (group: string, kind: string, namespace: string | undefined, name: string): string =>
+  [group, kind, namespace ?? '', name].join('/');
+
+export function placeOfItem(item: Item | Address): string {
+  const { namespace, name } = referenceTo(item);
+  return placeOf(item.type.group, item.type.kind, namespace, name);
+}
+
+export const groupOf = (apiVersion: string): string =>
+  apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';

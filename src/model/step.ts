@@ -1,4 +1,5 @@
 import type { Change, Request } from './change.ts';
+import type { Webhook } from './exemption.ts';
 import type { Failure } from './failure.ts';
 import type { KubeObject } from './objects.ts';
 import { label, objectPath, type Address } from './resource.ts';
@@ -53,6 +54,7 @@ export type Check =
 
 export type Until =
   | { readonly state: 'time'; readonly at: number }
+  | { readonly state: 'settled'; readonly after: number }
   | { readonly state: 'gone' }
   | { readonly state: 'marked'; readonly forAtLeast: number }
   | { readonly state: 'released'; readonly finalizers: readonly string[] };
@@ -71,7 +73,7 @@ export interface DetourSpec {
   readonly apply: Write;
   readonly restore: Write;
   /** A dry run to repeat until this webhook no longer fails it. */
-  readonly probe?: { readonly request: Request; readonly webhook: string };
+  readonly probe?: { readonly request: Request; readonly webhook: Webhook };
 }
 
 export interface Detour extends DetourSpec {

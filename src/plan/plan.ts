@@ -2,7 +2,7 @@ import { lookUp } from '../controllers/catalogue.ts';
 import type { Trace } from '../model/cause.ts';
 import type { PlanOptions } from '../model/context.ts';
 import { finalizersOf, isMarked } from '../model/objects.ts';
-import { objectPath } from '../model/resource.ts';
+import { addressOf, objectPath } from '../model/resource.ts';
 import {
   consentKey,
   foldKey,
@@ -18,8 +18,26 @@ import { duration, uniqueBy } from '../model/words.ts';
 
 const rank = (stage: Stage): number => STAGES.indexOf(stage);
 
-/** Orders the steps of every target into one plan, in which each detour encloses the steps that need it. */
+/** Targets that only need our steps go first, so that one which may take for ever holds up no other. */
 export function makePlan(traces: readonly Trace[], options: PlanOptions, now: number): Action[] {
+  const isSlow = ({ causes, later }: Trace): boolean =>
+    later !== undefined ||
+    causes.some(
+      ({ stance, remedy }) =>
+        (stance === 'wait' && remedy.length > 0) ||
+        openingWrites(remedy).some(({ notBefore = 0 }) => notBefore > now + options.stuckAfter + 1000),
+    );
+  return [false, true].flatMap((slow) =>
+    planTogether(
+      traces.filter((trace) => isSlow(trace) === slow),
+      options,
+      now,
+    ),
+  );
+}
+
+/** Orders the steps of several targets into one plan, in which each detour encloses the steps that need it. */
+function planTogether(traces: readonly Trace[], options: PlanOptions, now: number): Action[] {
   const all = traces.flatMap(({ causes, closing }) => [...causes.flatMap(({ remedy }) => remedy), ...closing]);
   const proposals = options.force
     ? all
@@ -43,7 +61,10 @@ export function makePlan(traces: readonly Trace[], options: PlanOptions, now: nu
       ),
     );
   const draft = enclosed([...writes, ...waits]);
-  return enclosed([...writes, ...ripening(draft, traces, options, now), ...waits]);
+  return [
+    ...enclosed([...writes, ...ripening(draft, traces, options, now), ...waits]),
+    ...traces.flatMap(({ later = [] }) => later),
+  ];
 }
 
 /**
@@ -94,7 +115,15 @@ function ripening(
   if (at <= now) return [];
   const action = `Wait ${duration(Math.max(at - now, 1000))}, in case it is only slow (--stuck-after ${duration(stuckAfter)})`;
   return [
-    { kind: 'wait', stage: 'ripen', objects: traces.map(({ target }) => target), until: { state: 'time', at }, action },
+    {
+      kind: 'wait',
+      stage: 'ripen',
+      objects: traces.flatMap(({ target, later, blockers }) =>
+        later ? blockers.map(({ item }) => addressOf(item)) : [target],
+      ),
+      until: { state: 'time', at },
+      action,
+    },
   ];
 }
 

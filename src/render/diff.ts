@@ -60,7 +60,16 @@ export function sidesOf({ before, after, address, request }: Rehearsed): [string
     const { metadata } = safe;
     const kept = request.method === 'DELETE' && address.type.kind !== 'APIService' ? {} : safe;
     const plain: unknown = JSON.parse(
-      JSON.stringify({ ...kept, apiVersion, kind, metadata: { ...metadata, managedFields: undefined } }),
+      JSON.stringify({
+        ...kept,
+        apiVersion,
+        kind,
+        metadata: {
+          ...metadata,
+          managedFields: undefined,
+          annotations: Object.keys(metadata.annotations ?? {}).length > 0 ? metadata.annotations : undefined,
+        },
+      }),
       (_key, value: unknown) => sorted(value),
     );
     return dump(plain, { noRefs: true, seqNoIndent: true, lineWidth: -1, quoteStyle: 'double' });

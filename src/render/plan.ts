@@ -26,7 +26,7 @@ export function writePlan(page: Page, steps: readonly Step[], home: string | und
       page.say(
         listOf(
           some.flatMap(objectsOf).map((address) => label(address, home)),
-          4,
+          first.change.op === 'delete' ? 12 : 4,
         ),
         indent,
         page.paint.dim,

@@ -1,14 +1,14 @@
-import { MUTATING_WEBHOOKS, NAMESPACES } from '../model/builtin-types.ts';
+import { CRDS, MUTATING_WEBHOOKS, NAMESPACES } from '../model/builtin-types.ts';
 import { gather, type Findings } from '../model/cause.ts';
-import type { Context, Selection } from '../model/context.ts';
+import type { Context, ManifestSelection, Selection } from '../model/context.ts';
 import type { Look } from '../model/look.ts';
-import { sameType, type Address } from '../model/resource.ts';
+import { sameType, typeName, type Address } from '../model/resource.ts';
 import { leftBypasses } from './deletion/left-bypass.ts';
 import { allOrphans, survey, terminatingNamespaces } from './deletion/survey.ts';
 import { namedNamespace, namedObject, namedOrphans, objectAt } from './deletion/targets.ts';
 
 /** What is stuck among the things that the user pointed at, and why. */
-export function diagnose(look: Look, context: Context, selection: Selection): Findings {
+export function diagnose(look: Look, context: Context, selection: Exclude<Selection, ManifestSelection>): Findings {
   switch (selection.of) {
     case 'namespaces':
       return gather(look.each(selection.names, (name) => namedNamespace(look, context, name)));
@@ -46,8 +46,10 @@ function again(look: Look, context: Context, target: Address): Findings {
     return (target.uid === undefined ? namedOrphans : namedNamespace)(look, context, target.name);
   const { types, failed } = look.discovery();
   // A CRD that was Terminating goes with its last instance.
-  if (!types.some((type) => sameType(type, target.type)) && !failed.some(({ group }) => group === target.type.group))
-    return gather([]);
+  if (!types.some((type) => sameType(type, target.type)) && !failed.some(({ group }) => group === target.type.group)) {
+    const definition = look.get({ type: CRDS, name: typeName(target.type) });
+    if (definition.ok && !definition.value) return gather([]);
+  }
   return gather([
     objectAt(look, context, target),
     ...(target.type.group === MUTATING_WEBHOOKS.group ? [leftBypasses(look, context)] : []),

@@ -34,6 +34,7 @@ export async function checkCluster(session: Session, { cluster: saved }: SavedPl
  * risk, and that one is shown and sent. So a damaged, edited or stale file cannot cause a write of its own.
  */
 export async function coveredBy(session: Session, saved: SavedPlan, fresh: Assessment): Promise<Set<string>> {
+  requireSameVerdicts(saved, fresh);
   const current = Map.groupBy(
     rehearse(fresh.plan).filter((step) => step.kind === 'write'),
     ({ request }) => `${request.method} ${request.path}`,
@@ -54,7 +55,24 @@ export async function coveredBy(session: Session, saved: SavedPlan, fresh: Asses
   return covered;
 }
 
-function isSame({ risk, target }: SavedStep, request: SavedRequest, peer: Rehearsed): boolean {
+/** With --force the request is the same whether its controller is gone or back, so the verdicts are compared too. */
+function requireSameVerdicts(saved: SavedPlan, fresh: Assessment): void {
+  const written = new Set(saved.steps.filter(({ request }) => request).map(({ target }) => target.uid));
+  const before = new Map(
+    saved.causes.flatMap(({ verdict, finalizers = [], affected }) =>
+      affected.flatMap(({ uid }) => finalizers.map((finalizer) => [`${uid ?? ''} ${finalizer}`, verdict] as const)),
+    ),
+  );
+  for (const { verdict, finalizers = [], affected, summary } of fresh.causes) {
+    if (verdict !== 'working' && verdict !== 'stopped') continue;
+    const isBack = (uid: string): boolean =>
+      finalizers.some((finalizer) => ![undefined, 'working', verdict].includes(before.get(`${uid} ${finalizer}`)));
+    const item = affected.find(({ metadata: { uid } }) => written.has(uid) && isBack(uid));
+    if (item) throw refuse(`a controller may have come back for ${label(item)}. ${summary}`);
+  }
+}
+
+function isSame({ risk, target, strands }: SavedStep, request: SavedRequest, peer: Rehearsed): boolean {
   // The body for /finalize is the whole namespace, whose status moves on by itself.
   const essence = (body: unknown): unknown =>
     request.method === 'PUT'
@@ -63,8 +81,10 @@ function isSame({ risk, target }: SavedStep, request: SavedRequest, peer: Rehear
   const { name, namespace, kind } = referenceTo(peer.address);
   const isSameTarget =
     target.name === name && target.namespace === namespace && target.kind === kind && target.uid === peer.address.uid;
+  const listed = new Set(strands?.map(({ uid }) => uid));
   return (
     isSameTarget &&
+    (peer.strands ?? []).every(({ uid }) => listed.has(uid)) &&
     risk === peer.risk &&
     isDeepStrictEqual(essence(request.body), essence(parseJson(JSON.stringify(peer.request.body))))
   );

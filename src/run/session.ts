@@ -9,7 +9,7 @@ import type { Cluster } from '../model/report.ts';
 import { label, objectPath } from '../model/resource.ts';
 import { listOf } from '../model/words.ts';
 import { observe, type Sources } from '../observe/observer.ts';
-import { inventoryOf, isComplete, isDefault } from '../rules/deletion/inventory.ts';
+import { inventoryOf, isDefault } from '../rules/deletion/inventory.ts';
 
 /** One command's connection to one cluster. */
 export interface Session extends Sender {
@@ -55,5 +55,8 @@ function newcomersIn(look: Look, namespace: string, known: ReadonlySet<string>):
   const added = inventory.items.filter((item) => !known.has(item.metadata.uid) && !isDefault(item));
   if (added.length > 0)
     return `new objects have appeared in it: ${listOf(added.map((item) => label(item, namespace)))}`;
-  return isComplete(inventory) ? undefined : 'not everything in it could be listed';
+  // Nobody can add anything to an API that does not answer.
+  return inventory.gaps.every(({ failure }) => failure.code === 503)
+    ? undefined
+    : 'not everything in it could be listed';
 }

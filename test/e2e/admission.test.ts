@@ -71,6 +71,14 @@ test.concurrent(
   },
 );
 
+test.concurrent('a mutating and a validating webhook of one name and address are both bypassed', async () => {
+  await behindWebhook(
+    'namesake',
+    ...['Mutating', 'Validating'].map((kind) => webhook('namesake', DOWN, 'configmaps', ['namesake'], { kind })),
+  );
+  expect([(await new User(cluster).json('ns namesake --yes')).code, await isBypassed('namesake')]).toEqual([0, false]);
+});
+
 test.concurrent.each(['namespaces/*', 'namespaces/finalize'])('a dead webhook on %s', async (resource) => {
   const name = resource.endsWith('*') ? 'self-all' : 'self-finalize';
   await addNamespace(cluster, name, webhook(name, MISSING, resource, [name], { operations: ['UPDATE'] }));

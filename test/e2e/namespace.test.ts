@@ -153,7 +153,7 @@ describe('one namespace', () => {
       await stuckNamespace(
         cluster,
         'several',
-        configMap('several', 'held', ['a.example/x', 'tigera.io/cni-protector', 'b.example/y']),
+        configMap('several', 'held', ['a.example/x', 'tigera.io/cni-protector', 'a.example/x', 'b.example/y']),
       );
       const user = new User(cluster);
       const first = await user.json('ns several --yes');

@@ -308,7 +308,10 @@ describe('orphans', () => {
       expect((await user.json('scan')).report.causes).toContainEqual(
         expect.objectContaining({ code: 'orphaned-objects', subject: expect.objectContaining({ name: 'lost' }) }),
       );
-      expect((await user.json('orphans lost --yes')).report.outcome).toBe('fixed');
+      expect(await user.run('orphans lost --yes --stuck-after 0s')).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining('Nothing is stored'),
+      });
       const writes = user.writes();
       const made = writes.indexOf('create namespaces lost');
       expect(writes.slice(0, made).filter((write) => !write.startsWith('delete'))).toEqual([]);

@@ -122,6 +122,23 @@ describe('apply', () => {
     await refuses(report, /controller may have come back/);
   });
 
+  test.concurrent('refuses a forced plan too when a controller has come back', async () => {
+    const { user, refuses } = await planFor('forced', ['tigera.io/cni-protector']);
+    const { report } = await user.json('diff configmap held -n forced --force --cleanup skip');
+    await cluster.create(
+      deployment('forced', 'tigera-operator', 0, {}, { env: [{ name: 'WATCH_NAMESPACE', value: 'forced' }] }),
+    );
+    await refuses(report, /controller may have come back/);
+  });
+
+  test.concurrent('refuses a --finalize that would now strand more than it listed', async () => {
+    await stuckNamespace(cluster, 'strand', configMap('strand', 'held', ['networking.gke.io/neg-finalizer']));
+    const user = new User(cluster);
+    const { report } = await user.json('diff ns strand --finalize');
+    report.steps[0].strands = [];
+    expect([(await user.run('apply - --yes', { input: JSON.stringify(report) })).code, user.writes()]).toEqual([2, []]);
+  });
+
   test.concurrent('carries out the sample of format 1', async () => {
     const { user, report, apply } = await planFor('sample');
     const sample = readFileSync(`${ROOT}/test/formats/plan-v1.json`, 'utf8');

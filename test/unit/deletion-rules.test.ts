@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
-import { writesIn } from '../../src/model/step.ts';
+import { flatten, summarize, writesIn } from '../../src/model/step.ts';
 import { makePlan } from '../../src/plan/plan.ts';
 import { diagnose } from '../../src/rules/diagnose.ts';
-import { configMap, HOLD, mounting, namespace, object, pod } from '../harness/objects.ts';
+import { configMap, crd, HOLD, mounting, namespace, object, pod } from '../harness/objects.ts';
 import { ago, context, evaluate, NOW } from './snapshot.ts';
 
 const marked = (made: any, age = 600, more = {}) => ({
@@ -149,4 +149,43 @@ test.each<[string, any[], string[], string[], string[], any?]>([
     };
   };
   expect([run(false), run(true).writes]).toEqual([{ causes, writes }, forcedWrites]);
+});
+
+test('claims below the instances of a CRD are kept, however deep, and an unreadable list keeps everything', () => {
+  const below = (apiVersion: string, kind: string, name: string) => ({
+    metadata: { ownerReferences: [{ apiVersion, kind, name, uid: `${kind}:team:${name}` }] },
+  });
+  const objects = [
+    marked(crd('Database', 'db.example'), 600, { finalizers: ['customresourcecleanup.apiextensions.k8s.io'] }),
+    marked(object('db.example/v1', 'Database', 'team', 'db', ['db.example/x'])),
+    object('apps/v1', 'StatefulSet', 'team', 'set', [], below('db.example/v1', 'Database', 'db')),
+    object('v1', 'PersistentVolumeClaim', 'team', 'data', [], below('apps/v1', 'StatefulSet', 'set')),
+    object('v1', 'PersistentVolume', undefined, 'pv', [], {
+      spec: { persistentVolumeReclaimPolicy: 'Delete', claimRef: { uid: 'PersistentVolumeClaim:team:data' } },
+    }),
+  ];
+  const given = context({ keepVolumes: true });
+  const selection = {
+    of: 'objects',
+    namespace: 'team',
+    objects: [{ type: 'customresourcedefinitions', name: 'databases.db.example' }],
+  } as const;
+  const plan = (failing?: any) =>
+    writesIn(
+      makePlan(evaluate({ objects, failing }, (look) => diagnose(look, given, selection)).traces, given.options, NOW),
+    ).map(({ address }) => address.name);
+  expect([plan(), plan({ persistentvolumeclaims: { code: 500, message: 'no' } })]).toEqual([['pv', 'db'], []]);
+});
+
+test('a namespace that may wait for ever holds up no other', () => {
+  const other = marked(namespace('other', [HOLD], { spec: {} }));
+  const { traces } = evaluate({ objects: [team(), stopping(-3000), node('True'), other] }, (look) =>
+    diagnose(look, context(), { of: 'all-namespaces' }),
+  );
+  expect(flatten(makePlan(traces, context().options, NOW)).map((step) => summarize([step]))).toEqual([
+    `Remove ${HOLD} from namespace/other`,
+    'Wait for namespace/other to go',
+    'Wait for pod/p in team to go',
+    'Wait for namespace/team to go',
+  ]);
 });

@@ -154,6 +154,24 @@ test.each<[string, string, any[], any?]>([
     operator('thing'),
     { failing: { leases: { code: 403, message: 'no' } } },
   ],
+  ["an operator's leftover webhook", 'gone', operator('acme-webhook')],
+  [
+    'a controller that another operator installed',
+    'working by acme-controller',
+    operator('acme-controller', { metadata: { ownerReferences: [{ apiVersion: 'operator.acme.example/v1' }] } }),
+  ],
+  [
+    "this driver's CSI attacher",
+    'working by ebs-csi-controller',
+    [workload('ebs-csi-controller', { image: 'sig-storage/csi-attacher' })],
+    { finalizer: 'external-attacher/ebs-csi-aws-com' },
+  ],
+  [
+    "another driver's CSI attacher",
+    'unknown',
+    [workload('ebs-csi-controller', { image: 'sig-storage/csi-attacher' })],
+    { finalizer: 'external-attacher/rook-ceph-rbd-csi-ceph-com' },
+  ],
   ['Rook, by the catalogue', 'working by rook-ceph-operator', [workload('rook-ceph-operator')], ROOK],
   ["Rook's toolbox", 'gone', wildcard('rook-ceph-tools'), ROOK],
   [

@@ -62,7 +62,7 @@ export function admission(look: Look, context: Context, scene: Scene, proposed: 
 }
 
 /** A diff shows its lines of context, so it reads the objects that rules know by their metadata alone. */
-function withWholeObjects(look: Look, { mode }: Context, proposals: readonly Proposal[]): readonly Proposal[] {
+export function withWholeObjects(look: Look, { mode }: Context, proposals: readonly Proposal[]): readonly Proposal[] {
   if (mode !== 'diff') return proposals;
   return look.each(proposals, (proposal) => {
     if (proposal.kind !== 'write' || !proposal.seen || proposal.seen.kind) return proposal;

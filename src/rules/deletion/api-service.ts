@@ -6,7 +6,7 @@ import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import { storesNothing, type FailedGroup } from '../../model/discovery.ts';
 import type { Look } from '../../model/look.ts';
-import { conditionOf, describeCondition, isMarked, type Stored } from '../../model/objects.ts';
+import { conditionOf, describeCondition, finalizersOf, isMarked, type Stored } from '../../model/objects.ts';
 import { recreation } from '../../model/recreation.ts';
 import { apiVersionOf, itemOf, referenceTo } from '../../model/resource.ts';
 import type { DetourSpec, Risk } from '../../model/step.ts';
@@ -102,6 +102,11 @@ function explain(look: Look, context: Context, scene: Scene, failed: FailedGroup
       },
     ];
   }
+  // It would only be marked, and go later, when nobody is there to put it back.
+  if (finalizersOf(object).length > 0)
+    return [
+      { ...down, ...found, evidence: [...evidence, 'It has finalizers, so it cannot be set aside.'], stance: 'stop' },
+    ];
   const aside = (risk: Risk): DetourSpec => ({
     kind: 'detour',
     apply: {

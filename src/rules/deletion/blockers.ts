@@ -1,6 +1,7 @@
 import type { V1PersistentVolume, V1PersistentVolumeClaim, V1Pod, V1VolumeAttachment } from '@kubernetes/client-node';
 import { CLAIMS, CRDS, PODS, VOLUME_ATTACHMENTS } from '../../model/builtin-types.ts';
 import { preferredTypes } from '../../model/discovery.ts';
+import type { Failure } from '../../model/failure.ts';
 import type { Look } from '../../model/look.ts';
 import { fieldAt, isMarked, textAt, type KubeObject, type Stored } from '../../model/objects.ts';
 import { addressOf, itemOf, type Item, type ResourceType } from '../../model/resource.ts';
@@ -45,7 +46,9 @@ export function blockersOf(look: Look, item: Item, finalizer: string): Blockers 
         ),
       );
     case 'kubernetes.io/pv-protection': {
-      const claim = look.peek<Stored<V1PersistentVolume>>(addressOf(item))?.spec?.claimRef;
+      const volume = look.get<Stored<V1PersistentVolume>>(addressOf(item));
+      if (!volume.ok) return guards(unlisted(item.type, volume.failure));
+      const claim = volume.value?.spec?.claimRef;
       return guards(
         claim
           ? matching(look, CLAIMS, claim.namespace, ({ metadata }) =>
@@ -55,7 +58,9 @@ export function blockersOf(look: Look, item: Item, finalizer: string): Blockers 
       );
     }
     case 'resource.kubernetes.io/delete-protection': {
-      const users = fieldAt(look.peek(addressOf(item)), 'status', 'reservedFor');
+      const claim = look.get(addressOf(item));
+      if (!claim.ok) return guards(unlisted(item.type, claim.failure));
+      const users = fieldAt(claim.value, 'status', 'reservedFor');
       return guards(
         matching(
           look,
@@ -106,6 +111,8 @@ export function blockersOf(look: Look, item: Item, finalizer: string): Blockers 
   }
 }
 
+const unlisted = (type: ResourceType, failure: Failure): Inventory => ({ ...EMPTY, gaps: [{ type, failure }] });
+
 export function claimsOf({ metadata, spec }: Stored<V1Pod>): string[] {
   return (spec?.volumes ?? []).flatMap(
     (volume) => volume.persistentVolumeClaim?.claimName ?? (volume.ephemeral ? `${metadata.name}-${volume.name}` : []),
@@ -127,7 +134,7 @@ export function dependentsOf(look: Look, owner: Item, onlyBlocking: boolean): In
 
 function instancesOf(look: Look, item: Item): Inventory {
   const fact = look.get<Crd>({ type: CRDS, name: item.metadata.name });
-  if (!fact.ok) return { ...EMPTY, gaps: [{ type: CRDS, failure: fact.failure }] };
+  if (!fact.ok) return unlisted(CRDS, fact.failure);
   if (!fact.value) return EMPTY;
   const { group, names, scope, versions } = fact.value.spec;
   const version =
@@ -154,5 +161,5 @@ function matching<T extends KubeObject>(
   const fact = look.list<T>(type, { namespace });
   return fact.ok
     ? { ...EMPTY, items: fact.value.filter(wanted).map((object) => itemOf(type, object)) }
-    : { ...EMPTY, gaps: [{ type, failure: fact.failure }] };
+    : unlisted(type, fact.failure);
 }

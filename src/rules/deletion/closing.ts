@@ -80,7 +80,7 @@ function lastResort(context: Context, scene: Scene, causes: readonly Cause[]): W
   if (!context.options.finalize || scene.of !== 'namespace' || !namespace || isDone({ op: 'finalize' }, namespace))
     return [];
   const blocked = causes.filter(({ stance }) => stance === 'stop');
-  if (blocked.length === 0) return [];
+  if (blocked.length === 0 || blocked.some(({ code }) => code === 'controller-manager-down')) return [];
   const released = Map.groupBy(
     openingWrites(causes.flatMap(({ remedy }) => remedy)).filter(({ stage }) => stage === 'remove'),
     ({ address }) => address.uid,

@@ -1,6 +1,6 @@
 import { isBuiltIn, lookUp } from '../../controllers/catalogue.ts';
 import { NOTHING, type Entry } from '../../controllers/catalogue/entry.ts';
-import { domainOf, managersOf } from '../../controllers/names.ts';
+import { domainOf, managersOf, provisionerOf } from '../../controllers/names.ts';
 import { judge, type Judgement } from '../../controllers/verdict.ts';
 import type { Advice, Cause } from '../../model/cause.ts';
 import { specFinalizersOf } from '../../model/change.ts';
@@ -38,7 +38,7 @@ export const controller: Rule = (look, context, scene) => {
     })),
   );
   const groups = Map.groupBy(pairs, ({ item, finalizer, managers }) =>
-    [finalizer, typeName(item.type), item.metadata.namespace, ...managers].join(' '),
+    [finalizer, typeName(item.type), item.metadata.namespace, provisionerOf(item), ...managers].join(' '),
   );
   const causes = look.each([...groups.values()], (group) => {
     const [question] = group;

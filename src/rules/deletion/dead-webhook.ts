@@ -2,7 +2,7 @@ import { NAMESPACES } from '../../model/builtin-types.ts';
 import type { Advice, Cause } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
-import { exemptObjects, isExempt, type Exemption } from '../../model/exemption.ts';
+import { exemptObjects, isExempt, isNamedBy, type Exemption } from '../../model/exemption.ts';
 import { failedWebhook, type WebhookFailure } from '../../model/failure.ts';
 import type { Look } from '../../model/look.ts';
 import { addressOf, label, referenceTo, sameType, typeName, type Address } from '../../model/resource.ts';
@@ -11,7 +11,7 @@ import { excerpt, listOf, unique, uniqueBy } from '../../model/words.ts';
 import { backendOf } from './backend.ts';
 import type { Outcome, Probe } from './probes.ts';
 import { ripeAt, type Scene } from './scene.ts';
-import { allHooks, hooksFor, isMutating, isNamedBy, rulesCover, type Hook } from './webhooks.ts';
+import { allHooks, hooksFor, isMutating, rulesCover, type Hook } from './webhooks.ts';
 
 interface Sighting {
   readonly probe: Probe;
@@ -32,7 +32,8 @@ function sightingsOf(look: Look, { probe, failures }: Outcome): Sighting[] {
     .flatMap((failure) => failedWebhook(failure) ?? [])
     .flatMap((failure): Sighting[] => {
       const hooks = (allHooks(look) ?? []).filter(
-        (hook) => isNamedBy(failure, hook) && rulesCover(hook, probe) && hook.webhook.failurePolicy !== 'Ignore',
+        (hook) =>
+          isNamedBy(failure, hook.webhook) && rulesCover(hook, probe) && hook.webhook.failurePolicy !== 'Ignore',
       );
       const called = hooksFor(look, probe).filter((hook) => hooks.includes(hook));
       if (hooks.length === 0) return allHooks(look) ? [] : [{ probe, failure }];
@@ -178,7 +179,7 @@ function detour(
     change: { op: 'unexempt', webhook: webhook.name, exemption },
     action: `Take the exemption for ${whom} out of {} again`,
   };
-  return { kind: 'detour', apply, restore, probe: among[0] && { request: among[0].request, webhook: webhook.name } };
+  return { kind: 'detour', apply, restore, probe: among[0] && { request: among[0].request, webhook } };
 }
 
 function removeForGood(context: Context, { item, configuration, webhook }: Hook): Advice {

@@ -102,13 +102,18 @@ export function shareOf(look: Look, namespace: string): Inventory {
   return { ...whole, items: shares.get(namespace) ?? [], gaps: whole.gaps.filter(({ type }) => type.namespaced) };
 }
 
-/** What Kubernetes puts into every namespace by itself. */
-export function isDefault({ type, metadata: { name } }: Item): boolean {
-  if (type.group !== '') return false;
-  if (type.kind === 'ConfigMap') return name === 'kube-root-ca.crt' || name === 'openshift-service-ca.crt';
-  return (
-    type.kind === 'Event' ||
-    (type.kind === 'ServiceAccount' && name === 'default') ||
-    (type.kind === 'Secret' && /^default-token-\w{5}$/.test(name))
-  );
+/** What Kubernetes, OpenShift and Istio put into every namespace by themselves. */
+const DEFAULTS = [
+  /^Event\//,
+  /^ConfigMap\/(kube-root-ca\.crt|openshift-service-ca\.crt|istio-ca-root-cert|istio-ca-crl)$/,
+  /^ServiceAccount\/(default|builder|deployer)$/,
+  /^Secret\/(default|builder|deployer)-(token|dockercfg)-\w{5}$/,
+  /^RoleBinding\/system:(deployers|image-builders|image-pullers)$/,
+];
+
+export function isDefault({ type, metadata: { name, annotations = {} } }: Item): boolean {
+  // Anywhere but on OpenShift, an account of these names is somebody's own.
+  const isOpenShift = Object.keys(annotations).some((key) => key.startsWith('openshift.io/'));
+  if (isCustomGroup(type.group) || (type.kind === 'ServiceAccount' && name !== 'default' && !isOpenShift)) return false;
+  return DEFAULTS.some((pattern) => pattern.test(`${type.kind}/${name}`));
 }

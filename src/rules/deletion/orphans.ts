@@ -31,7 +31,12 @@ export const orphans: Rule = (look, context, scene) => {
     const evidence = `New objects have appeared in the temporary namespace: ${listOf(newcomers.map((item) => label(item, name)))}.`;
     return [{ ...reused(scene.target, evidence), affected: newcomers, advice }];
   }
-  if (scene.held.length === 0 && !isComplete({ ...scene, items: [] })) return [notFullySeen(scene.target, scene, [])];
+  // A stand-in is deleted again only once it is seen to hold nothing new, so none is made without a full view.
+  const isBlind =
+    scene.held.some(({ item }) => finalizersOf(item).length > 0) &&
+    scene.gaps.some(({ failure }) => failure.code !== 503);
+  if (isBlind || (scene.held.length === 0 && !isComplete({ ...scene, items: [] })))
+    return [notFullySeen(scene.target, scene, [])];
   return [
     {
       ...base,
@@ -81,7 +86,7 @@ export function standIn(scene: Scene, causes: readonly Cause[]): Proposal[] {
       .filter(({ stance }) => stance === 'stop')
       .flatMap(({ affected }) => affected.map(({ metadata }) => metadata.uid)),
   );
-  if (causes.some(({ code }) => code === 'namespace-reused')) return [];
+  if (causes.some(({ code }) => code === 'namespace-reused' || code === 'not-fully-seen')) return [];
   const going = scene.held.map(({ item }) => item).filter(({ metadata }) => !blocked.has(metadata.uid));
   const held = going.filter((item) => finalizersOf(item).length > 0);
   const { target: address } = scene;

@@ -9,7 +9,7 @@ import { conditionOf, finalizersOf, isMarked, markedAt, type Stored } from '../.
 import { addressOf, itemOf, typeName, type Address, type Item } from '../../model/resource.ts';
 import { uniqueBy } from '../../model/words.ts';
 import { blockersOf, type Blockers } from './blockers.ts';
-import { combine, type Inventory } from './inventory.ts';
+import { combine, EMPTY, type Inventory } from './inventory.ts';
 
 export type Namespace = Stored<V1Namespace>;
 
@@ -60,6 +60,27 @@ export function orphanScene(look: Look, name: string, content: Inventory, tempor
     content.items,
     content,
   );
+}
+
+/** For a teardown: the objects that are stuck, and others that stand beside them and that no rule is to look into. */
+export function setScene(
+  look: Look,
+  target: Address,
+  stuck: readonly Item[],
+  others: readonly Item[],
+  fate: Held['fate'],
+): Scene {
+  const since = stuck.reduce((latest, item) => Math.max(latest, markedAt(item) ?? 0), 0);
+  const scene = walk(look, { of: 'object', target, since }, stuck, EMPTY);
+  const inScene = new Set(scene.held.map(({ item }) => item.metadata.uid));
+  const beside = others
+    .filter(({ metadata }) => !inScene.has(metadata.uid))
+    .map((item): Held => ({ item, fate, waitsFor: new Map() }));
+  return {
+    ...scene,
+    held: [...scene.held, ...beside],
+    fingerprint: [scene.fingerprint, others.length, others.filter(isMarked).length].join(),
+  };
 }
 
 /** Follows each guarding finalizer to what it waits for, across kinds, until nothing new turns up. */

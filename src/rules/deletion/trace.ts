@@ -4,6 +4,7 @@ import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
 import { finalizersOf, isMarked } from '../../model/objects.ts';
 import { label, type Address } from '../../model/resource.ts';
+import { openingWrites } from '../../model/step.ts';
 import { count, duration } from '../../model/words.ts';
 import { gate, holdBack, isAllowed } from '../../plan/gate.ts';
 import { mergeCauses } from '../../plan/merge.ts';
@@ -37,9 +38,10 @@ const RULES: readonly Rule[] = [
   keepVolumes,
 ];
 
-export function trace(look: Look, context: Context, scene: Scene): Findings {
+/** `given`: causes from outside these rules, whose steps are tried and gated with theirs. */
+export function trace(look: Look, context: Context, scene: Scene, given: readonly Cause[] = []): Findings {
   const [causes, notices] = look.all(
-    () => causesOf(look, context, scene),
+    () => causesOf(look, context, scene, given),
     () => volumeNotices(look, context, scene),
   );
   const frozen = causes.some(({ code, stance }) => code === 'volumes-at-risk' && stance === 'stop');
@@ -53,13 +55,19 @@ export function trace(look: Look, context: Context, scene: Scene): Findings {
     remaining: contentOf(scene).length,
     fingerprint: scene.fingerprint,
   };
-  return { traces: [found], notices };
+  const isUnused =
+    context.options.finalize && !openingWrites(found.closing).some(({ change }) => change.op === 'finalize');
+  const unused = {
+    code: 'finalize-unused',
+    summary: `--finalize is not used on ${label(scene.target)}: it is only for a namespace that nothing else can clear, while Kubernetes itself runs.`,
+  };
+  return { traces: [found], notices: isUnused ? [...notices, unused] : notices };
 }
 
-function causesOf(look: Look, context: Context, scene: Scene): Cause[] {
+function causesOf(look: Look, context: Context, scene: Scene, given: readonly Cause[]): Cause[] {
   const [down, ...found] = look.each([controllerManager, ...RULES], (rule) => rule(look, context, scene));
   if (down?.length) return down;
-  const gated = found.flat().map((cause) => gate(context, scene.target, cause));
+  const gated = [...found.flat(), ...given].map((cause) => gate(context, scene.target, cause));
   const vetted = holdBack(context, scene.of, mergeCauses(admission(look, context, scene, gated)));
   return [...vetted, ...unexplained(look, context, scene, vetted)];
 }

@@ -5,24 +5,30 @@ import { rerun } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
 import type { Stored } from '../../model/objects.ts';
-import { addressOf, itemOf, label, referenceTo, sameType } from '../../model/resource.ts';
+import { addressOf, itemOf, label, referenceTo, sameType, type Item } from '../../model/resource.ts';
 import type { Write } from '../../model/step.ts';
-import { listOf } from '../../model/words.ts';
+import { listOf, unique } from '../../model/words.ts';
+import { ancestorsOf } from './owners.ts';
 import type { Rule, Scene } from './scene.ts';
 
 type Volume = Stored<V1PersistentVolume>;
 
 /** The volumes whose data goes once this deletion moves, or undefined if that cannot be seen. */
-function volumesAtRisk(look: Look, scene: Scene): Volume[] | undefined {
+function volumesAtRisk(look: Look, scene: Scene, isKeeping: boolean): Volume[] | undefined {
   const going = scene.held.filter(({ fate }) => fate !== 'live').map(({ item }) => item);
   const uids = new Set(going.map(({ metadata }) => metadata.uid));
-  const { namespace } = scene.target;
-  // The garbage collector takes the claims that a departing object owns.
-  const owned = namespace
-    ? look
-        .glance(CLAIMS, { namespace, form: 'metadata' })
-        .filter(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => uids.has(uid)))
-    : [];
+  // The garbage collector takes the claims below a departing object. A cluster-scoped one can own them anywhere.
+  const owners =
+    scene.of === 'object' ? going.filter(({ type }) => !['Pod', CLAIMS.kind, VOLUMES.kind].includes(type.kind)) : [];
+  const homes = unique(owners.map(({ metadata }) => metadata.namespace));
+  const lineages = look.each(homes.includes(undefined) ? [undefined] : homes, (namespace) =>
+    ownedClaims(look, namespace),
+  );
+  if (isKeeping && lineages.includes(undefined)) return undefined;
+  const owned = lineages
+    .flatMap((claims) => claims ?? [])
+    .filter(({ above }) => above.some((uid) => uids.has(uid)))
+    .map(({ claim }) => claim);
   const unlisted = scene.of !== 'object' && scene.gaps.some(({ type }) => sameType(type, CLAIMS));
   if (owned.length === 0 && !unlisted && !going.some(({ type }) => sameType(type, CLAIMS))) return [];
   for (const { metadata } of owned) uids.add(metadata.uid);
@@ -35,11 +41,30 @@ function volumesAtRisk(look: Look, scene: Scene): Volume[] | undefined {
   );
 }
 
+function ownedClaims(look: Look, namespace: string | undefined): { claim: Item; above: string[] }[] | undefined {
+  return look.once(`owned claims ${namespace ?? ''}`, () => {
+    const fact = look.list(CLAIMS, { namespace, form: 'metadata', optional: true });
+    if (!fact.ok) return undefined;
+    return look.each(
+      fact.value.filter(({ metadata }) => metadata.ownerReferences),
+      (object) => {
+        const claim = itemOf(CLAIMS, object);
+        return {
+          claim,
+          above: [claim, ...ancestorsOf(look, claim)]
+            .flatMap(({ metadata }) => metadata.ownerReferences ?? [])
+            .map(({ uid }) => uid),
+        };
+      },
+    );
+  });
+}
+
 const describe = ({ metadata, spec }: Volume): string =>
   `persistentvolume/${metadata.name} (${[spec?.capacity?.storage, `claim ${spec?.claimRef?.name ?? ''}`].filter(Boolean).join(', ')})`;
 
 export function volumeNotices(look: Look, context: Context, scene: Scene): Notice[] {
-  const volumes = context.options.keepVolumes ? [] : volumesAtRisk(look, scene);
+  const volumes = context.options.keepVolumes ? [] : volumesAtRisk(look, scene, false);
   if (volumes?.length === 0) return [];
   if (!volumes)
     return [
@@ -60,7 +85,7 @@ export function volumeNotices(look: Look, context: Context, scene: Scene): Notic
 
 /** --keep-volumes. If a volume cannot be kept, nothing else is done. */
 export const keepVolumes: Rule = (look, context, scene) => {
-  const volumes = context.options.keepVolumes ? volumesAtRisk(look, scene) : [];
+  const volumes = context.options.keepVolumes ? volumesAtRisk(look, scene, true) : [];
   if (volumes?.length === 0) return [];
   const retain = (volume: Volume): Write => ({
     kind: 'write',

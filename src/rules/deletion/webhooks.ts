@@ -1,6 +1,5 @@
 import { MUTATING_WEBHOOKS, NAMESPACES, VALIDATING_WEBHOOKS } from '../../model/builtin-types.ts';
 import type { Webhook, WebhookConfiguration } from '../../model/exemption.ts';
-import type { WebhookFailure } from '../../model/failure.ts';
 import { selects } from '../../model/labels.ts';
 import type { Look } from '../../model/look.ts';
 import { itemOf, sameType, type Address, type Item } from '../../model/resource.ts';
@@ -69,14 +68,4 @@ export function hooksFor(look: Look, operation: Operation): Hook[] {
   if (covering.length === 0 || (!namespace && !sameType(type, NAMESPACES))) return covering;
   const labels = namespace ? look.peek({ type: NAMESPACES, name: namespace })?.metadata.labels : operation.labels;
   return covering.filter(({ webhook }) => !labels || selects(webhook.namespaceSelector, labels));
-}
-
-/** An error names a webhook and its address, but not its configuration, and names are not unique. */
-export function isNamedBy({ name, url }: WebhookFailure, { webhook }: Hook): boolean {
-  const { service, url: direct } = webhook.clientConfig;
-  const own = service
-    ? `https://${service.name}.${service.namespace}.svc:${service.port ?? 443}${service.path ?? ''}`
-    : (direct ?? '');
-  const plain = (address: string): string => address.replace(/\?.*/, '').replace(/\/+$/, '');
-  return webhook.name === name && (url === undefined || plain(url) === plain(own));
 }

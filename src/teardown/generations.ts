@@ -1,0 +1,52 @@
+import type { Look } from '../model/look.ts';
+import { placeOf, typeName, type Address, type Item } from '../model/resource.ts';
+import { uniqueBy } from '../model/words.ts';
+import { inventoryOf, isComplete, listType } from '../rules/deletion/inventory.ts';
+import { isKind, type Family } from './family.ts';
+
+/** Kustomize's hash: ten hex digits, with 0, 1, 3, a and e swapped for letters so that it spells nothing. */
+const HASHED = /^(.+)-[2456789bcdfghkmt]{10}$/;
+
+function lineOf(kind: string, namespace: string | undefined, name: string): string | undefined {
+  const base = HASHED.exec(name)?.[1];
+  return base && placeOf('', kind, namespace, base);
+}
+
+/** Earlier generations of the set's generated ConfigMaps and Secrets that nothing outside the set uses. */
+export function earlierGenerations(look: Look, named: readonly Address[], family: Family): Item[] {
+  const generated = named.filter((address) => isKind(address, 'ConfigMap', 'Secret') && HASHED.test(address.name));
+  const lines = new Set(generated.map(({ type, namespace, name }) => lineOf(type.kind, namespace, name)));
+  const current = new Set(generated.map(({ type, namespace, name }) => placeOf('', type.kind, namespace, name)));
+  const listed = look.each(
+    uniqueBy(generated, ({ type, namespace }) => `${type.kind} ${namespace ?? ''}`),
+    ({ type, namespace }) => listType(look, type, namespace).items,
+  );
+  const older = listed.flat().filter(({ type, metadata: { namespace, name, ownerReferences } }) => {
+    return (
+      !ownerReferences?.length &&
+      lines.has(lineOf(type.kind, namespace, name)) &&
+      !current.has(placeOf('', type.kind, namespace, name))
+    );
+  });
+  return look
+    .each([...Map.groupBy(older, ({ metadata }) => metadata.namespace)], ([namespace, candidates]) => {
+      const used = namesUsedByOthers(look, namespace ?? '', family);
+      return used ? candidates.filter(({ metadata }) => !used.has(metadata.name)) : [];
+    })
+    .flat();
+}
+
+/** Any kind can name a ConfigMap, in any field, so every hashed name that stands in a foreign object counts. */
+function namesUsedByOthers(look: Look, namespace: string, family: Family): Set<string> | undefined {
+  const content = inventoryOf(look, namespace);
+  const readers = content.items.filter((item) => !isKind(item, 'ConfigMap', 'Secret', 'Event'));
+  const foreign = look.each(readers, (item) => (family.kinshipOf(item) === 'foreign' ? [item] : [])).flat();
+  const uids = new Set(foreign.map(({ metadata }) => metadata.uid));
+  const lists = look.each(
+    uniqueBy(foreign, ({ type }) => typeName(type)),
+    ({ type }) => look.list(type, { namespace }),
+  );
+  if (!isComplete(content) || lists.some(({ ok }) => !ok)) return undefined;
+  const objects = lists.flatMap((fact) => (fact.ok ? fact.value : [])).filter(({ metadata }) => uids.has(metadata.uid));
+  return new Set(objects.flatMap((object) => JSON.stringify(object).match(/[a-z0-9.-]{12,253}/g) ?? []));
+}

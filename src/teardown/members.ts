@@ -1,0 +1,83 @@
+import { isCustomGroup } from '../model/builtin-types.ts';
+import type { Manifest, ManifestSelection } from '../model/context.ts';
+import { preferredTypes } from '../model/discovery.ts';
+import { CommandError } from '../model/failure.ts';
+import type { Look } from '../model/look.ts';
+import { groupOf, itemOf, label, placeOf, placeOfItem, typeName, type Address, type Item } from '../model/resource.ts';
+import { uniqueBy } from '../model/words.ts';
+import { listType, readThrough } from '../rules/deletion/inventory.ts';
+
+export interface Members {
+  /** Every object that the manifests name, whether or not it exists. */
+  readonly named: readonly Address[];
+  readonly live: readonly Item[];
+  /** The places of those that the manifests mark to be kept. */
+  readonly marked: ReadonlySet<string>;
+  /** Those whose kind the cluster does not serve, so that none can exist. */
+  readonly unserved: readonly Manifest[];
+}
+
+export function findMembers(look: Look, selection: ManifestSelection): Members {
+  const discovery = look.discovery();
+  const types = new Map(preferredTypes(discovery).map((type) => [`${type.group}/${type.kind}`, type]));
+  const unserved: Manifest[] = [];
+  const marked = new Set<string>();
+  const all = selection.manifests.flatMap((manifest): Address[] => {
+    const { apiVersion, kind, name, source } = manifest;
+    const group = groupOf(apiVersion);
+    const type = types.get(`${group}/${kind}`);
+    if (!type) {
+      if (discovery.failed.some((failed) => failed.group === group))
+        throw new CommandError(
+          `${source}: the API ${apiVersion} does not answer, so ${kind} ${name} cannot be looked for`,
+          'Nothing more is deleted. See what ails it with: kubectl get apiservices',
+        );
+      // A custom kind goes with its CRD, and an old version with an upgrade. Any other is a mistake.
+      if (!isCustomGroup(group) && /^(\w[\w.]*\/)?v\d+$/.test(apiVersion))
+        throw new CommandError(`${source}: the cluster has no kind ${kind} in ${apiVersion}`, 'Nothing was deleted.');
+      unserved.push(manifest);
+      return [];
+    }
+    const namespace = type.namespaced ? (manifest.namespace ?? selection.namespace) : undefined;
+    if (type.namespaced && selection.isNamespaceGiven && namespace !== selection.namespace) {
+      throw new CommandError(
+        `${source}: ${kind} ${name} is in the namespace ${namespace ?? ''}, and -n says ${selection.namespace}`,
+        'Nothing was deleted. Leave -n out, or make the two agree.',
+      );
+    }
+    if (manifest.keep) marked.add(placeOf(group, kind, namespace, name));
+    return [{ type, namespace, name }];
+  });
+  const named = uniqueBy(all, placeOfItem);
+  const collections = Map.groupBy(named, ({ type, namespace }) => `${typeName(type)} ${namespace ?? ''}`);
+  return {
+    named,
+    marked,
+    unserved,
+    live: look.each([...collections.values()], (addresses) => liveAmong(look, addresses)).flat(),
+  };
+}
+
+/** One list for a type in a namespace. Where that is refused, each object by name. */
+function liveAmong(look: Look, addresses: readonly Address[]): Item[] {
+  const [first] = addresses;
+  if (!first) return [];
+  const names = new Set(addresses.map(({ name }) => name));
+  const { items, gaps } = listType(look, first.type, first.namespace);
+  if (gaps.length === 0) return items.filter(({ metadata }) => names.has(metadata.name));
+  return look
+    .each(addresses, (address) => {
+      const found = readThrough(look, address.type, (type) => {
+        const fact = look.get({ ...address, type }, { form: 'metadata', optional: true });
+        return fact.ok ? { ...fact, value: fact.value ? [itemOf(type, fact.value)] : [] } : fact;
+      });
+      const [gap] = found.gaps;
+      if (gap)
+        throw new CommandError(
+          `cannot read ${label(address)}: ${gap.failure.message}`,
+          'The order of deletion depends on it, so nothing more is deleted.',
+        );
+      return found.items;
+    })
+    .flat();
+}

@@ -1,0 +1,239 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { expect, test } from '@jest/globals';
+import {
+  account,
+  boundClaim,
+  configMap,
+  crd,
+  deployment,
+  HOLD,
+  mounting,
+  namespace,
+  object,
+  SECRET_VALUE,
+  service,
+  webhook,
+} from '../harness/objects.ts';
+import { until } from '../harness/processes.ts';
+import { addCrd, addNamespace, untilRefused } from '../harness/scenes.ts';
+import { expectGolden, steady, useCluster } from '../harness/suite.ts';
+import { terminal } from '../harness/tmux.ts';
+import { User } from '../harness/user.ts';
+
+const cluster = useCluster();
+
+const bundle = (...objects: object[]) => objects.map((each) => `---\n${JSON.stringify(each)}\n`).join('');
+const annotated = (annotations: object, labels = {}) => ({ metadata: { annotations, labels } });
+
+test.concurrent(
+  'waves go in order, each pinned to a UID; a diff deletes nothing, and a second run is harmless',
+  async () => {
+    const set = [
+      namespace('order'),
+      service('order', 'web'),
+      deployment('order', 'web'),
+      webhook('order', { service: { namespace: 'order', name: 'web' } }, 'ingresses', ['order']),
+      object('v1', 'Secret', 'order', 'key', [], { stringData: { key: SECRET_VALUE } }),
+    ];
+    await addCrd(cluster, 'Part', 'order.example');
+    await cluster.create(...set, object('order.example/v1', 'Part', 'order', 'one'));
+    const input = bundle(...set, crd('Part', 'order.example'), object('order.example/v1', 'Part', 'order', 'one'));
+    const user = new User(cluster);
+    expectGolden('teardown.plan.txt', steady((await user.run('delete -f -', { input })).stdout));
+    const diff = await user.json('diff delete -f -', { input });
+    expect([
+      diff.code,
+      user.writes(),
+      diff.text.includes(SECRET_VALUE),
+      diff.requests.every(({ dryRun }) => dryRun === 'server'),
+    ]).toEqual([1, [], false, true]);
+
+    const { code, requests } = await user.json('apply - --yes', { input: diff.stdout });
+    expect([code, requests.every(({ request, target }) => request.body.preconditions.uid === target.uid)]).toEqual([
+      0,
+      true,
+    ]);
+    const kinds = user.writes().map((write) => write.split(' ')[1].replace(/secrets|services/, 'rest'));
+    expect(kinds).toEqual([
+      'parts',
+      'validatingwebhookconfigurations',
+      'deployments',
+      'rest',
+      'rest',
+      'customresourcedefinitions',
+      'namespaces',
+    ]);
+    expect(await user.json('delete -f - --yes', { input })).toMatchObject({
+      code: 0,
+      report: { outcome: 'clear', steps: [] },
+    });
+  },
+);
+
+test.concurrent("what Helm keeps stays with its namespace, and so do Kubernetes' own, whatever the flags", async () => {
+  const set = [
+    namespace('helm'),
+    configMap('helm', 'kept', [], annotated({ 'helm.sh/resource-policy': 'keep' })),
+    configMap('helm', 'plain'),
+  ];
+  await cluster.create(...set);
+  const user = new User(cluster);
+  const { code, report } = await user.json('delete -f - --yes --include-foreign --force', {
+    input: bundle(...set, namespace('kube-public'), namespace('default')),
+  });
+  expect([code, user.writes()]).toEqual([0, ['delete configmaps helm/plain']]);
+  expect(
+    report.notices
+      .filter((notice: any) => notice.code === 'kept')
+      .flatMap(({ affected }: any) => affected.map(({ name }: any) => name))
+      .sort(),
+  ).toEqual(['default', 'helm', 'kept', 'kube-public']);
+});
+
+test.concurrent(
+  'a CRD with instances elsewhere is kept, until --include-foreign deletes and saves them first',
+  async () => {
+    await addCrd(cluster, 'Shared', 'shared.example');
+    await addNamespace(cluster, 'neighbour', object('shared.example/v1', 'Shared', 'neighbour', 'theirs'));
+    const input = bundle(crd('Shared', 'shared.example'));
+    const user = new User(cluster);
+    expect(await user.run('delete -f - --yes', { input })).toMatchObject({
+      code: 0,
+      all: expect.stringContaining('shared/theirs in neighbour'),
+    });
+    expect(user.writes()).toEqual([]);
+    expect((await user.json('delete -f - --yes --include-foreign', { input })).code).toBe(0);
+    expect(user.writes()).toEqual([
+      'delete shareds neighbour/theirs',
+      'delete customresourcedefinitions shareds.shared.example',
+    ]);
+  },
+);
+
+test.concurrent('an earlier generation goes, unless something outside the set uses it', async () => {
+  const [now, idle, used] = ['2222222222', '4444444444', '5555555555'].map((hash) =>
+    configMap('hashed', `settings-${hash}`),
+  );
+  await addNamespace(
+    cluster,
+    'hashed',
+    now,
+    idle,
+    used,
+    configMap('hashed', 'other-6666666666'),
+    deployment('hashed', 'theirs', 0, { volumes: [{ name: 'v', configMap: { name: used.metadata.name } }] }),
+  );
+  const user = new User(cluster);
+  expect((await user.json('delete -f - --yes', { input: bundle(now) })).text).toContain('earlier generation');
+  expect(user.writes()).toEqual([
+    'delete configmaps hashed/settings-2222222222',
+    'delete configmaps hashed/settings-4444444444',
+  ]);
+});
+
+test.concurrent('what Flux tracks gets a warning, and what comes back is reported with its manager', async () => {
+  const tracked = configMap('flux', 'tracked', [], annotated({}, { 'kustomize.toolkit.fluxcd.io/name': 'apps' }));
+  await addNamespace(cluster, 'flux', tracked);
+  const user = new User(cluster);
+  const running = user.json('delete -f - --yes', { input: bundle(namespace('flux-none'), tracked) });
+  await until('it is put back', () => cluster.createAs('kustomize-controller', tracked));
+  const { code, report, stderr } = await running;
+  expect([code, user.writes(), stderr.includes("Flux's Kustomization apps tracks")]).toEqual([
+    1,
+    ['delete configmaps flux/tracked'],
+    true,
+  ]);
+  expect(report.causes[0]).toMatchObject({
+    code: 'recreated',
+    summary: expect.stringContaining('kustomize-controller'),
+  });
+});
+
+test.concurrent('a wave that sticks is diagnosed and fixed, past a dead webhook too', async () => {
+  const set = [configMap('sticks', 'held', [HOLD]), account('sticks', 'later')];
+  await addNamespace(
+    cluster,
+    'sticks',
+    ...set,
+    webhook('sticks', { service: { namespace: 'nowhere', name: 'x' } }, 'serviceaccounts', ['sticks']),
+  );
+  await untilRefused(cluster, '-n', 'sticks', 'delete', 'serviceaccount', 'later');
+  const user = new User(cluster);
+  const { code, codes } = await user.json('delete -f - --yes --force', { input: bundle(...set) });
+  expect([code, codes]).toEqual([0, expect.arrayContaining(['controller-gone', 'webhook-unreachable'])]);
+  expect(user.writes().map((write) => write.split(' ').slice(0, 2).join(' '))).toEqual([
+    'delete configmaps',
+    'patch configmaps',
+    'patch validatingwebhookconfigurations',
+    'delete serviceaccounts',
+    'patch validatingwebhookconfigurations',
+  ]);
+});
+
+test.concurrent('doomed data is listed, and --keep-volumes retains it', async () => {
+  const [volume, claim] = boundClaim('data', 'data', 'Delete');
+  const set = [claim, deployment('data', 'db', 1, mounting('data'))];
+  await addNamespace(cluster, 'data', volume, ...set);
+  await until(
+    'the claim is bound',
+    async () => (await cluster.get('-n', 'data', 'pvc', 'data')).status.phase === 'Bound',
+  );
+  const user = new User(cluster);
+  expect((await user.run('delete -f -', { input: bundle(...set) })).all).toMatch(
+    /persistentvolume\/data-data .* is destroyed/,
+  );
+  expect((await user.json('delete -f - --yes --keep-volumes', { input: bundle(...set) })).code).toBe(0);
+  expect(user.writes()).toEqual([
+    'patch persistentvolumes data-data',
+    'delete deployments data/db',
+    'delete persistentvolumeclaims data/data',
+  ]);
+});
+
+test.concurrent(
+  'folders, -R, -n and bad input behave as in kubectl, and nothing is deleted before all is read',
+  async () => {
+    const folder = cluster.path('manifests');
+    mkdirSync(`${folder}/sub`, { recursive: true });
+    const bare = (name: string) => `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n`;
+    for (const [file, text] of Object.entries({ 'a.yaml': bare('a'), 'notes.txt': bare('c'), 'sub/b.yml': bare('b') }))
+      writeFileSync(`${folder}/${file}`, text);
+    await addNamespace(cluster, 'files', ...['a', 'b', 'c'].map((name) => configMap('files', name)));
+    const user = new User(cluster);
+    const names = async (flags: string) =>
+      (await user.json(`diff delete -n files -f ${folder} ${flags}`)).requests.map(({ target }) => target.name);
+    expect([await names(''), await names('-R')]).toEqual([['a'], ['a', 'b']]);
+    const fails = async (input: string, why: RegExp) =>
+      expect(await user.run(`delete -n files -f ${folder} -f - --yes`, { input })).toMatchObject({
+        code: 2,
+        stderr: expect.stringMatching(why),
+      });
+    await fails(`${bare('x')}---\nkind: ConfigMap\n  oops: 1\n`, /standard input:7: /);
+    await fails(bundle(configMap('elsewhere', 'x')), /standard input:2: .*-n says files/);
+    await fails(bare('x').replace('ConfigMap', 'ConfigMop'), /no kind ConfigMop/);
+    expect(await user.run(`delete -k ${folder} --yes`)).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/with kustomize build\.\n.*unable to find one of/),
+    });
+    expect(user.writes()).toEqual([]);
+  },
+);
+
+test.concurrent('with manifests on standard input, the prompt uses the terminal', async () => {
+  await addNamespace(cluster, 'piped', configMap('piped', 'one'));
+  const user = new User(cluster);
+  const { shows, keys, close } = await terminal(
+    user,
+    `kubectl unstick delete -f - < ${cluster.write('piped.yaml', bundle(configMap('piped', 'one')))}`,
+  );
+  try {
+    await shows(/Type yes:/);
+    await keys('yes', 'Enter');
+    expect([await shows(/exit \d/), user.writes()]).toEqual([
+      expect.stringContaining('exit 0'),
+      ['delete configmaps piped/one'],
+    ]);
+  } finally {
+    await close();
+  }
+});
