@@ -26,6 +26,8 @@ export async function writeExecutable(
     seaConfig: {
       disableExperimentalSEAWarning: true,
       execArgvExtension: 'none',
+      // V8 sizes its young generation by the machine's memory, which costs some 100 MB on a large one.
+      execArgv: ['--max-semi-space-size=8'],
       useSnapshot: false,
       useCodeCache: !foreign,
     },

@@ -98,7 +98,8 @@ export class Journal {
 
   private async open(): Promise<Opened> {
     const root = journalFolder();
-    await mkdir(root, { recursive: true, mode: 0o700 });
+    // A recursive mkdir reports a read-only disk as "no such file". A plain one gives the true cause.
+    await mkdir(root, { recursive: true, mode: 0o700 }).catch(() => mkdir(root));
     await chmod(root, 0o700);
     const started = new Date().toISOString();
     const folder = await claim(root, started.replace(/[-:]|\..*/g, '').replace('T', '-'));

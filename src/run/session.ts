@@ -9,7 +9,7 @@ import type { Cluster } from '../model/report.ts';
 import { label, objectPath } from '../model/resource.ts';
 import { listOf } from '../model/words.ts';
 import { observe, type Sources } from '../observe/observer.ts';
-import { inventoryOf, isDefault } from '../rules/deletion/inventory.ts';
+import { inventoryOf, isDeliberate } from '../rules/deletion/inventory.ts';
 
 /** One command's connection to one cluster. */
 export interface Session extends Sender {
@@ -52,7 +52,7 @@ export function openSession(
 
 function newcomersIn(look: Look, namespace: string, known: ReadonlySet<string>): string | undefined {
   const inventory = inventoryOf(look, namespace);
-  const added = inventory.items.filter((item) => !known.has(item.metadata.uid) && !isDefault(item));
+  const added = inventory.items.filter((item) => !known.has(item.metadata.uid) && isDeliberate(item));
   if (added.length > 0)
     return `new objects have appeared in it: ${listOf(added.map((item) => label(item, namespace)))}`;
   // Nobody can add anything to an API that does not answer.

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { boundClaim, configMap, HOLD, mounting, object, pod, webhook } from '../harness/objects.ts';
+import { boundClaim, configMap, HOLD, mounting, object, pod, service, webhook } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
 import {
   addCrd,
@@ -298,7 +298,7 @@ describe('orphans', () => {
         'lost',
         pod('lost', 'first', {}, [HOLD]),
         configMap('lost', 'plain'),
-        object('v1', 'Secret', 'lost', 'held', [HOLD]),
+        configMap('lost', 'held', [HOLD]),
       );
       const user = new User(cluster);
       expect(await user.run('ns lost')).toMatchObject({
@@ -317,10 +317,26 @@ describe('orphans', () => {
       expect(writes.slice(0, made).filter((write) => !write.startsWith('delete'))).toEqual([]);
       expect(writes.slice(made + 1).sort()).toEqual([
         'delete namespaces lost',
+        'patch configmaps lost/held',
         'patch pods lost/first',
-        'patch secrets lost/held',
       ]);
       expect([await cluster.get('namespace', 'lost'), await storedUnder(cluster, 'lost')]).toEqual([undefined, []]);
+    },
+  );
+
+  test.concurrent(
+    'one that a webhook will not let go without its namespace is deleted under the temporary one',
+    async () => {
+      await forceAway('hooked', pod('hooked', 'first', {}, [HOLD]), service('hooked', 'plain'));
+      await cluster.create(
+        webhook('hooked', { service: { namespace: 'nowhere', name: 'x' } }, 'services', ['elsewhere']),
+      );
+      await untilRefused(cluster, '-n', 'hooked', 'delete', 'service', 'plain');
+      expect((await new User(cluster).json('orphans hooked --yes')).report.outcome).toBe('fixed');
+      expect([await cluster.get('namespace', 'hooked'), await storedUnder(cluster, 'hooked', 'services')]).toEqual([
+        undefined,
+        [],
+      ]);
     },
   );
 

@@ -1,4 +1,4 @@
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from '@jest/globals';
 import { crd, namespace, object } from '../harness/objects.ts';
@@ -50,7 +50,9 @@ withKubelet('an overlay that installs an operator and its Buckets', (cluster) =>
       [],
       [],
     ]);
-    expect(all).toMatch(/with kustomize build/);
+    expect(all).toContain(
+      existsSync(path.join(cluster.bin, 'kustomize')) ? 'with kustomize build' : 'with kubectl kustomize',
+    );
     expect(all).toMatch(/Keeping namespace\/shop: .* secret\/payments-key/);
     expect(await storedUnder(cluster, 'shop')).toEqual([
       'configmap/kube-root-ca.crt',

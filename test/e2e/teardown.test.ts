@@ -213,7 +213,7 @@ test.concurrent(
     await fails(bare('x').replace('ConfigMap', 'ConfigMop'), /no kind ConfigMop/);
     expect(await user.run(`delete -k ${folder} --yes`)).toMatchObject({
       code: 2,
-      stderr: expect.stringMatching(/with kustomize build\.\n.*unable to find one of/),
+      stderr: expect.stringMatching(/Building .* with .*kustomize.*\n.*unable to find one of/),
     });
     expect(user.writes()).toEqual([]);
   },

@@ -1,3 +1,4 @@
+import jsonPatch from 'fast-json-patch';
 import { Look } from '../../src/model/look.ts';
 import { keyOf } from '../../src/model/snapshot.ts';
 
@@ -44,29 +45,47 @@ export interface World {
   /** Service accounts, as namespace:name, that a SubjectAccessReview allows. */
   allowed?: string[];
   now?: number;
+  failedGroups?: object[];
+  /** How a dry run fails, if it does. */
+  refuse?: (request: any) => object | undefined;
   /** Collects the queries that were asked. */
   asked?: any[];
 }
 
 /** Runs a rule as the observer would, with a table of objects for its facts. */
 export function evaluate<T>(
-  { objects: plain, failing = {}, allowed = [], now = NOW, asked }: World,
+  { objects: plain, failing = {}, allowed = [], now = NOW, asked, failedGroups = [], refuse }: World,
   rule: (look: Look) => T,
 ): T {
   const objects = plain.map(stored);
+  const dryRun = (request: any) => {
+    const failure = refuse?.(request);
+    if (failure) return { ok: false, failure };
+    const before = answer({ ask: 'get', path: request.path }).value;
+    if (request.method !== 'PATCH' || !before) return { ok: true, value: { metadata: {} } };
+    return {
+      ok: true,
+      value: jsonPatch.applyPatch(
+        before,
+        request.body.filter(({ op }: any) => op !== 'test'),
+        false,
+        false,
+      ).newDocument,
+    };
+  };
   const answer = (query: any): any => {
     if (query.ask === 'discovery')
       return {
         ok: true,
         value: {
           types: [...new Map(objects.map((each) => [each.apiVersion + each.kind, typeOf(each)])).values()],
-          failed: [],
+          failed: failedGroups,
         },
       };
     if (query.ask === 'version') return { ok: true, value: { gitVersion: 'v1.34.3' } };
     if (query.ask === 'access')
       return { ok: true, value: allowed.some((account) => query.question.user === `system:serviceaccount:${account}`) };
-    if (query.ask === 'dry-run') return { ok: true, value: { metadata: {} } };
+    if (query.ask === 'dry-run') return dryRun(query.request);
     const [path, selector] = query.path.split('?fieldSelector=');
     const [, group = '', namespace, plural, name] =
       /^\/(?:api|apis\/([^/]+))\/[^/]+(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/(.+))?$/.exec(path)!;

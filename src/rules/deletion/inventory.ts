@@ -117,3 +117,7 @@ export function isDefault({ type, metadata: { name, annotations = {} } }: Item):
   if (isCustomGroup(type.group) || (type.kind === 'ServiceAccount' && name !== 'default' && !isOpenShift)) return false;
   return DEFAULTS.some((pattern) => pattern.test(`${type.kind}/${name}`));
 }
+
+/** Made by somebody, and not by a controller for another object. */
+export const isDeliberate = (item: Item): boolean =>
+  !isDefault(item) && !item.metadata.ownerReferences?.length && typeName(item.type) !== 'endpoints';

@@ -1,16 +1,19 @@
 import { NAMESPACES } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
+import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
 import { finalizersOf } from '../../model/objects.ts';
 import { TEMPORARY } from '../../model/recreation.ts';
 import { label, referenceTo, type Address, type Item } from '../../model/resource.ts';
-import type { Proposal, Write } from '../../model/step.ts';
+import { openingWrites, type Proposal, type Write } from '../../model/step.ts';
 import { listOf } from '../../model/words.ts';
-import { inventoryOf, isComplete, isDefault } from './inventory.ts';
+import { inventoryOf, isComplete, isDeliberate } from './inventory.ts';
+import { probeOf, tryOut } from './probes.ts';
 import type { Namespace, Rule, Scene } from './scene.ts';
 import { deletion, untilGone } from './steps.ts';
 import { notFullySeen } from './unreadable.ts';
+import { hooksFor } from './webhooks.ts';
 
 export const predates = (temporary: Namespace, { metadata }: Item): boolean =>
   (metadata.creationTimestamp ?? '') < (temporary.metadata.creationTimestamp ?? '');
@@ -50,13 +53,24 @@ export const orphans: Rule = (look, context, scene) => {
       affected: scene.held.map(({ item }) => item),
       advice: [],
       stance: 'fix',
-      remedy: scene.held
-        .filter(({ fate }) => fate === 'doomed')
-        .map(({ item }) => deletion(context, scene, item, 'lossy', 'Its namespace is gone. A copy is saved first.')),
+      remedy: deletes(look, context, scene),
       lesson: 'Next time, clear what holds a namespace instead of emptying its finalizers.',
     },
   ];
 };
+
+/** A webhook with a namespaceSelector needs the namespace even for a DELETE. Those deletes wait for the stand-in. */
+function deletes(look: Look, context: Context, scene: Scene): Write[] {
+  const writes = scene.held
+    .filter(({ fate }) => fate === 'doomed')
+    .map(({ item }) => deletion(context, scene, item, 'lossy', 'Its namespace is gone. A copy is saved first.'));
+  return look.each(writes, (write) => {
+    const probe = probeOf(write);
+    const needsNamespace =
+      hooksFor(look, probe).length > 0 && tryOut(look, context, probe).failures[0]?.about === 'namespaces';
+    return needsNamespace ? { ...write, stage: 'prod' } : write;
+  });
+}
 
 export function reused(target: Address, evidence: string): Cause {
   const summary = `Someone is using the name ${target.name} again, so the namespace is left as it is.`;
@@ -75,7 +89,7 @@ export function reused(target: Address, evidence: string): Cause {
 
 function newcomersIn(look: Look, { namespace, target }: Scene): Item[] {
   return namespace
-    ? inventoryOf(look, target.name).items.filter((item) => !predates(namespace, item) && !isDefault(item))
+    ? inventoryOf(look, target.name).items.filter((item) => !predates(namespace, item) && isDeliberate(item))
     : [];
 }
 
@@ -88,7 +102,12 @@ export function standIn(scene: Scene, causes: readonly Cause[]): Proposal[] {
   );
   if (causes.some(({ code }) => code === 'namespace-reused' || code === 'not-fully-seen')) return [];
   const going = scene.held.map(({ item }) => item).filter(({ metadata }) => !blocked.has(metadata.uid));
-  const held = going.filter((item) => finalizersOf(item).length > 0);
+  const late = new Set(
+    openingWrites(causes.flatMap(({ remedy }) => remedy))
+      .filter(({ stage }) => stage === 'prod')
+      .map(({ address }) => address.uid),
+  );
+  const held = going.filter((item) => finalizersOf(item).length > 0 || late.has(item.metadata.uid));
   const { target: address } = scene;
   const remove: Write = {
     kind: 'write',
@@ -108,7 +127,8 @@ export function standIn(scene: Scene, causes: readonly Cause[]): Proposal[] {
     until: { state: 'gone' },
     action: 'Wait for {} to go',
   };
-  if (blocked.size > 0 || (held.length === 0 && !scene.namespace)) return allGone;
+  if (blocked.size > 0) return [];
+  if (held.length === 0 && !scene.namespace) return allGone;
   const released: Proposal[] = held.length > 0 ? [untilGone('cleanup', held)] : [];
   if (scene.namespace) return [...released, remove, namespaceGone];
   const object = {
@@ -118,7 +138,7 @@ export function standIn(scene: Scene, causes: readonly Cause[]): Proposal[] {
   };
   const apply: Write = {
     kind: 'write',
-    stage: 'release',
+    stage: late.size > 0 ? 'prod' : 'release',
     risk: 'safe',
     address,
     change: { op: 'create', object },

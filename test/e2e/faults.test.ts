@@ -1,0 +1,302 @@
+import { mkdirSync } from 'node:fs';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { faultProxy, type Fault, type Seen } from '../harness/fault-proxy.ts';
+import { whyNoKubelet } from '../harness/kubelet.ts';
+import { configMap, HOLD, webhook } from '../harness/objects.ts';
+import { must, start, until } from '../harness/processes.ts';
+import { addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
+import { useCluster } from '../harness/suite.ts';
+import { BINARY, User } from '../harness/user.ts';
+
+const cluster = useCluster();
+const closers: (() => void)[] = [];
+afterAll(() => closers.forEach((close) => close()));
+beforeAll(() => stuckNamespace(cluster, 'read'));
+
+async function through(decide: Parameters<typeof faultProxy>[1]) {
+  const proxy = await faultProxy(cluster, decide);
+  closers.push(proxy.close);
+  const user = new User(cluster);
+  cluster.write(`${user.name}.kubeconfig`, JSON.stringify(cluster.config(user.name, proxy.url)));
+  return { user, ...proxy };
+}
+
+/** Spoils the first so many requests that match. */
+function first(times: number, matches: (request: Seen) => unknown, fault: Fault) {
+  return (request: Seen) => (matches(request) && times-- > 0 ? fault : undefined);
+}
+
+async function heldObject(name: string, finalizers = [HOLD]) {
+  await addNamespace(cluster, name, configMap(name, 'held', finalizers));
+  await remove(cluster, '-n', name, 'configmap', 'held');
+  return `configmap held -n ${name} --yes`;
+}
+
+const status = (code: number, message: string) => ({
+  status: code,
+  body: JSON.stringify({ kind: 'Status', code, message }),
+});
+const lists =
+  (plural: string) =>
+  ({ path }: Seen) =>
+    path.includes(`/${plural}?`);
+
+const FAULTS: [string, Fault][] = [
+  ['429', { status: 429, body: 'Too many requests, please try again later.', headers: { 'retry-after': '1' } }],
+  ['500', status(500, 'etcdserver: leader changed')],
+  ['503 in plain text', { status: 503, body: 'service unavailable' }],
+  ['502 in HTML', { status: 502, body: '<html><h1>Bad Gateway</h1></html>' }],
+  ['200 in HTML', { status: 200, body: '<html>Please log in</html>' }],
+  ['a reset', 'reset'],
+  ['a dropped connection', 'hang-up'],
+  ['a truncated reply', 'truncate'],
+];
+
+describe('reads', () => {
+  test.concurrent.each([...FAULTS, ['GOAWAY', 'goaway'] as [string, Fault]])(
+    '%s, twice, is retried',
+    async (_title, fault) => {
+      const { user } = await through(first(2, lists('configmaps'), fault));
+      expect(await user.json('diff ns read')).toMatchObject({ codes: ['controller-gone'], report: { unseen: [] } });
+    },
+  );
+
+  test.concurrent.each([
+    ...FAULTS.filter(([title]) => title !== 'a dropped connection'),
+    ["a proxy's 404", { status: 404, body: 'no route' }],
+    ['no answer', 'hang'],
+  ] as [string, Fault][])('%s, for good, is unseen, and no verdict of gone rests on it', async (_title, fault) => {
+    const { user, log } = await through(first(Infinity, lists('deployments'), fault));
+    const { code, codes, report } = await user.json('ns read --yes --request-timeout 8s');
+    expect([code, codes.includes('controller-unknown'), user.writes()]).toEqual([1, true, []]);
+    expect(report.unseen.map(({ what }: any) => what)).toContain('deployments.apps');
+    expect(log.filter(lists('deployments')).length).toBeLessThanOrEqual(20);
+  });
+
+  test.concurrent('nothing is called clear, or gone, on a failed read', async () => {
+    const { user } = await through((request) =>
+      lists('secrets')(request)
+        ? status(500, 'no')
+        : request.path.endsWith('/namespaces/read')
+          ? { status: 404, body: '<html>' }
+          : undefined,
+    );
+    expect(await user.json('scan -n default')).toMatchObject({ code: 1, codes: ['not-fully-seen'] });
+    expect(await user.run('ns read --yes')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('cannot read namespace/read'),
+    });
+  });
+
+  test.concurrent('every list is paged, an expired token starts it again, and few requests are in flight', async () => {
+    await addNamespace(
+      cluster,
+      'paged',
+      ...Array.from({ length: 1100 }, (_, index) => configMap('paged', `c${index}`, [HOLD])),
+    );
+    await cluster.kubectl('delete', '--raw', '/api/v1/namespaces/paged/configmaps');
+    const { user, log, load } = await through(
+      first(1, ({ path }) => path.includes('continue='), status(410, 'The provided continue parameter is too old')),
+    );
+    await deleteNamespace(cluster, 'paged');
+    const { report } = await user.json('diff ns paged');
+    expect([report.causes[0].affected.length, report.unseen]).toEqual([1100, []]);
+    expect(
+      log.filter(
+        ({ method, path }) =>
+          method === 'GET' &&
+          /\/(configmaps|secrets|pods|deployments|roles)(\?|$)/.test(path) &&
+          !path.includes('limit='),
+      ),
+    ).toEqual([]);
+    const { code, stdout, stderr } = await user.run('ns paged --yes --stuck-after 0s');
+    expect([code, (stdout + stderr).split('\n').length < 150, load.peak <= 64]).toEqual([0, true, true]);
+  });
+
+  test.concurrent.each(['reset', 'hang'] as const)(
+    'with every watch ending in a %s, polling sees the namespace go',
+    async (fault) => {
+      await stuckNamespace(cluster, `watch-${fault}`);
+      const { user } = await through(first(Infinity, ({ path }) => path.includes('watch=true'), fault));
+      expect((await user.json(`ns watch-${fault} --yes`)).report.outcome).toBe('fixed');
+    },
+  );
+
+  test.concurrent('a token that expires is renewed, once for all the requests that it failed', async () => {
+    const target = await heldObject('expiry');
+    let isExpired = false;
+    const { user, url } = await through(({ headers, isWrite }) => {
+      isExpired ||= isWrite;
+      return isExpired && headers.authorization === `Bearer ${cluster.token(user.name)}`
+        ? status(401, 'Unauthorized')
+        : undefined;
+    });
+    const [apiVersion, runs, next] = [
+      'client.authentication.k8s.io/v1',
+      cluster.path('plugin-runs'),
+      new User(cluster),
+    ];
+    const answer = (name: string) =>
+      `echo '${JSON.stringify({ apiVersion, kind: 'ExecCredential', status: { token: cluster.token(name) } })}'`;
+    const exec = {
+      apiVersion,
+      interactiveMode: 'Never',
+      command: '/bin/sh',
+      args: ['-c', `if [ -e ${runs} ]; then ${answer(next.name)}; else ${answer(user.name)}; fi; echo >>${runs}`],
+    };
+    cluster.write(
+      `${user.name}.kubeconfig`,
+      JSON.stringify({ ...cluster.config(user.name, url), users: [{ name: user.name, user: { exec } }] }),
+    );
+    expect([(await user.json(target)).code, next.writes(), await must(['cat', runs])]).toEqual([
+      0,
+      ['patch configmaps expiry/held'],
+      '\n\n',
+    ]);
+  });
+});
+
+describe('writes', () => {
+  const isWrite = (request: Seen) => request.isWrite;
+
+  test.concurrent('one that lands while its reply is lost is not sent again', async () => {
+    const target = await heldObject('lost', [HOLD, 'tigera.io/cni-protector']);
+    const { user } = await through(first(1, isWrite, 'lose'));
+    expect((await user.json(target)).requests).toMatchObject([{ status: 'done' }]);
+    expect([user.writes().length, (await cluster.get('-n', 'lost', 'configmap', 'held')).metadata.finalizers]).toEqual([
+      1,
+      ['tigera.io/cni-protector'],
+    ]);
+  });
+
+  test.concurrent('one that never arrived is sent again', async () => {
+    const target = await heldObject('unsent');
+    const { user } = await through(first(2, isWrite, 'reset'));
+    expect([(await user.json(target)).code, user.writes().length]).toEqual([0, 1]);
+  });
+
+  test.concurrent('finalizers that move just before it cost no other finalizer', async () => {
+    const target = await heldObject('moved', ['networking.gke.io/neg-finalizer', HOLD, 'tigera.io/cni-protector']);
+    let once = 1;
+    const { user } = await through(async (request) => {
+      if (request.isWrite && once-- > 0)
+        await cluster.patch(['-n', 'moved', 'configmap', 'held'], [{ op: 'remove', path: '/metadata/finalizers/0' }]);
+    });
+    await user.json(target);
+    expect((await cluster.get('-n', 'moved', 'configmap', 'held')).metadata.finalizers).toEqual([
+      'tigera.io/cni-protector',
+    ]);
+  });
+
+  test.concurrent('an object that is replaced just before it is not harmed', async () => {
+    const target = await heldObject('swapped');
+    const { user } = await through(async (request) => {
+      if (!request.isWrite) return;
+      await cluster.patch(['-n', 'swapped', 'configmap', 'held'], { metadata: { finalizers: null } });
+      await cluster.create(configMap('swapped', 'held', [HOLD]));
+    });
+    expect((await user.json(target)).requests).toMatchObject([{ status: 'skipped' }]);
+    expect((await cluster.get('-n', 'swapped', 'configmap', 'held')).metadata.finalizers).toEqual([HOLD]);
+  });
+
+  async function behindWebhook(name: string) {
+    await addNamespace(
+      cluster,
+      name,
+      configMap(name, 'held', [HOLD]),
+      webhook(name, { service: { namespace: 'nowhere', name: 'x' } }, 'configmaps', [name]),
+    );
+    await untilRefused(cluster, '-n', name, 'label', 'configmap', 'held', 'a=b');
+    await deleteNamespace(cluster, name);
+    return async () =>
+      JSON.stringify(await cluster.get('validatingwebhookconfiguration', name)).includes('unstick.bypass');
+  }
+
+  test.concurrent('a bypass is made once and put back although every reply about it is lost', async () => {
+    const isBypassed = await behindWebhook('silent');
+    const { user } = await through(first(Infinity, ({ isWrite, path }) => isWrite && path.includes('webhook'), 'lose'));
+    expect([
+      (await user.json('ns silent --yes')).code,
+      await isBypassed(),
+      user.writes().filter((write) => write.includes('webhook')).length,
+    ]).toEqual([0, false, 2]);
+  });
+
+  test.concurrent('a restore that cannot get through is an error, and the next run makes it', async () => {
+    const isBypassed = await behindWebhook('outage');
+    let [writes, isOver] = [0, false];
+    const { user } = await through(({ isWrite, path }) =>
+      isWrite && path.includes('webhook') && writes++ > 0 && !isOver ? status(503, 'down') : undefined,
+    );
+    expect(await user.json('ns outage --yes')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('could not be put back'),
+    });
+    isOver = true;
+    expect([await isBypassed(), (await user.run('undo --yes')).code, await isBypassed()]).toEqual([true, 0, false]);
+  });
+
+  test.concurrent.each(['SIGTERM', 'SIGKILL'] as const)(
+    '%s under a temporary namespace leaves none behind',
+    async (signal) => {
+      const name = signal.toLowerCase();
+      await stuckNamespace(cluster, name);
+      await cluster.raw('replace', `/api/v1/namespaces/${name}/finalize`, {
+        apiVersion: 'v1',
+        kind: 'Namespace',
+        metadata: { name },
+        spec: {},
+      });
+      const { user } = await through(async ({ isWrite, method }) => {
+        if (isWrite && method === 'PATCH') running.child.kill(signal);
+      });
+      const running = user.start(`orphans ${name} --yes --stuck-after 0s`);
+      await running.finished;
+      if (signal === 'SIGKILL') await user.run('ns no-such --yes');
+      await until('it goes', async () => !(await cluster.get('namespace', name)));
+      expect(user.writes().filter((write) => write.includes('namespaces'))).toEqual([
+        `create namespaces ${name}`,
+        `delete namespaces ${name}`,
+      ]);
+    },
+  );
+});
+
+describe('this machine', () => {
+  // A private mount takes root, as the kubelet does.
+  (whyNoKubelet() ? test.skip : test).concurrent.each([
+    [
+      'full',
+      'mount -t tmpfs -o size=4k none "$XDG_STATE_HOME"; head -c 4096 /dev/zero >"$XDG_STATE_HOME/filler"',
+      /ENOSPC/,
+    ],
+    ['read-only', 'mount -t tmpfs -o ro none "$XDG_STATE_HOME"', /EROFS/],
+  ])('with a %s journal folder, nothing is written', async (_title, setup, why) => {
+    const user = new User(cluster);
+    mkdirSync(user.env.XDG_STATE_HOME!, { recursive: true });
+    const { code, stderr } = await start(
+      ['unshare', '--mount', 'sh', '-ec', `${setup}; ${BINARY} ns read --yes --stuck-after 0s`],
+      { env: { ...user.env, PATH: process.env.PATH } },
+    ).finished;
+    expect([code, stderr, user.writes()]).toEqual([2, expect.stringMatching(why), []]);
+  });
+
+  test.concurrent.each([-5, 5])('a clock that is %i hours off changes no age', async (hours) => {
+    const user = new User(cluster);
+    const skew = cluster.write(
+      `skew${hours}.cjs`,
+      `const Real = Date, off = ${hours} * 3600000;
+      globalThis.Date = class extends Real { constructor(...given) { super(...(given.length ? given : [Real.now() + off])); } static now() { return Real.now() + off; } };
+      Object.defineProperty(performance, 'timeOrigin', { value: performance.timeOrigin + off });`,
+    );
+    // The binary takes no Node options, so this runs the bundle that it embeds.
+    const scan = async (stuckAfter: string) =>
+      (
+        await start(
+          [process.execPath, '--require', skew, `${BINARY}.cjs`, 'scan', '-n', 'read', '--stuck-after', stuckAfter],
+          { env: user.env },
+        ).finished
+      ).code;
+    expect([await scan('1s'), await scan('1h')]).toEqual([1, 0]);
+  });
+});
