@@ -19,6 +19,7 @@ export const FIELD_MANAGER = 'kubectl-unstick';
 
 const IN_FLIGHT = 64;
 const DEFAULT_TIMEOUT = 35_000;
+const SECOND_CHANCE = 3000;
 const ATTEMPTS = 4;
 const THROTTLED_ATTEMPTS = 10;
 const LONGEST_PAUSE = 15_000;
@@ -55,6 +56,8 @@ export class Client {
   private readonly proxy: URL | undefined;
   private readonly limit = pLimit(IN_FLIGHT);
   private readonly transports = new Map<string, Transport>();
+  /** Lists that went unanswered. A fix looks many times, and must not wait the full time for them on each. */
+  private readonly silent = new Set<string>();
   private answered = false;
 
   constructor(endpoint: Endpoint, options: ClientOptions) {
@@ -103,7 +106,8 @@ export class Client {
 
   private async attempt(call: Call, signal: AbortSignal | undefined): Promise<Reply> {
     const credential = await this.credentials.current();
-    const patience = this.options.requestTimeout || DEFAULT_TIMEOUT;
+    const usual = this.options.requestTimeout || DEFAULT_TIMEOUT;
+    const patience = this.silent.has(call.path) ? Math.min(usual, SECOND_CHANCE) : usual;
     const timeout = new AbortController();
     const giveUp = (): void => timeout.abort();
     const timer = setTimeout(giveUp, patience);
@@ -115,7 +119,8 @@ export class Client {
         timeout.signal,
         !this.endpoint.cluster['disable-compression'],
       );
-      const bytes = Buffer.concat((await incoming.body.toArray()) as Buffer[]);
+      const bytes = await bytesOf(incoming.body);
+      this.silent.delete(call.path);
       if (incoming.status === 401) this.credentials.forget(credential);
       return interpret(
         incoming,
@@ -128,6 +133,7 @@ export class Client {
       if (!this.answered && (late || isLasting(error)))
         throw unreachable(this.server, this.endpoint.contextName, this.proxy, problem);
       if (late) this.transportFor(credential).reset();
+      if (late && call.path.includes('limit=')) this.silent.add(call.path);
       const unsent = errorCode(error) === 'EUNSENT' || describeError(error).includes('REFUSED_STREAM');
       return {
         result: { ok: false, failure: { code: 0, message: describeError(problem) } },
@@ -200,6 +206,16 @@ export class Client {
       'Log in again, or renew the token or certificate in your kubeconfig.',
     );
   }
+}
+
+/** Over hundreds of small replies, plain events cost a fraction of what a stream's iterator does. */
+function bytesOf(body: Readable): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    body.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
+    body.on('end', () => resolve(Buffer.concat(chunks)));
+    body.on('close', () => body.readableEnded || reject(new Error('the reply was cut short')));
+  });
 }
 
 /** Escapes as Go does. The server's JSON patch `test` compares strings byte for byte, escapes included. */

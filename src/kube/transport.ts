@@ -108,13 +108,19 @@ function overHttp2(
 ): Promise<Incoming> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
+    let isAnswered = false;
     // Node would end a DELETE before its body, and the body holds its preconditions and its dryRun.
-    const stream = session.request(
-      { ...headers, ':method': method, ':path': path },
-      { endStream: body === undefined, signal },
-    );
-    stream.on('error', reject).on('close', () => reject(new Error('the server closed the stream')));
-    stream.on('response', (reply) => resolve({ status: reply[':status'] ?? 0, headers: reply, body: stream }));
+    const stream = session.request({ ...headers, ':method': method, ':path': path }, { endStream: body === undefined });
+    const cancel = (): void => void stream.destroy(new Error('the request was given up'));
+    signal.addEventListener('abort', cancel);
+    stream.on('error', reject).on('close', () => {
+      signal.removeEventListener('abort', cancel);
+      if (!isAnswered) reject(new Error('the server closed the stream'));
+    });
+    stream.on('response', (reply) => {
+      isAnswered = true;
+      resolve({ status: reply[':status'] ?? 0, headers: reply, body: stream });
+    });
     if (body !== undefined) stream.end(body);
   });
 }

@@ -122,7 +122,7 @@ test.concurrent('a live webhook that denies is quoted and obeyed, behind a dead 
   expect(user.writes().filter((write) => !write.includes('mutatingwebhook'))).toEqual([]);
 });
 
-since(30).concurrent(
+since(30)(
   'a policy that denies is quoted; --finalize then lists and saves what it strands, and orphans clears it',
   async () => {
     const group = 'admissionregistration.k8s.io/v1';

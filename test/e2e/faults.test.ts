@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { faultProxy, type Fault, type Seen } from '../harness/fault-proxy.ts';
-import { whyNoKubelet } from '../harness/kubelet.ts';
+
 import { configMap, HOLD, webhook } from '../harness/objects.ts';
 import { must, start, until } from '../harness/processes.ts';
 import { addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
@@ -263,8 +263,8 @@ describe('writes', () => {
 });
 
 describe('this machine', () => {
-  // A private mount takes root, as the kubelet does.
-  (whyNoKubelet() ? test.skip : test).concurrent.each([
+  // A private mount takes Linux and root.
+  (process.platform === 'linux' && process.getuid?.() === 0 ? test.concurrent : test.skip).each([
     [
       'full',
       'mount -t tmpfs -o size=4k none "$XDG_STATE_HOME"; head -c 4096 /dev/zero >"$XDG_STATE_HOME/filler"',

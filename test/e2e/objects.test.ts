@@ -74,7 +74,7 @@ describe('walking to the real blocker', () => {
     expect(user.writes()).toEqual(['patch secrets chain/leaf']);
   });
 
-  since(28).concurrent('orphan is left to the garbage collector, and the dependent survives', async () => {
+  since(28)('orphan is left to the garbage collector, and the dependent survives', async () => {
     await addNamespace(cluster, 'keep', configMap('keep', 'owner'));
     await cluster.create(
       object('v1', 'Secret', 'keep', 'child', [], await ownedBy('keep', 'owner')),

@@ -24,8 +24,8 @@ export function withKubelet(title: string, body: (cluster: Cluster, node: () => 
   });
 }
 
-/** For a feature that older releases of Kubernetes lack. */
-export const since = (minor: number) => (MINOR >= minor ? test : test.skip);
+/** A concurrent test of a feature that older releases of Kubernetes lack. */
+export const since = (minor: number) => (MINOR >= minor ? test.concurrent : test.skip);
 
 /** Replaces what differs from run to run. */
 export function steady(text: string): string {
