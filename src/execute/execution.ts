@@ -104,7 +104,9 @@ export class Execution {
     this.around.finished(writes);
     if (errors.length > 0) throw errors[0];
     this.around.signal.throwIfAborted();
-    return failed ? 'failed' : 'complete';
+    if (failed) return 'failed';
+    // The steps after a delete wait for its object, which may now be staying.
+    return writes.some((write) => write.change.op === 'delete' && !this.isWanted(write)) ? 'overtaken' : 'complete';
   }
 
   private async wait(wait: Wait): Promise<Ending> {

@@ -1,7 +1,7 @@
 import type { Client } from '../kube/client.ts';
 import { getObject, listObjects, watchChanges } from '../kube/read.ts';
 import { specFinalizersOf } from '../model/change.ts';
-import { isNotFound } from '../model/failure.ts';
+import { isNotFound, isUnserved } from '../model/failure.ts';
 import { finalizersOf, stuckAt, type KubeObject } from '../model/objects.ts';
 import { collectionPath, objectPath, type Address } from '../model/resource.ts';
 import type { Until, Wait } from '../model/step.ts';
@@ -30,7 +30,9 @@ export async function stillPending(client: Client, { objects, until }: Wait, sig
         signal,
       );
       const live = new Map(list.ok ? list.value.map((object) => [object.metadata.name, object]) : []);
-      return addresses.filter((address) => !list.ok || isPending(address, live.get(address.name)));
+      return addresses.filter(
+        (address) => (!list.ok && !isUnserved(list.failure)) || isPending(address, live.get(address.name)),
+      );
     }
     const reads = await Promise.all(
       addresses.map((address) =>
@@ -41,7 +43,7 @@ export async function stillPending(client: Client, { objects, until }: Wait, sig
       const read = reads[index];
       return read?.ok
         ? isPending(address, read.value)
-        : !read || !isNotFound(read.failure) || isPending(address, undefined);
+        : !read || !(isNotFound(read.failure) || isUnserved(read.failure)) || isPending(address, undefined);
     });
   });
   const pending = (await Promise.all(groups)).flat();

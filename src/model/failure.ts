@@ -13,6 +13,10 @@ export interface Failure {
 /** The API server itself says that there is no such object. A proxy's 404 proves nothing. */
 export const isNotFound = ({ code, foreign }: Failure): boolean => code === 404 && !foreign;
 
+/** How the API server answers for a type that it no longer serves. */
+export const isUnserved = ({ code, message }: Failure): boolean =>
+  code === 404 && /404 page not found$|could not find the requested resource/.test(message);
+
 /** Refused for lack of rights. Admission can answer 403 too, in other words. */
 export const isForbidden = ({ code, message }: Failure): boolean =>
   code === 403 && !isDenial({ code, message }) && !message.includes('failed calling webhook');

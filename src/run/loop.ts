@@ -124,7 +124,9 @@ export class Loop {
     const knownStops = new Set(stopsOf(assessment).map(causeKey));
     const review = async (inDetour: boolean): Promise<Review> => {
       const fresh = await assessor.assess(inDetour);
-      const wanted = keysOf(fresh.plan);
+      // A wave is called for only once it is the first.
+      const later = new Set(fresh.traces.flatMap((trace) => trace.later ?? []));
+      const wanted = keysOf(fresh.plan.filter((action) => !later.has(action)));
       // A nudge only saves time. It is worth a new plan when nothing else would move.
       const isIdle = !inDetour && fresh.causes.some(({ code }) => code === 'unexplained');
       const isNew = (write: Write): boolean =>

@@ -110,6 +110,27 @@ test.concurrent(
   },
 );
 
+test.concurrent('an instance that appears at the prompt keeps its CRD, and the rest goes on', async () => {
+  await addCrd(cluster, 'Late', 'late.example');
+  await addNamespace(cluster, 'late');
+  const user = new User(cluster);
+  const { shows, keys, close } = await terminal(
+    user,
+    `kubectl unstick delete -f ${cluster.write('late.yaml', bundle(namespace('late'), crd('Late', 'late.example')))}`,
+  );
+  try {
+    await shows(/Type yes:/);
+    await cluster.create(object('late.example/v1', 'Late', 'default', 'theirs'));
+    await keys('yes', 'Enter');
+    expect([await shows(/exit \d/), user.writes()]).toEqual([
+      expect.stringMatching(/Keeping[^]*exit 0/),
+      ['delete namespaces late'],
+    ]);
+  } finally {
+    await close();
+  }
+});
+
 test.concurrent('an earlier generation goes, unless something outside the set uses it', async () => {
   const [now, idle, used] = ['2222222222', '4444444444', '5555555555'].map((hash) =>
     configMap('hashed', `settings-${hash}`),

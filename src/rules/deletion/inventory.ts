@@ -1,7 +1,7 @@
 import type { V1CustomResourceDefinition } from '@kubernetes/client-node';
 import { API_SERVICES, CRDS, EVENTS, isCustomGroup } from '../../model/builtin-types.ts';
 import { storedTypes, storesNothing, type FailedGroup } from '../../model/discovery.ts';
-import { isConversionFailure, type Failure } from '../../model/failure.ts';
+import { isConversionFailure, isUnserved, type Failure } from '../../model/failure.ts';
 import type { Look } from '../../model/look.ts';
 import { fieldAt, type Stored } from '../../model/objects.ts';
 import { apiVersionOf, itemOf, sameType, typeName, type Item, type ResourceType } from '../../model/resource.ts';
@@ -76,8 +76,8 @@ export function listType(look: Look, type: ResourceType, namespace?: string): In
 }
 
 /** A CRD can finish deleting between discovery and its list. Other 404s, a proxy's for one, are failures. */
-function hasJustGone(look: Look, type: ResourceType, { code, foreign, message }: Failure): boolean {
-  if (code !== 404 || !isCustomGroup(type.group) || (foreign && !message.endsWith('404 page not found'))) return false;
+function hasJustGone(look: Look, type: ResourceType, failure: Failure): boolean {
+  if (!isUnserved(failure) || !isCustomGroup(type.group)) return false;
   const [crd, api] = look.all(
     () => look.get({ type: CRDS, name: typeName(type) }, { optional: true }),
     () => look.get({ type: API_SERVICES, name: `${type.version}.${type.group}` }, { optional: true }),
