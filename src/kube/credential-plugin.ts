@@ -1,13 +1,15 @@
-import { spawn } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import {
   checkExecCredentialPluginPolicy,
   parseKubercExecCredentialPluginPolicy,
 } from '@kubernetes/client-node/dist/exec_credential_policy.js';
+import spawn from 'cross-spawn';
+import { loadAll } from 'js-yaml';
 import { CommandError, messageOf } from '../model/failure.ts';
-import { textAt } from '../model/objects.ts';
+import { parseJson, textAt } from '../model/objects.ts';
 import { decodeText } from '../model/text-files.ts';
+import { findProgram } from './credential-program.ts';
 import { kubeFolder, type ClusterEntry, type ExecEntry } from './kubeconfig-files.ts';
 
 export interface Credential {
@@ -20,6 +22,24 @@ export interface Credential {
 
 const VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
 
+const complaint = (exec: ExecEntry, problem: string, next?: string): CommandError =>
+  new CommandError(
+    `the credential plugin ${exec.command ? `${exec.command} ` : ''}${problem}`,
+    next ?? 'Check the exec entry of the user in your kubeconfig.',
+  );
+
+/** kubectl refuses a faulty entry even where a token makes the plugin needless. */
+export function checkPluginEntry(exec: ExecEntry): { apiVersion: string; command: string; mode: string } {
+  const { apiVersion, command } = exec;
+  if (!command) throw complaint(exec, 'has no command');
+  if (!apiVersion || !VERSIONS.includes(apiVersion))
+    throw complaint(exec, `has the apiVersion "${apiVersion ?? ''}", not one of ${VERSIONS.join(' and ')}`);
+  const mode = exec.interactiveMode || (apiVersion.endsWith('beta1') ? 'IfAvailable' : '');
+  if (!['Never', 'IfAvailable', 'Always'].includes(mode))
+    throw complaint(exec, 'needs an interactiveMode of Never, IfAvailable or Always');
+  return { apiVersion, command, mode };
+}
+
 /** Runs a kubeconfig's `exec` plugin. Its stderr and, at a terminal, its stdin are the user's, so that it can prompt. */
 export async function runCredentialPlugin(
   exec: ExecEntry,
@@ -27,18 +47,10 @@ export async function runCredentialPlugin(
   authority: Buffer | undefined,
   stdinIsFree: boolean,
 ): Promise<Credential> {
-  const fail = (problem: string, next?: string): CommandError =>
-    new CommandError(
-      `the credential plugin ${exec.command ?? ''} ${problem}`,
-      next ?? 'Check the exec entry of the user in your kubeconfig.',
-    );
-  const { apiVersion, command } = exec;
-  if (!command) throw fail('has no command');
-  if (!apiVersion || !VERSIONS.includes(apiVersion))
-    throw fail(`has the apiVersion "${apiVersion ?? ''}", not one of ${VERSIONS.join(' and ')}`);
-  const mode = exec.interactiveMode || (apiVersion.endsWith('beta1') ? 'IfAvailable' : '');
-  if (!['Never', 'IfAvailable', 'Always'].includes(mode))
-    throw fail('needs an interactiveMode of Never, IfAvailable or Always');
+  const fail = (problem: string, next?: string): CommandError => complaint(exec, problem, next);
+  const notFound = (): CommandError =>
+    fail('was not found', exec.installHint?.replace(/\s+/g, ' ').trim() || 'Install it, or put it on your PATH.');
+  const { apiVersion, command, mode } = checkPluginEntry(exec);
   const interactive = mode !== 'Never' && stdinIsFree && process.stdin.isTTY === true;
   if (mode === 'Always' && !interactive)
     throw fail('needs a terminal on standard input', 'Run the command in a terminal.');
@@ -49,17 +61,20 @@ export async function runCredentialPlugin(
     spec: { cluster: exec.provideClusterInfo ? clusterInfo(cluster, authority) : undefined, interactive },
   };
   const added = Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value ?? '']));
-  const child = spawn(permitted(command), exec.args ?? [], {
+  const program = findProgram(permitted(command));
+  if (!program) throw notFound();
+  // Node's own spawn refuses the .cmd files as which some cloud tools are installed on Windows.
+  const child = spawn(program, exec.args ?? [], {
     env: { ...process.env, ...added, KUBERNETES_EXEC_INFO: JSON.stringify(info) },
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
   });
   const chunks: Buffer[] = [];
-  child.stdout.on('data', (chunk: Buffer) => chunks.push(chunk));
+  child.stdout?.on('data', (chunk: Buffer) => chunks.push(chunk));
   await new Promise<void>((resolve, reject) => {
     child.on('error', (error: NodeJS.ErrnoException) => {
       reject(
         error.code === 'ENOENT'
-          ? fail('was not found', exec.installHint || 'Install it, or put it on your PATH.')
+          ? notFound()
           : fail(`did not start: ${error.message}`),
       );
     });
@@ -71,10 +86,11 @@ export async function runCredentialPlugin(
 
   let answer: unknown;
   try {
-    answer = JSON.parse(decodeText(Buffer.concat(chunks)));
+    const output = decodeText(Buffer.concat(chunks));
+    answer = parseJson(output) ?? loadAll(output)[0];
   } catch {
     // The parser's message quotes the output, which is a credential.
-    throw fail('did not print JSON');
+    throw fail('printed neither JSON nor YAML');
   }
   if (textAt(answer, 'apiVersion') !== apiVersion) throw fail(`did not answer with ${apiVersion}`);
   const [token, cert, key, expires] = ['token', 'clientCertificateData', 'clientKeyData', 'expirationTimestamp'].map(
@@ -82,6 +98,7 @@ export async function runCredentialPlugin(
   );
   if (Boolean(cert) !== Boolean(key) || (!token && !cert))
     throw fail('returned neither a token nor a certificate with its key');
+  if (expires && Number.isNaN(Date.parse(expires))) throw fail('returned an expirationTimestamp that is no time');
   return { authorization: token && `Bearer ${token}`, cert, key, expires: expires ? Date.parse(expires) : undefined };
 }
 

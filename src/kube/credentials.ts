@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { CommandError, messageOf } from '../model/failure.ts';
+import { legacyAuthorization } from './credential-oidc.ts';
 import { runCredentialPlugin, type Credential } from './credential-plugin.ts';
 import type { UserEntry } from './kubeconfig-files.ts';
 import type { Endpoint } from './kubeconfig.ts';
@@ -13,6 +14,7 @@ export class Credentials {
   private readonly stdinIsFree: boolean;
   private pending?: Promise<Credential>;
   private held?: Credential;
+  private hasWorked = false;
 
   constructor(endpoint: Endpoint, stdinIsFree: boolean) {
     this.endpoint = endpoint;
@@ -26,7 +28,19 @@ export class Credentials {
 
   current(): Promise<Credential> {
     if (this.held?.expires !== undefined && this.held.expires <= Date.now()) this.forget(this.held);
-    this.pending ??= this.obtain().then((credential) => (this.held = credential));
+    this.pending ??= this.obtain()
+      .then(sendable)
+      .then(
+        (credential) => {
+          this.hasWorked = true;
+          return (this.held = credential);
+        },
+        (error: unknown) => {
+          // A renewal that fails once must not also cost the run its way back. A failed login is not asked for twice.
+          if (this.hasWorked) this.pending = undefined;
+          throw error;
+        },
+      );
     return this.pending;
   }
 
@@ -50,7 +64,7 @@ export class Credentials {
         key,
         authorization: `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`,
       };
-    if (user['auth-provider']) return { cert, key, authorization: await legacyProvider(user['auth-provider']) };
+    if (user['auth-provider']) return { cert, key, authorization: await legacyAuthorization(this.endpoint) };
     if (cert) return { cert, key };
     if (user.exec) return runCredentialPlugin(user.exec, cluster, this.authority, this.stdinIsFree);
     throw new CommandError(
@@ -60,16 +74,25 @@ export class Credentials {
   }
 }
 
+/** HTTP/2 in Node drops such a header without a word, and the request would go out as anonymous. */
+function sendable(credential: Credential): Credential {
+  if (!/\p{Cc}/u.test(credential.authorization ?? '')) return credential;
+  throw new CommandError('the token holds a line break or a control character', 'Mend it where it comes from.');
+}
+
+/** Node writes headers as Latin-1 and Go as UTF-8, so `josé` would otherwise arrive as somebody else. */
+const onTheWire = (value: string): string => Buffer.from(value.trim()).toString('latin1');
+
 export function impersonationHeaders(user: UserEntry): Record<string, string | string[]> {
   if (!user.as) return {};
   const extras = Object.entries(user['as-user-extra'] ?? {}).map(([key, values]): [string, string[]] => [
     `impersonate-extra-${encodeURIComponent(key)}`,
-    values,
+    values.map(onTheWire),
   ]);
   return {
-    'impersonate-user': user.as,
-    ...(user['as-uid'] ? { 'impersonate-uid': user['as-uid'] } : {}),
-    ...(user['as-groups']?.length ? { 'impersonate-group': user['as-groups'] } : {}),
+    'impersonate-user': onTheWire(user.as),
+    ...(user['as-uid'] ? { 'impersonate-uid': onTheWire(user['as-uid']) } : {}),
+    ...(user['as-groups']?.length ? { 'impersonate-group': user['as-groups'].map(onTheWire) } : {}),
     ...Object.fromEntries(extras),
   };
 }
@@ -94,24 +117,4 @@ function fileToken({ token, tokenFile }: UserEntry): string {
     if (token) return token;
     throw error;
   }
-}
-
-async function legacyProvider({ name, config }: NonNullable<UserEntry['auth-provider']>): Promise<string> {
-  if (name !== 'oidc')
-    throw new CommandError(
-      `the auth-provider "${name ?? ''}" has been removed from kubectl`,
-      "Switch to that cloud's credential plugin.",
-    );
-  const { OpenIDConnectAuth } = await import('@kubernetes/client-node/dist/oidc_auth.js');
-  const headers: Record<string, string> = {};
-  // A refresh here would spend the refresh token without saving its successor, and lock kubectl out.
-  const settings = { ...config, 'refresh-token': undefined };
-  await new OpenIDConnectAuth()
-    .applyAuthentication({ name: 'oidc', authProvider: { name, config: settings } }, { headers })
-    .catch(() => undefined);
-  if (headers.Authorization) return headers.Authorization;
-  throw new CommandError(
-    'the OIDC id-token in the kubeconfig is missing or has expired',
-    'Let kubectl renew it, then try again: kubectl version',
-  );
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { loadAll } from 'js-yaml';
+import { loadAll, YAMLException } from 'js-yaml';
 import * as z from 'zod/mini';
 import { CommandError, messageOf } from '../model/failure.ts';
 import { decodeText, KUBECTL_YAML, shapeProblem, syntaxProblem } from '../model/text-files.ts';
@@ -125,7 +125,7 @@ const unusable = (file: string, problem: string): CommandError =>
 function readFile(file: string, required: boolean): z.infer<typeof fileSchema> {
   let document: unknown;
   try {
-    [document] = loadAll(decodeText(readFileSync(file)), KUBECTL_YAML);
+    document = firstDocument(decodeText(readFileSync(file)));
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code === 'ENOENT' && !required) return {};
@@ -134,4 +134,20 @@ function readFile(file: string, required: boolean): z.infer<typeof fileSchema> {
   const parsed = fileSchema.safeParse(document ?? {});
   if (!parsed.success) throw unusable(file, shapeProblem(parsed.error));
   return parsed.data;
+}
+
+/** kubectl lets a list's `]`, or the rest of a quoted string, stand too far left. Indenting it changes no value. */
+function firstDocument(source: string): unknown {
+  const lines = source.split(/\r\n?|\n/);
+  for (const mended = new Set<number>(); ; ) {
+    try {
+      return loadAll(lines.join('\n'), KUBECTL_YAML)[0];
+    } catch (error) {
+      const isShallow = error instanceof YAMLException && error.reason === 'deficient indentation';
+      const line = isShallow ? error.mark?.line : undefined;
+      if (line === undefined || mended.has(line)) throw error;
+      mended.add(line);
+      lines[line] = ' '.repeat(80) + (lines[line] ?? '');
+    }
+  }
 }

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { isIPv6 } from 'node:net';
+import { isIPv4, isIPv6 } from 'node:net';
 import { CommandError } from '../model/failure.ts';
 import { nearName } from '../model/near-name.ts';
+import { checkPluginEntry } from './credential-plugin.ts';
 import { loadKubeconfig, type ClusterEntry, type Kubeconfig, type UserEntry } from './kubeconfig-files.ts';
 
 /** kubectl's connection flags. An empty string counts as not given, as it does there. */
@@ -32,6 +33,8 @@ export interface Endpoint {
   readonly url: URL;
   readonly cluster: ClusterEntry;
   readonly user: UserEntry;
+  /** The flags that choose it again, even if the current context has changed since. */
+  readonly pinned: ConnectionFlags;
 }
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
@@ -46,10 +49,14 @@ export function chooseEndpoint(flags: ConnectionFlags): Endpoint {
   const storedUser = flags.user ? named(config.users, 'user', flags.user) : config.users.get(context.user ?? '');
   const pod = podCredentials();
   const inPod = !storedCluster?.server && !flags.server && pod !== undefined;
-  const cluster = overrideCluster(inPod ? pod.cluster : storedCluster, flags);
+  const overrides = inPod ? withoutPodIgnored(flags) : flags;
+  const cluster = overrideCluster(inPod ? pod.cluster : storedCluster, overrides);
+  cluster.server ||= process.env.KUBERNETES_MASTER;
+  // kubectl's last resort is localhost:8080, and whatever listens there is nothing that the user chose.
   if (!cluster.server) throw noServer(config, contextName);
-  const user = overrideUser(inPod ? pod.user : storedUser, flags);
+  const user = overrideUser(inPod ? pod.user : storedUser, overrides);
   refuseConflicts(cluster, user);
+  if (user.exec) checkPluginEntry(user.exec);
   const url = serverUrl(cluster.server);
   const redirected = flags.server ? url.host : flags.cluster;
   return {
@@ -62,8 +69,18 @@ export function chooseEndpoint(flags: ConnectionFlags): Endpoint {
     url,
     cluster,
     user,
+    pinned: { ...flags, context: contextName },
   };
 }
+
+/** Beside a pod's own account, kubectl takes no notice of these. */
+const withoutPodIgnored = (flags: ConnectionFlags): ConnectionFlags => ({
+  ...flags,
+  'client-certificate': undefined,
+  'client-key': undefined,
+  'insecure-skip-tls-verify': undefined,
+  'tls-server-name': undefined,
+});
 
 function named<Entry>(entries: ReadonlyMap<string, Entry>, kind: string, name: string): Entry {
   const entry = entries.get(name);
@@ -94,12 +111,16 @@ function noServer({ files, contexts }: Kubeconfig, contextName: string | undefin
 
 function serverUrl(server: string): URL {
   const url = URL.parse(server.includes('://') ? server : `http://${server}`);
-  if (url && ['http:', 'https:'].includes(url.protocol)) return url;
+  // Node's parser mends what Go's refuses: it reads 010.0.0.1 as 8.0.0.1, and a backslash as the end of the host.
+  const isMended = /[\s\\]|:\/\/\//.test(server) || (url && isIPv4(url.hostname) && !isSpelledOut(url.hostname, server));
+  if (url && !isMended && ['http:', 'https:'].includes(url.protocol)) return url;
   throw new CommandError(
     "the cluster's server is not an http or https address",
     'Look at it with: kubectl config view --minify',
   );
 }
+
+const isSpelledOut = (host: string, server: string): boolean => server.split(/[/@:?#]/).includes(host);
 
 function podCredentials(): { cluster: ClusterEntry; user: UserEntry; namespace?: string } | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port, POD_NAMESPACE } = process.env;
@@ -174,6 +195,9 @@ function refuseConflicts(cluster: ClusterEntry, user: UserEntry): void {
       'a UID, groups or extras to impersonate, but no user (--as)',
     ],
   ];
+  // Node would drop such a header, and the request would go out with the user's own, greater rights.
+  const impersonated = [user.as, user['as-uid'], user['as-groups'], Object.values(user['as-user-extra'] ?? {})].flat(2);
+  conflicts.push([user.as, /\p{Cc}/u.test(impersonated.join()), 'a control character in whom to impersonate']);
   const conflict = conflicts.find(([a, b]) => a && b);
   if (conflict)
     throw new CommandError(`the connection settings have ${conflict[2]}`, 'Mend the kubeconfig or the flags.');

@@ -6,6 +6,8 @@ import tls from 'node:tls';
 import { hostOf, portOf } from './proxy.ts';
 
 const CONNECT_TIMEOUT = 10_000;
+/** Node gives each of a name's addresses a quarter of a second, which a distant cluster behind a VPN can miss. */
+const ADDRESS_TIMEOUT = 2500;
 
 export interface Route {
   readonly url: URL;
@@ -18,9 +20,11 @@ export interface Route {
 export async function openSocket(route: Route, protocols: readonly string[]): Promise<net.Socket> {
   const signal = AbortSignal.timeout(CONNECT_TIMEOUT);
   const { url, proxy } = route;
+  // A plain request is handed to an HTTP proxy whole, so the connection is one to the proxy itself.
+  if (proxy && isForwarded(route)) return openSocket({ url: proxy, tls: route.tls }, ['http/1.1']);
   let socket: net.Socket | undefined;
   try {
-    socket = proxy ? await tunnel(route, proxy, signal) : net.connect(portOf(url), hostOf(url));
+    socket = proxy ? await tunnel(route, proxy, signal) : net.connect({ host: hostOf(url), port: portOf(url), autoSelectFamilyAttemptTimeout: ADDRESS_TIMEOUT });
     if (socket.connecting) await once(socket, 'connect', { signal });
     socket.setNoDelay(true).setKeepAlive(true, 30_000);
     if (url.protocol === 'http:') return socket;
@@ -42,6 +46,22 @@ export async function openSocket(route: Route, protocols: readonly string[]): Pr
   }
 }
 
+const isForwarded = ({ url, proxy }: Route): boolean =>
+  url.protocol === 'http:' && proxy?.protocol.startsWith('http') === true;
+
+/** How an HTTP/1.1 request names its target. Most proxies refuse to tunnel to a plain port. */
+export function addressed(route: Route, path: string): { path: string; headers: http.OutgoingHttpHeaders } {
+  const { url, proxy } = route;
+  return proxy && isForwarded(route)
+    ? { path: url.origin + path, headers: { host: url.host, ...proxyLogin(proxy) } }
+    : { path, headers: { host: url.host } };
+}
+
+function proxyLogin({ username, password }: URL): http.OutgoingHttpHeaders {
+  const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64');
+  return username ? { 'proxy-authorization': `Basic ${login}` } : {};
+}
+
 /** As in Go: any certificate in the bundle is an anchor, and without a bundle the system's are. */
 function trust({ tls: options }: Route): tls.ConnectionOptions {
   const ca =
@@ -53,28 +73,27 @@ function trust({ tls: options }: Route): tls.ConnectionOptions {
 }
 
 async function tunnel(route: Route, proxy: URL, signal: AbortSignal): Promise<net.Socket> {
-  const [userId, password] = [proxy.username, proxy.password].map(decodeURIComponent);
   const { url } = route;
   if (proxy.protocol.startsWith('socks')) {
+    const [userId, password] = [proxy.username, proxy.password].map(decodeURIComponent);
     const { SocksClient } = await import('socks');
     const { socket } = await SocksClient.createConnection({
       command: 'connect',
       proxy: { type: 5, host: hostOf(proxy), port: portOf(proxy), userId, password },
       destination: { host: hostOf(url), port: portOf(url) },
       timeout: CONNECT_TIMEOUT,
+    }).catch((error: Error) => {
+      throw Object.assign(new Error(error.message), { code: 'EPROXY' });
     });
     return socket;
   }
   const authority = `${url.hostname}:${portOf(url)}`;
-  const login = userId
-    ? { 'proxy-authorization': `Basic ${Buffer.from(`${userId}:${password ?? ''}`).toString('base64')}` }
-    : {};
   const options = {
     method: 'CONNECT',
     host: hostOf(proxy),
     port: portOf(proxy),
     path: authority,
-    headers: { host: authority, ...login },
+    headers: { host: authority, ...proxyLogin(proxy) },
     agent: false,
   };
   const servername = net.isIP(hostOf(proxy)) ? '' : hostOf(proxy);

@@ -4,7 +4,7 @@ import http2 from 'node:http2';
 import type net from 'node:net';
 import type { Readable } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
-import { openSocket, type Route } from './sockets.ts';
+import { addressed, openSocket, type Route } from './sockets.ts';
 
 export interface Outgoing {
   readonly method: string;
@@ -89,12 +89,13 @@ export class Transport {
 
   private async overHttp1(agent: http.Agent, { method, path, headers, body, signal }: Outgoing): Promise<Incoming> {
     const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
+    const target = addressed(this.route, path);
     const request = http.request({
       agent,
       method,
-      path,
+      path: target.path,
       signal,
-      headers: { ...headers, ...length, host: this.route.url.host },
+      headers: { ...headers, ...length, ...target.headers },
     });
     request.on('error', () => undefined).end(body);
     const [response] = (await once(request, 'response')) as [http.IncomingMessage];
