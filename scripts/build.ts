@@ -1,8 +1,14 @@
+import { renameSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { bundle, ROOT } from './bundle.ts';
 import { writeExecutable } from './executable.ts';
+import { notices, NOTICES } from './notices.ts';
 
-const output = path.join(ROOT, 'build', process.platform === 'win32' ? 'kubectl-unstick.exe' : 'kubectl-unstick');
-await bundle();
-await writeExecutable(output);
+const ending = process.platform === 'win32' ? '.exe' : '';
+const [partial, output] = [`partial-${process.pid}`, 'kubectl-unstick'].map((name) => path.join(ROOT, 'build', name + ending)) as [string, string];
+const contents = await bundle();
+writeFileSync(path.join(ROOT, 'build', NOTICES), notices(contents));
+// Tests may be running the binary while it is built again.
+await writeExecutable(partial);
+renameSync(partial, output);
 console.log(`Built ${path.relative(ROOT, output)}`);
