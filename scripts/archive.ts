@@ -14,7 +14,8 @@ export async function archive(name: string, members: readonly Member[]): Promise
   if (name.endsWith('.zip')) {
     const files: Zippable = {};
     // Zip keeps a Unix mode in the upper half of its attributes, and 3 stands for Unix.
-    for (const { name, content, mode } of members) files[name] = [content, { os: 3, attrs: ((0o100000 | mode) << 16) >>> 0 }];
+    for (const { name, content, mode } of members)
+      files[name] = [content, { os: 3, attrs: ((0o100000 | mode) << 16) >>> 0 }];
     return zipSync(files);
   }
   const tar = pack();

@@ -5,7 +5,9 @@ import { writeExecutable } from './executable.ts';
 import { notices, NOTICES } from './notices.ts';
 
 const ending = process.platform === 'win32' ? '.exe' : '';
-const [partial, output] = [`partial-${process.pid}`, 'kubectl-unstick'].map((name) => path.join(ROOT, 'build', name + ending)) as [string, string];
+const [partial, output] = [`partial-${process.pid}`, 'kubectl-unstick'].map((name) =>
+  path.join(ROOT, 'build', name + ending),
+) as [string, string];
 const contents = await bundle();
 writeFileSync(path.join(ROOT, 'build', NOTICES), notices(contents));
 // Tests may be running the binary while it is built again.

@@ -20,7 +20,12 @@ export function krewManifest(downloads: readonly Download[], baseUrl: string | u
     bin: binaryName(platform),
   }));
   const spec = { version: VERSION, ...(homepage && { homepage }), shortDescription, description, caveats, platforms };
-  const manifest = { apiVersion: 'krew.googlecontainertools.github.com/v1alpha2', kind: 'Plugin', metadata: { name }, spec };
+  const manifest = {
+    apiVersion: 'krew.googlecontainertools.github.com/v1alpha2',
+    kind: 'Plugin',
+    metadata: { name },
+    spec,
+  };
   const note = baseUrl ? '' : '# Not published: each uri is a placeholder, so install with --archive.\n';
   return note + dump(manifest, { lineWidth: -1 });
 }

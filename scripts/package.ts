@@ -30,7 +30,9 @@ async function writeArchive(platform: Platform, noticeText: string): Promise<voi
   const scratch = mkdtempSync(path.join(tmpdir(), 'unstick-package-'));
   try {
     const binary = path.join(scratch, binaryName(platform));
-    const foreign = isThisMachine(platform) ? undefined : { ...nodeNames(platform), node: fetchNode(platform, scratch) };
+    const foreign = isThisMachine(platform)
+      ? undefined
+      : { ...nodeNames(platform), node: fetchNode(platform, scratch) };
     await writeExecutable(binary, foreign);
     const members = [
       { name: binaryName(platform), content: readFileSync(binary), mode: 0o755 },

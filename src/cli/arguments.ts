@@ -7,7 +7,7 @@ const TRUTH = new Map([
   ...['0', 'f', 'false'].map((word) => [word, false] as const),
 ]);
 
-function flagCalled(name: string): [string, Options] | undefined {
+export function flagCalled(name: string): [string, Options] | undefined {
   return Object.entries<Options>(FLAGS).find(([long, { alias }]) => long === name || alias === name);
 }
 

@@ -16,6 +16,8 @@ export interface Command {
   readonly aliases?: readonly string[];
   readonly usage: string;
   readonly summary: string;
+  /** More lines for its own help. */
+  readonly details?: readonly string[];
   readonly examples: readonly string[];
   readonly flags: readonly FlagName[];
   /** Whether it also stands after `diff`. */

@@ -19,7 +19,7 @@ const PARSING = {
   'strip-aliased': true,
 };
 
-function parse(argv: readonly string[]): { words: string[]; given: Record<string, unknown> } {
+export function parse(argv: readonly string[]): { words: string[]; given: Record<string, unknown> } {
   const options = Object.fromEntries(
     Object.entries(FLAGS).map(([name, option]) => [name, { ...option, requiresArg: false }]),
   );
@@ -38,7 +38,7 @@ function parse(argv: readonly string[]): { words: string[]; given: Record<string
   return { words: words.map(String), given: Object.fromEntries(given) };
 }
 
-const commandCalled = (word: string | undefined): Command | undefined =>
+export const commandCalled = (word: string | undefined): Command | undefined =>
   COMMANDS.find(
     ({ name, aliases = [] }) => word !== undefined && word !== object.name && [name, ...aliases].includes(word),
   );

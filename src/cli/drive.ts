@@ -14,6 +14,7 @@ import { inspect } from '../run/inspect.ts';
 import { jobFor } from '../run/jobs.ts';
 import type { ExitCode } from './command.ts';
 import type { Connection } from './connect.ts';
+import { externalDiff, runExternalDiff } from './external-diff.ts';
 import { TerminalScreen } from './screen.ts';
 import type { Settings } from './settings.ts';
 
@@ -57,6 +58,7 @@ export async function drive({ session, terminal }: Connection, settings: Setting
       invocation: mode === 'diff' && selection ? { selection, options } : undefined,
     });
     if (!format) terminal.print(text, (page) => writeLook(page, looked, task));
+    if (!format) await runExternalDiff(looked.steps.map(({ step }) => step));
   }
   if (format) process.stdout.write(serialize(reportOf(result), format));
   if (result.error) throw result.error;
@@ -80,6 +82,7 @@ function writeLook(
     page,
     steps.map(({ step }) => step),
     homeOf(traces.map(({ target }) => target)),
+    externalDiff().length === 0,
   );
   if (mode === 'diff' && traces.length > 0)
     page.say(

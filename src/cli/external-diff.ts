@@ -11,10 +11,12 @@ import { printableLines } from '../render/page.ts';
 export const externalDiff = (): string[] => (process.env.KUBECTL_EXTERNAL_DIFF ?? '').split(' ').filter(Boolean);
 
 /** Runs the user's diff program on two folders, with a file on each side for each write. */
-export function runExternalDiff(steps: readonly Step[]): void {
+export async function runExternalDiff(steps: readonly Step[]): Promise<void> {
   const [program, ...args] = externalDiff();
   const writes = steps.filter((step) => step.kind === 'write');
   if (program === undefined || writes.length === 0) return;
+  // The program shares our stdout, where a pipe may not have taken the plan yet.
+  await new Promise((resolve) => process.stdout.write('', resolve));
   const scratch = mkdtempSync(path.join(tmpdir(), 'kubectl-unstick-'));
   try {
     const folders = ['LIVE', 'MERGED'].map((side) => path.join(scratch, side));

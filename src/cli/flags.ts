@@ -37,7 +37,7 @@ export const CONNECTION_FLAGS = {
   user: text('The kubeconfig user to use'),
   namespace: text('The namespace to work in', 'n'),
   server: text("The API server's address", 's'),
-  'tls-server-name': text("The name to expect in the server's certificate"),
+  'tls-server-name': text("The name in the server's certificate"),
   'insecure-skip-tls-verify': toggle("Do not check the server's certificate"),
   'certificate-authority': text('A file with the certificate authority'),
   'client-certificate': text('A file with the client certificate'),
@@ -48,7 +48,7 @@ export const CONNECTION_FLAGS = {
   'as-group': list('A group to impersonate; repeatable'),
   'as-user-extra': list('KEY=VALUE to impersonate; repeatable'),
   'request-timeout': text('How long one request may take (default 35s)'),
-  'cache-dir': text('Accepted and unused: discovery is always read afresh'),
+  'cache-dir': text('Accepted and unused: nothing is cached'),
   'disable-compression': toggle('Do not ask for compressed replies'),
   v: text('From 6, log each request, without credentials'),
 } satisfies Record<string, Options>;

@@ -2,7 +2,7 @@ import type { Options } from 'yargs';
 import type { Command } from './command.ts';
 import { CONNECTION_FLAGS, FLAGS, type FlagName } from './flags.ts';
 
-const DIFF = { usage: 'diff [any command that plans]', summary: 'Show the plan as JSON patches; changes nothing' };
+const DIFF = { usage: 'diff [COMMAND]', summary: 'Show the plan as JSON patches; changes nothing' };
 
 const table = (rows: readonly (readonly [string, string])[]): string[] => {
   const width = Math.max(...rows.map(([left]) => left.length));
@@ -26,9 +26,18 @@ const examples = (lines: readonly string[]): string[] => [
 
 const FOOT = [
   '',
-  "kubectl's connection flags go after `unstick`; `kubectl unstick options` lists",
-  'them. Exit codes: 0 nothing is stuck, 1 something still is, 2 the command failed.',
+  "kubectl's connection flags go after `unstick`. See: kubectl unstick options",
+  'Exit codes: 0 nothing is stuck, 1 something still is, 2 the command failed.',
 ];
+
+const SCREEN_LINES = 24;
+
+/** Blank lines are the first to go when a command outgrows the screen. */
+const fitted = (lines: readonly string[]): string =>
+  (lines.length > SCREEN_LINES ? lines.filter(Boolean) : lines).join('\n');
+
+/** A command's first form, without its flags. Its own help has the rest. */
+const brief = (usage: string): string => usage.replace(/ (\||\[-|\[\w+\|).*/, '');
 
 export function overview(commands: readonly Command[]): string {
   const rows = [
@@ -36,28 +45,29 @@ export function overview(commands: readonly Command[]): string {
     DIFF,
     ...commands.filter(({ plans, name }) => !plans && name !== 'scan'),
   ];
-  return [
+  return fitted([
     'Tells you why something in Kubernetes is stuck, and fixes it safely.',
     '',
     'Usage: kubectl unstick [COMMAND] [FLAGS]     (alone: scan)',
-    ...table(rows.map(({ usage, summary }) => [usage, summary])),
+    ...table(rows.map(({ usage, summary }) => [brief(usage), summary])),
     ...examples(['diff ns rook-ceph', 'ns rook-ceph', 'ns --help']),
     ...FOOT,
-  ].join('\n');
+  ]);
 }
 
-export function helpFor({ usage, summary, flags, examples: lines }: Command, isDiff: boolean): string {
+export function helpFor({ usage, summary, details = [], flags, examples: lines }: Command, isDiff: boolean): string {
   const prefix = isDiff ? 'diff ' : '';
   const shown = flags.filter((name) => !isDiff || !['yes', 'dry-run', 'timeout'].includes(name));
   const samples = isDiff ? lines.map((line) => prefix + line.replace(' --yes', '')) : lines;
-  return [
+  return fitted([
     `${isDiff ? DIFF.summary : summary}.`,
     '',
     `Usage: kubectl unstick ${prefix}${usage}`,
+    ...details.map((line) => `  ${line}`),
     ...(shown.length > 0 ? flagTable(shown) : []),
     ...examples(samples),
     ...FOOT,
-  ].join('\n');
+  ]);
 }
 
 export const connectionHelp = (): string =>

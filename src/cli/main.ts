@@ -1,9 +1,22 @@
+import path from 'node:path';
 import { CommandError, messageOf } from '../model/failure.ts';
-import { printable, printableLines } from '../render/page.ts';
 import type { ExitCode } from './command.ts';
-import { dispatch } from './dispatch.ts';
+import { VERSION_LINE } from './identity.ts';
 
-function complain(error: unknown): ExitCode {
+/** The rest of the program is loaded only when it is needed, since loading it takes longer than starting Node. */
+async function run(argv: readonly string[]): Promise<ExitCode> {
+  const isShim = path.basename(process.argv0).startsWith('kubectl_complete-');
+  if (isShim || argv[0] === '__complete') {
+    const { complete } = await import('./completion/complete.ts');
+    process.stdout.write(await complete(argv.slice(isShim ? 0 : 1)));
+  } else if (argv[0] === 'version' && argv.slice(1).every((word) => word === '--client'))
+    process.stdout.write(VERSION_LINE);
+  else return (await import('./dispatch.ts')).dispatch(argv);
+  return 0;
+}
+
+async function complain(error: unknown): Promise<ExitCode> {
+  const { printable, printableLines } = await import('../render/page.ts');
   const say = (text: string): boolean => process.stderr.write(`${process.stderr.isTTY ? '\r\x1b[K' : ''}${text}\n`);
   if (error instanceof CommandError)
     say([`error: ${error.message}`, error.next ?? []].flat().map(printable).join('\n'));
@@ -29,6 +42,8 @@ async function exit(code: ExitCode): Promise<never> {
 
 // A reader that has gone, as with `| head`, must not stop a fix between a detour and its way back.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
-process.on('uncaughtException', (error) => void exit(complain(error)));
+process.on('uncaughtException', (error) => void complain(error).then(exit));
+// Node's warnings are about its own variables, and one claims that certificates go unchecked when they do not.
+process.removeAllListeners('warning');
 
-void dispatch(process.argv.slice(2)).catch(complain).then(exit);
+void run(process.argv.slice(2)).catch(complain).then(exit);

@@ -72,11 +72,7 @@ export async function runCredentialPlugin(
   child.stdout?.on('data', (chunk: Buffer) => chunks.push(chunk));
   await new Promise<void>((resolve, reject) => {
     child.on('error', (error: NodeJS.ErrnoException) => {
-      reject(
-        error.code === 'ENOENT'
-          ? notFound()
-          : fail(`did not start: ${error.message}`),
-      );
+      reject(error.code === 'ENOENT' ? notFound() : fail(`did not start: ${error.message}`));
     });
     child.on('close', (code, signal) => {
       if (code === 0) resolve();

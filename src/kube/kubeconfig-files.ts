@@ -136,10 +136,16 @@ function readFile(file: string, required: boolean): z.infer<typeof fileSchema> {
   return parsed.data;
 }
 
-/** kubectl lets a list's `]`, or the rest of a quoted string, stand too far left. Indenting it changes no value. */
+/**
+ * kubectl reads no further than the first document. It lets a list's `]`, or the rest of a quoted string, stand too
+ * far left, where indenting changes no value.
+ */
 function firstDocument(source: string): unknown {
   const lines = source.split(/\r\n?|\n/);
-  for (const mended = new Set<number>(); ; ) {
+  const first = lines.findIndex((line) => !/^(\s*(#|$)|%)/.test(line));
+  const end = lines.findIndex((line, index) => index > first && /^(---|\.\.\.)(\s|$)/.test(line));
+  if (end > 0) lines.length = end;
+  for (const mended = new Set<number>(); ;) {
     try {
       return loadAll(lines.join('\n'), KUBECTL_YAML)[0];
     } catch (error) {

@@ -54,7 +54,7 @@ export function chooseEndpoint(flags: ConnectionFlags): Endpoint {
   cluster.server ||= process.env.KUBERNETES_MASTER;
   // kubectl's last resort is localhost:8080, and whatever listens there is nothing that the user chose.
   if (!cluster.server) throw noServer(config, contextName);
-  const user = overrideUser(inPod ? pod.user : storedUser, overrides);
+  const user = overrideUser(inPod ? (flags.token ? {} : pod.user) : storedUser, overrides);
   refuseConflicts(cluster, user);
   if (user.exec) checkPluginEntry(user.exec);
   const url = serverUrl(cluster.server);
@@ -112,7 +112,8 @@ function noServer({ files, contexts }: Kubeconfig, contextName: string | undefin
 function serverUrl(server: string): URL {
   const url = URL.parse(server.includes('://') ? server : `http://${server}`);
   // Node's parser mends what Go's refuses: it reads 010.0.0.1 as 8.0.0.1, and a backslash as the end of the host.
-  const isMended = /[\s\\]|:\/\/\//.test(server) || (url && isIPv4(url.hostname) && !isSpelledOut(url.hostname, server));
+  const isMended =
+    /[\s\\]|:\/\/\//.test(server) || (url && isIPv4(url.hostname) && !isSpelledOut(url.hostname, server));
   if (url && !isMended && ['http:', 'https:'].includes(url.protocol)) return url;
   throw new CommandError(
     "the cluster's server is not an http or https address",
@@ -149,12 +150,12 @@ function overrideCluster(stored: ClusterEntry | undefined, flags: ConnectionFlag
   return cluster;
 }
 
+/** Odd as it is, a kubeconfig's tokenFile beats --token in kubectl, and so it does here. */
 function overrideUser(stored: UserEntry | undefined, flags: ConnectionFlags): UserEntry {
   const user = { ...stored };
   for (const field of ['client-certificate', 'client-key', 'token', 'as', 'as-uid'] as const) {
     if (flags[field]) user[field] = flags[field];
   }
-  if (flags.token) user.tokenFile = undefined;
   if (flags['client-certificate']) user['client-certificate-data'] = undefined;
   if (flags['client-key']) user['client-key-data'] = undefined;
   if (flags['as-group']?.length) user['as-groups'] = [...flags['as-group']];

@@ -21,8 +21,12 @@ export function chooseProxy(
 
 function parseProxy(address: string, source: string): URL {
   const url = URL.parse(address);
-  if (url && !/%(?![\da-f]{2})/i.test(address) && ['http:', 'https:', 'socks5:', 'socks5h:'].includes(url.protocol)) return url;
-  throw new CommandError(`${source} is not an http, https or socks5 address`, 'In a password, write % as %25, / as %2F and # as %23.');
+  if (url && !/%(?![\da-f]{2})/i.test(address) && ['http:', 'https:', 'socks5:', 'socks5h:'].includes(url.protocol))
+    return url;
+  throw new CommandError(
+    `${source} is not an http, https or socks5 address`,
+    'In a password, write % as %25, / as %2F and # as %23.',
+  );
 }
 
 function covers(entry: string, server: URL): boolean {

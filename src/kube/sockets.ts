@@ -24,7 +24,9 @@ export async function openSocket(route: Route, protocols: readonly string[]): Pr
   if (proxy && isForwarded(route)) return openSocket({ url: proxy, tls: route.tls }, ['http/1.1']);
   let socket: net.Socket | undefined;
   try {
-    socket = proxy ? await tunnel(route, proxy, signal) : net.connect({ host: hostOf(url), port: portOf(url), autoSelectFamilyAttemptTimeout: ADDRESS_TIMEOUT });
+    socket = proxy
+      ? await tunnel(route, proxy, signal)
+      : net.connect({ host: hostOf(url), port: portOf(url), autoSelectFamilyAttemptTimeout: ADDRESS_TIMEOUT });
     if (socket.connecting) await once(socket, 'connect', { signal });
     socket.setNoDelay(true).setKeepAlive(true, 30_000);
     if (url.protocol === 'http:') return socket;

@@ -44,7 +44,8 @@ export async function arrivals(cluster: Cluster, setup: Setup) {
     const find = () => cluster.audit().find(({ objectRef }) => objectRef?.name === name);
     // The log is written after the reply, so wait for it when the output shows that one came.
     const event = (finished.stdout + finished.stderr).includes(name) ? await until(name, find, 3).catch(find) : find();
-    if (!event) return { ...finished, arrival: undefined };
+    // With discovery in its cache, kubectl gets as far as this request even when nobody has logged in.
+    if (!event?.user.groups?.includes('system:authenticated')) return { ...finished, arrival: undefined };
     const { user, impersonatedUser, sourceIPs, objectRef } = event;
     const via = Object.entries(SOURCES).find(([, address]) => address === sourceIPs.at(-1))?.[0];
     return { ...finished, arrival: { user: user.username, as: impersonatedUser, via, namespace: objectRef.namespace } };

@@ -74,7 +74,11 @@ export class Routes {
 
   /** As `kubectl proxy` does, it logs in for a client that does not. A token sent in the clear would show. */
   private forward(request: http.IncomingMessage, response: http.ServerResponse, route: RouteName, path: string) {
-    const headers = { authorization: `Bearer ${this.cluster.token('tenant')}`, ...request.headersDistinct, host: 'localhost' };
+    const headers = {
+      authorization: `Bearer ${this.cluster.token('tenant')}`,
+      ...request.headersDistinct,
+      host: 'localhost',
+    };
     const options = { method: request.method, headers, ca: this.cluster.authority.cert, localAddress: SOURCES[route] };
     const upstream = https.request(this.cluster.server + path, { ...options, agent: false }, (reply) =>
       reply.pipe(response.writeHead(reply.statusCode!, reply.headers)),

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { Cluster } from './cluster.ts';
 import { start, type Finished, type RunOptions } from './processes.ts';
+import { schemaProblems } from './report-schema.ts';
 
 export const ROOT = path.resolve(import.meta.dirname, '../..');
 export const BINARY = path.join(ROOT, 'build', 'kubectl-unstick');
@@ -47,6 +48,8 @@ export class User {
     const result = await this.run(`${line} ${patience} -o json`, options);
     if (!result.stdout) throw new Error(`no report from "${line}" (exit ${result.code}): ${result.stderr}`);
     const report = JSON.parse(result.stdout);
+    const problems = /^(history|version)/.test(line) ? [] : schemaProblems(report);
+    if (problems.length > 0) throw new Error(`"${line}" breaks docs/report.schema.json:\n${problems.join('\n')}`);
     const codes: string[] = report.causes?.map((cause: any) => cause.code);
     const requests: any[] = report.steps?.filter((step: any) => step.request);
     return { ...result, report, codes, requests, text: JSON.stringify(report) };

@@ -22,7 +22,13 @@ test.each([
   expect(proxy?.href).toBe(isProxied ? 'http://proxy.test:3128/' : undefined);
 });
 
-test.each(['https://010.0.0.1', 'https://10.1', 'https://0x7f.0.0.1', ' https://a.test', 'https:///a.test', 'ftp://a.test'])(
-  'the server %j is refused, not mended',
-  (server) => expect(() => chooseEndpoint({ kubeconfig: '/dev/null', server })).toThrow(/not an http or https/),
+test.each([
+  'https://010.0.0.1',
+  'https://10.1',
+  'https://0x7f.0.0.1',
+  ' https://a.test',
+  'https:///a.test',
+  'ftp://a.test',
+])('the server %j is refused, not mended', (server) =>
+  expect(() => chooseEndpoint({ kubeconfig: '/dev/null', server })).toThrow(/not an http or https/),
 );

@@ -1,5 +1,6 @@
 import type { Command } from '../command.ts';
 import { apply } from './apply.ts';
+import { completion } from './completion.ts';
 import { remove } from './delete.ts';
 import { history } from './history.ts';
 import { ns } from './ns.ts';
@@ -9,4 +10,15 @@ import { scan } from './scan.ts';
 import { undo } from './undo.ts';
 import { version } from './version.ts';
 
-export const COMMANDS: readonly Command[] = [scan, ns, object, orphans, remove, apply, history, undo, version];
+export const COMMANDS: readonly Command[] = [
+  scan,
+  ns,
+  object,
+  orphans,
+  remove,
+  apply,
+  history,
+  undo,
+  completion,
+  version,
+];

@@ -1,6 +1,6 @@
-import packageJson from '../../../package.json' with { type: 'json' };
 import { serialize } from '../../render/report.ts';
 import type { Command } from '../command.ts';
+import { IDENTITY, VERSION_LINE } from '../identity.ts';
 import { formatOf } from '../settings.ts';
 
 export const version: Command = {
@@ -11,14 +11,7 @@ export const version: Command = {
   flags: ['output', 'client'],
   run({ flags }) {
     const format = formatOf(flags);
-    const facts = {
-      version: `v${packageJson.version}`,
-      node: process.version,
-      platform: `${process.platform}/${process.arch}`,
-    };
-    process.stdout.write(
-      format ? serialize(facts, format) : `kubectl-unstick ${facts.version} (${facts.platform}, Node ${facts.node})\n`,
-    );
+    process.stdout.write(format ? serialize(IDENTITY, format) : VERSION_LINE);
     return Promise.resolve(0);
   },
 };

@@ -47,7 +47,9 @@ export class ClusterNames {
   async orphanedNamespaces(): Promise<string[]> {
     const types = storedTypes(await this.discovery()).filter((type) => type.namespaced && !sameType(type, EVENTS));
     const homes = await Promise.all(
-      types.map((type) => listObjects(this.client, collectionPath(type), 'metadata', ({ metadata }) => metadata.namespace ?? [])),
+      types.map((type) =>
+        listObjects(this.client, collectionPath(type), 'metadata', ({ metadata }) => metadata.namespace ?? []),
+      ),
     );
     const existing = new Set(await this.namespaces());
     // There is always a namespace, so none means that they could not be listed.
@@ -60,7 +62,11 @@ export class ClusterNames {
     return result.ok ? result.value : { types: [], failed: [] };
   }
 
-  private async names(type: ResourceType, counts: (object: KubeObject) => boolean, form: Form = 'metadata'): Promise<string[]> {
+  private async names(
+    type: ResourceType,
+    counts: (object: KubeObject) => boolean,
+    form: Form = 'metadata',
+  ): Promise<string[]> {
     const path = collectionPath(type, this.namespace);
     const list = await listObjects(this.client, path, form, (object) => (counts(object) ? object.metadata.name : []));
     return list.ok ? list.value.flat() : [];

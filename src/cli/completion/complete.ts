@@ -24,7 +24,15 @@ const HARMLESS = /^[\p{L}\p{N}_-][\p{L}\p{N}_@%+=:,./-]*$/u;
 const FILES = Symbol('files');
 type Offer = readonly string[] | typeof FILES;
 
-const FILE_FLAGS = ['kubeconfig', 'certificate-authority', 'client-certificate', 'client-key', 'cache-dir', 'filename', 'kustomize'];
+const FILE_FLAGS = [
+  'kubeconfig',
+  'certificate-authority',
+  'client-certificate',
+  'client-key',
+  'cache-dir',
+  'filename',
+  'kustomize',
+];
 
 const VALUES: Readonly<Record<string, (flags: Flags) => Offer | Promise<Offer>>> = {
   context: ({ kubeconfig }) => [...loadKubeconfig(kubeconfig).contexts.keys()],
@@ -79,7 +87,9 @@ async function offerFor(before: readonly string[], partial: string): Promise<Off
   const lead = words[0] === 'diff' || words[0] === 'help' ? words.shift() : undefined;
   const command = commandCalled(words[0]) ?? object;
   if (partial.startsWith('-'))
-    return [...command.flags, ...Object.keys(CONNECTION_FLAGS), 'help'].map((name) => `${name.length > 1 ? '--' : '-'}${name}`);
+    return [...command.flags, ...Object.keys(CONNECTION_FLAGS), 'help'].map(
+      (name) => `${name.length > 1 ? '--' : '-'}${name}`,
+    );
   if (command !== object) {
     const offer = (await ARGUMENTS[command.name]?.(flags)) ?? [];
     return offer === FILES ? offer : offer.filter((name) => !words.slice(1).includes(name));

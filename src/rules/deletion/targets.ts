@@ -125,6 +125,8 @@ function unknownType(look: Look, context: Context, word: string): CommandError {
   const words = [
     'scan',
     'orphans',
+    'delete',
+    'completion',
     'diff',
     'apply',
     'history',

@@ -85,7 +85,10 @@ sed -n "$(wc -l < runs){p;q};\\$p" answers`;
   });
 
   test('can ask, and be answered, at a terminal', async () => {
-    const script = printing(answer(token())).replace('cat', 'printf "One-time code: " >&2\nread code\n[ "$code" = 42 ] && cat');
+    const script = printing(answer(token())).replace(
+      'cat',
+      'printf "One-time code: " >&2\nread code\n[ "$code" = 42 ] && cat',
+    );
     const { variables } = homeWith(cluster, using(config(exec()), { scripts: { 'bin/login': script } }));
     const screen = await terminal(new User(cluster), 'kubectl unstick', { ...variables, KUBECONFIG: '' });
     try {

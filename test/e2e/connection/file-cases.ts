@@ -46,10 +46,16 @@ export function choiceCases({ config, second, using, url, token, cluster }: Worl
     ['an unknown --user', () => both('--user', 'x'), /user "x" is not/],
     ['-s', () => both('-s', url('other')), { via: 'other' }],
     ['-n', () => both('--context=two', '-nthird'), { ...SECOND, namespace: 'third' }],
-    ['KUBERNETES_MASTER', () => ({ env: { KUBERNETES_MASTER: url('plain', undefined, 'http') } }), { user: 'tenant', via: 'plain' }],
+    [
+      'KUBERNETES_MASTER',
+      () => ({ env: { KUBERNETES_MASTER: url('plain', undefined, 'http') } }),
+      { user: 'tenant', via: 'plain' },
+    ],
     [
       'flags alone',
-      () => ({ flags: ['-s', url('other'), '--token', token().token, '--certificate-authority', cluster.path('ca.crt')] }),
+      () => ({
+        flags: ['-s', url('other'), '--token', token().token, '--certificate-authority', cluster.path('ca.crt')],
+      }),
       { via: 'other' },
     ],
     [
@@ -79,7 +85,11 @@ export function spellingCases({ config, second, using }: World): Case[] {
     ['two files joined with cat', () => using(yaml() + dump(second())), SECOND],
     ['two documents', () => using(`---\n${yaml()}---\n${dump(second())}`), {}],
     ['a second document that is broken', () => using(`${yaml()}---\n[`), {}],
-    ['folded base64', () => using(dump(config()).replace(/(-data: )(?:>-\s+)?(\S{64})/, '$1|\n        $2\n        ')), {}],
+    [
+      'folded base64',
+      () => using(dump(config()).replace(/(-data: )(?:>-\s+)?(\S{64})/, '$1|\n        $2\n        ')),
+      {},
+    ],
     ['a bracket at its key', () => using(`${yaml()}extra:\n  list: [\n  "a",\n  ]\n`), {}],
     [
       'anchors and merges',

@@ -13,7 +13,10 @@ export function routeCases(world: World): Case[] {
   const named = () => url('direct', 'api.cluster.test');
   // Loopback is never proxied. This address is, and yet it leads to this machine when it is not.
   const proxied = (env: NodeJS.ProcessEnv, entry = {}) =>
-    at({ server: url('direct', '0.0.0.0'), 'tls-server-name': 'localhost', ...entry }, { env: { HTTPS_PROXY: proxy('proxy'), ...env } });
+    at(
+      { server: url('direct', '0.0.0.0'), 'tls-server-name': 'localhost', ...entry },
+      { env: { HTTPS_PROXY: proxy('proxy'), ...env } },
+    );
   const viaPlain = { user: 'tenant', via: 'plain' } as const;
   return [
     ['a name, and a slash at the end', () => at({ server: `${url('direct', 'localhost')}/` }), {}],
@@ -24,44 +27,88 @@ export function routeCases(world: World): Case[] {
       { via: 'http1', as: { username: 'josé', groups: ['a', 'b', 'system:authenticated'] } },
     ],
     ['a wrong path', () => at({ server: `${url('http1')}/elsewhere` }), /404/],
-    ['a client certificate over HTTP/1.1', () => using(config(world.certificate()), { env: { DISABLE_HTTP2: '1' } }), { user: 'holder' }],
+    [
+      'a client certificate over HTTP/1.1',
+      () => using(config(world.certificate()), { env: { DISABLE_HTTP2: '1' } }),
+      { user: 'holder' },
+    ],
     ['http:// gets no token', () => at({ server: plain() }), viaPlain],
     ['no scheme means http', () => at({ server: plain().replace('http://', '') }), viaPlain],
     ['http:// for a TLS port', () => at({ server: url('direct', undefined, 'http') }), /HTTPS server/],
     ['https:// for a plain port', () => at({ server: url('plain') }), /cannot reach/],
     ['nothing listens', () => at({ server: `https://${world.closed}` }), /cannot reach https:.*context one.*REFUSED/],
     ['a backslash in the address', () => at({ server: `${url('direct')}\\@${world.closed}` }), /not an http or https/],
-    ['an authority in a file', () => at({ ...noAuthority, 'certificate-authority': 'ca' }, { files: { '.kube/ca': cluster.authority.cert } }), {}],
+    [
+      'an authority in a file',
+      () => at({ ...noAuthority, 'certificate-authority': 'ca' }, { files: { '.kube/ca': cluster.authority.cert } }),
+      {},
+    ],
     ['a bundle', () => at({ 'certificate-authority-data': base64(world.stranger.cert + cluster.authority.cert) }), {}],
     ["the server's own certificate", () => at({ 'certificate-authority-data': base64(cluster.serving.cert) }), {}],
     ["the system's authorities", () => at(noAuthority, { env: { SSL_CERT_FILE: cluster.path('ca.crt') } }), {}],
     ['no authority', () => at(noAuthority, { env: { NODE_TLS_REJECT_UNAUTHORIZED: '0' } }), /certificate/],
     ['the wrong authority', () => at(wrongAuthority()), /certificate/],
-    ['--certificate-authority', () => at(wrongAuthority(), { flags: ['--certificate-authority', cluster.path('ca.crt')] }), {}],
+    [
+      '--certificate-authority',
+      () => at(wrongAuthority(), { flags: ['--certificate-authority', cluster.path('ca.crt')] }),
+      {},
+    ],
     ['--insecure-skip-tls-verify', () => at(wrongAuthority(), { flags: ['--insecure-skip-tls-verify'] }), {}],
     ['the same in the file', () => at({ ...noAuthority, 'insecure-skip-tls-verify': true }), {}],
     ['that and an authority', () => at({ 'insecure-skip-tls-verify': true }), /both a certificate authority/],
     ['tls-server-name', () => at({ 'tls-server-name': 'api.cluster.test' }), {}],
     ['a wrong --tls-server-name', () => at({}, { flags: ['--tls-server-name=wrong.test'] }), /altnames/],
-    ['--server clears it', () => at({ 'tls-server-name': 'wrong.test' }, { flags: ['-s', url('other')] }), { via: 'other' }],
+    [
+      '--server clears it',
+      () => at({ 'tls-server-name': 'wrong.test' }, { flags: ['-s', url('other')] }),
+      { via: 'other' },
+    ],
     ['proxy-url, http', () => at({ server: named(), 'proxy-url': proxy('proxy') }), { via: 'proxy' }],
     ['proxy-url, https', () => at({ server: named(), 'proxy-url': proxy('tlsProxy', 'https') }), { via: 'tlsProxy' }],
     ['proxy-url, socks5', () => at({ server: named(), 'proxy-url': proxy('socks', 'socks5') }), { via: 'socks' }],
-    ['a certificate through it', () => using(config(world.certificate(), { 'proxy-url': proxy('proxy') })), { user: 'holder', via: 'proxy' }],
-    ['a wrong proxy password', () => at({ 'proxy-url': proxy('proxy', 'http', 'me:wrong') }), /through the proxy 127.*407/],
-    ['a wrong SOCKS password', () => at({ 'proxy-url': proxy('socks', 'socks5', 'me:wrong') }), /through the proxy 127/],
+    [
+      'a certificate through it',
+      () => using(config(world.certificate(), { 'proxy-url': proxy('proxy') })),
+      { user: 'holder', via: 'proxy' },
+    ],
+    [
+      'a wrong proxy password',
+      () => at({ 'proxy-url': proxy('proxy', 'http', 'me:wrong') }),
+      /through the proxy 127.*407/,
+    ],
+    [
+      'a wrong SOCKS password',
+      () => at({ 'proxy-url': proxy('socks', 'socks5', 'me:wrong') }),
+      /through the proxy 127/,
+    ],
     ['a proxy that is down', () => at({ 'proxy-url': `http://${world.closed}` }), /through the proxy/],
     ['a proxy of no known kind', () => at({ 'proxy-url': proxy('proxy', 'ftp') }), /proxy-url is not/],
     ['HTTPS_PROXY', () => proxied({}), { via: 'proxy' }],
-    ['https_proxy, with no scheme', () => proxied({ HTTPS_PROXY: '', https_proxy: proxy('proxy').slice(7) }), { via: 'proxy' }],
+    [
+      'https_proxy, with no scheme',
+      () => proxied({ HTTPS_PROXY: '', https_proxy: proxy('proxy').slice(7) }),
+      { via: 'proxy' },
+    ],
     ['HTTPS_PROXY with socks5', () => proxied({ HTTPS_PROXY: proxy('socks', 'socks5') }), { via: 'socks' }],
-    ['HTTP_PROXY and ALL_PROXY are not for https', () => proxied({ HTTPS_PROXY: '', HTTP_PROXY: proxy('proxy'), ALL_PROXY: proxy('proxy') }), {}],
-    ['HTTP_PROXY is for http', () => at({ server: plain('0.0.0.0') }, { env: { HTTP_PROXY: proxy('proxy') } }), { user: 'tenant', via: 'proxy' }],
+    [
+      'HTTP_PROXY and ALL_PROXY are not for https',
+      () => proxied({ HTTPS_PROXY: '', HTTP_PROXY: proxy('proxy'), ALL_PROXY: proxy('proxy') }),
+      {},
+    ],
+    [
+      'HTTP_PROXY is for http',
+      () => at({ server: plain('0.0.0.0') }, { env: { HTTP_PROXY: proxy('proxy') } }),
+      { user: 'tenant', via: 'proxy' },
+    ],
     ['loopback is not proxied', () => proxied({}, { server: url('direct') }), {}],
     ['NO_PROXY with a range', () => proxied({ NO_PROXY: 'a.test, 0.0.0.0/8' }), {}],
     ['NO_PROXY with another range', () => proxied({ no_proxy: '10.0.0.0/8' }), { via: 'proxy' }],
     ['NO_PROXY with another port', () => proxied({ NO_PROXY: '0.0.0.0:1' }), { via: 'proxy' }],
     ['NO_PROXY=*', () => proxied({ NO_PROXY: '*' }), {}],
-    ['proxy-url beats both', () => proxied({ NO_PROXY: '*' }, { 'proxy-url': proxy('socks', 'socks5') }), { via: 'socks' }],
+    [
+      'proxy-url beats both',
+      () => proxied({ NO_PROXY: '*' }, { 'proxy-url': proxy('socks', 'socks5') }),
+      { via: 'socks' },
+    ],
   ];
 }

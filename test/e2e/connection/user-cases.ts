@@ -4,7 +4,8 @@ import type { Case, World } from './world.ts';
 
 export const V1 = 'client.authentication.k8s.io/v1';
 
-export const answer = (status: object, apiVersion = V1) => JSON.stringify({ apiVersion, kind: 'ExecCredential', status });
+export const answer = (status: object, apiVersion = V1) =>
+  JSON.stringify({ apiVersion, kind: 'ExecCredential', status });
 
 export const printing = (text: string) => `#!/bin/sh\ncat <<'END'\n${text}\nEND\n`;
 
@@ -32,11 +33,11 @@ export function credentialCases(world: World): Case[] {
     ['tokenFile, beside the kubeconfig', () => as({ tokenFile: 'token' }), { user: 'admin-3' }],
     ['tokenFile beats token', () => as({ ...token(), tokenFile: 'token' }), { user: 'admin-3' }],
     ['token stands in for a missing tokenFile', () => as({ ...token(), tokenFile: 'none' }), {}],
-    ['--token and tokenFile', () => as({ tokenFile: 'token' }, '--token', token().token), {}],
+    ['and even --token', () => as({ tokenFile: 'token' }, '--token', token().token), { user: 'admin-3' }],
     ['a missing tokenFile', () => as({ tokenFile: 'none' }), /cannot read the token file/],
     ['a client certificate', () => as(certificate()), { user: 'holder' }],
     ['one in files', () => as({ 'client-certificate': 'me.crt', 'client-key': 'me.key' }), { user: 'holder' }],
-    ['one in flags', () => as(certificate(world.stranger), ...certificateFlags), { user: 'holder' }],
+    ['one in flags', () => as(token(), ...certificateFlags), { user: 'holder' }],
     ['a certificate and a token', () => as({ ...certificate(), ...token() }), { user: 'holder' }],
     ['an untrusted certificate and a token', () => as({ ...certificate(world.stranger), ...token() }), {}],
     ['an untrusted certificate', () => as(certificate(world.stranger)), /401/],
@@ -50,7 +51,9 @@ export function credentialCases(world: World): Case[] {
     [
       'impersonation',
       () => as({ ...token(), ...pretending }),
-      { as: { username: 'dev', uid: '7', groups: ['a', 'b', 'system:authenticated'], extra: { 'x.io/y': ['1', '2'] } } },
+      {
+        as: { username: 'dev', uid: '7', groups: ['a', 'b', 'system:authenticated'], extra: { 'x.io/y': ['1', '2'] } },
+      },
     ],
     [
       'its flags beat the file',
@@ -78,9 +81,17 @@ export function pluginCases(world: World): Case[] {
       {},
     ],
     ['v1, which does', () => login(exec({ interactiveMode: undefined })), /needs an interactiveMode/],
-    ['v1alpha1, even beside a token', () => login({ ...token(), ...exec({ apiVersion: `${V1}alpha1` }) }), /apiVersion/],
+    [
+      'v1alpha1, even beside a token',
+      () => login({ ...token(), ...exec({ apiVersion: `${V1}alpha1` }) }),
+      /apiVersion/,
+    ],
     ['an answer in another version', () => login(exec(), answer(token(), `${V1}beta1`)), /did not answer with/],
-    ['an answer in YAML', () => login(exec(), `apiVersion: ${V1}\nkind: ExecCredential\nstatus: {token: ${token().token}}`), {}],
+    [
+      'an answer in YAML',
+      () => login(exec(), `apiVersion: ${V1}\nkind: ExecCredential\nstatus: {token: ${token().token}}`),
+      {},
+    ],
     ['a bare token for an answer', () => login(exec(), token().token), /did not answer with/],
     ['an empty answer', () => login(exec(), answer({})), /neither a token/],
     ['a certificate for an answer', () => login(exec(), answer(held())), { user: 'holder' }],
@@ -93,13 +104,13 @@ export function pluginCases(world: World): Case[] {
     ],
     [
       'a PATH of its own does not choose the program',
-      () => login(exec({ env: [{ name: 'PATH', value: 'own:/bin' }] }), undefined, { scripts: { 'own/login': other() } }),
+      () =>
+        login(exec({ env: [{ name: 'PATH', value: 'own:/bin' }] }), undefined, { scripts: { 'own/login': other() } }),
       fromPlugin,
     ],
     [
       'arguments and variables',
-      () =>
-        login(exec({ command: 'sh', args: ['-c', 'echo "$SAY"'], env: [{ name: 'SAY', value: answer(token()) }] })),
+      () => login(exec({ command: 'sh', args: ['-c', 'echo "$SAY"'], env: [{ name: 'SAY', value: answer(token()) }] })),
       {},
     ],
     ['installHint', () => login(exec({ command: 'none', installHint: 'Get it\nhere.' })), /not found\nGet it here\./],
@@ -128,14 +139,21 @@ export function podCases(world: World): Case[] {
     },
   });
   const pod = { user: 'admin-6', via: 'other', namespace: 'own' } as const;
-  const certificate = () => ({ files: { c: world.holder.cert, k: world.holder.key }, flags: ['--client-certificate=c', '--client-key=k'] });
+  const certificate = () => ({
+    files: { c: world.holder.cert, k: world.holder.key },
+    flags: ['--client-certificate=c', '--client-key=k'],
+  });
   return [
     ['its own account', () => inPod(), pod],
     ['POD_NAMESPACE', () => inPod({ env: { POD_NAMESPACE: 'given' } }), { ...pod, namespace: 'given' }],
     ['-n and --token', () => inPod({ flags: ['-n', 'x', '--token', token().token] }), { via: 'other', namespace: 'x' }],
     ['certificate flags are ignored', () => inPod(certificate()), pod],
     ["a kubeconfig wins, but for the pod's namespace", () => inPod(using(config())), { namespace: 'own' }],
-    ['a context with a namespace', () => inPod(using(second())), { user: 'admin-2', via: 'other', namespace: 'second' }],
+    [
+      'a context with a namespace',
+      () => inPod(using(second())),
+      { user: 'admin-2', via: 'other', namespace: 'second' },
+    ],
     ['a wrong --context does not fall back', () => inPod({ flags: ['--context=prod'] }), /context "prod" is not/],
     ['nor does a missing --kubeconfig', () => inPod({ flags: ['--kubeconfig=none'] }), /no such file/],
     ['no variables, no account', () => inPod({ env: { KUBERNETES_SERVICE_HOST: '' } }), /cannot reach/],

@@ -82,7 +82,12 @@ export function compare(world: World, cases: Case[]) {
     expect({ said, arrival: plugin.arrival }).toEqual({ said, arrival: kubectl.arrival });
     expect(plugin.stdout + plugin.stderr).not.toContain(world.cluster.token(''));
     if (expected instanceof RegExp) {
-      expect(plugin).toMatchObject({ arrival: undefined, code: 2, stdout: '', stderr: expect.stringMatching(expected) });
+      expect(plugin).toMatchObject({
+        arrival: undefined,
+        code: 2,
+        stdout: '',
+        stderr: expect.stringMatching(expected),
+      });
       expect(plugin.stderr).toMatch(/^error: .+\n(.+\n)?$/);
     } else {
       const arrival = { user: 'admin-1', via: 'direct', namespace: 'default', as: undefined, ...expected };

@@ -1,0 +1,58 @@
+# Generated from plugin.yaml by `npm run manifest`. Do not edit.
+# Each sha256 is a placeholder. `npm run package` writes the manifest that
+# can be installed, with real checksums, to build/release/unstick.yaml.
+# Not published: each uri is a placeholder, so install with --archive.
+apiVersion: krew.googlecontainertools.github.com/v1alpha2
+kind: Plugin
+metadata:
+  name: unstick
+spec:
+  version: v0.1.0
+  shortDescription: Explain and safely fix stuck deletions and pods
+  description: |
+    Says why a namespace or any other object will not finish deleting, or why
+    pods will not start or stop, with one root cause and its evidence.
+
+    It shows the smallest fix as the exact requests that it would send, sends
+    them once you agree, and checks that the thing is really gone. It also
+    tears down a set of manifests in an order that does not hang or leak.
+  caveats: |
+    Flags go after the plugin's name: kubectl unstick --context NAME
+    Alone, or with `diff`, it changes nothing. A fix asks first.
+    To set up tab completion, see: kubectl unstick completion --help
+  platforms:
+    - selector:
+        matchLabels:
+          os: linux
+          arch: amd64
+      uri: https://not-published.invalid/v0.1.0/kubectl-unstick_v0.1.0_linux_amd64.tar.gz
+      sha256: '0000000000000000000000000000000000000000000000000000000000000000'
+      bin: kubectl-unstick
+    - selector:
+        matchLabels:
+          os: linux
+          arch: arm64
+      uri: https://not-published.invalid/v0.1.0/kubectl-unstick_v0.1.0_linux_arm64.tar.gz
+      sha256: '0000000000000000000000000000000000000000000000000000000000000000'
+      bin: kubectl-unstick
+    - selector:
+        matchLabels:
+          os: darwin
+          arch: amd64
+      uri: https://not-published.invalid/v0.1.0/kubectl-unstick_v0.1.0_darwin_amd64.tar.gz
+      sha256: '0000000000000000000000000000000000000000000000000000000000000000'
+      bin: kubectl-unstick
+    - selector:
+        matchLabels:
+          os: darwin
+          arch: arm64
+      uri: https://not-published.invalid/v0.1.0/kubectl-unstick_v0.1.0_darwin_arm64.tar.gz
+      sha256: '0000000000000000000000000000000000000000000000000000000000000000'
+      bin: kubectl-unstick
+    - selector:
+        matchLabels:
+          os: windows
+          arch: amd64
+      uri: https://not-published.invalid/v0.1.0/kubectl-unstick_v0.1.0_windows_amd64.zip
+      sha256: '0000000000000000000000000000000000000000000000000000000000000000'
+      bin: kubectl-unstick.exe

@@ -1,0 +1,125 @@
+// These build the program again, so they run one after another. Nothing here reaches a cluster.
+import { createHash } from 'node:crypto';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { afterAll, expect, test } from '@jest/globals';
+import { load } from 'js-yaml';
+import { archive } from '../../scripts/archive.ts';
+import { controlPlaneFolder } from '../harness/binaries.ts';
+import { expectKrewManifest } from '../harness/krew.ts';
+import { must } from '../harness/processes.ts';
+import { ROOT } from '../harness/user.ts';
+
+const scratch = mkdtempSync(path.join(tmpdir(), 'unstick-install-'));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+const { version } = JSON.parse(readFileSync(`${ROOT}/package.json`, 'utf8'));
+
+function folder(name: string) {
+  mkdirSync(path.join(scratch, name), { recursive: true });
+  return path.join(scratch, name);
+}
+
+/** The user's own npm and Node: without what `npm test` has put into the environment. */
+const env = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^npm_config_(local_|global_)?prefix$/.test(name)),
+  ),
+  PATH: process.env
+    .PATH!.split(path.delimiter)
+    .filter((each) => !each.includes('node_modules'))
+    .join(path.delimiter),
+};
+
+/** kubectl, outside the checkout, with nothing on its PATH but this folder. */
+async function kubectl(bin: string, ...words: string[]) {
+  const program = path.join(await controlPlaneFolder(), 'kubectl');
+  return must([program, ...words], { cwd: scratch, env: { PATH: bin, HOME: scratch } });
+}
+
+async function expectWorking(bin: string) {
+  expect(await kubectl(bin, 'unstick', 'version')).toContain(`kubectl-unstick v${version} (`);
+  expect(await kubectl(bin, 'unstick', 'history')).toContain('No run has written');
+}
+
+test('npm run package needs no network, and its archive installs by the rules of Krew', async () => {
+  const out = folder('release');
+  const offline = { ...env, npm_config_offline: 'true', npm_config_cache: folder('empty-cache') };
+  await must(['npm', 'run', 'package', '--', '--out', out], { cwd: ROOT, env: offline });
+  const name = `kubectl-unstick_v${version}_${process.platform}_${process.arch.replace('x64', 'amd64')}.tar.gz`;
+  expect(readdirSync(out).sort()).toEqual(['checksums.txt', name, 'unstick.yaml']);
+
+  const manifest: any = load(readFileSync(`${out}/unstick.yaml`, 'utf8'));
+  const sha256 = createHash('sha256')
+    .update(readFileSync(`${out}/${name}`))
+    .digest('hex');
+  expectKrewManifest(manifest);
+  expect(manifest).toMatchObject({
+    metadata: { name: 'unstick' },
+    spec: { version: `v${version}`, platforms: [{ sha256, uri: expect.stringContaining(`/${name}`) }] },
+  });
+  expect(readFileSync(`${out}/checksums.txt`, 'utf8')).toBe(`${sha256}  ${name}\n`);
+
+  // Krew refuses links, absolute names and `..`, takes modes from the archive, and wants a licence.
+  const listing = (await must(['tar', '-tvzf', `${out}/${name}`])).trim().split('\n');
+  expect(listing.map((line) => line.replace(/ .* /, ' '))).toEqual([
+    '-rwxr-xr-x kubectl-unstick',
+    '-rw-r--r-- LICENSE',
+    '-rw-r--r-- THIRD_PARTY_NOTICES.txt',
+  ]);
+  const store = folder('krew/store');
+  await must(['tar', '-xzf', `${out}/${name}`, '-C', store]);
+  const notices = readFileSync(`${store}/THIRD_PARTY_NOTICES.txt`, 'utf8');
+  for (const part of ['Node.js v', 'yargs ', 'js-yaml ', '@kubernetes/client-node '])
+    expect(notices).toContain(`=\n${part}`);
+  expect(notices).toContain('OpenSSL');
+  symlinkSync(path.join(store, manifest.spec.platforms[0].bin), `${folder('krew/bin')}/kubectl-unstick`);
+  await expectWorking(folder('krew/bin'));
+});
+
+test("Windows' archive is a zip of plain files with their modes", async () => {
+  const file = path.join(scratch, 'a.zip');
+  writeFileSync(file, await archive(file, [{ name: 'a.exe', content: Buffer.from('MZ'), mode: 0o755 }]));
+  expect(await must(['unzip', '-Z', file])).toMatch(/\n-rwxr-xr-x .* a\.exe\n/);
+  expect(await must(['unzip', '-p', file, 'a.exe'])).toBe('MZ');
+});
+
+async function expectNpmInstalls(name: string, ...args: string[]) {
+  const prefix = folder(name);
+  const quiet = ['--prefer-offline', '--no-audit', '--no-fund'];
+  await must(['npm', 'install', '--global', '--prefix', prefix, ...quiet, ...args], { cwd: scratch, env });
+  await expectWorking(`${prefix}/bin`);
+  expect(await kubectl(`${prefix}/bin`, '__complete', 'unstick', 'hist')).toBe('history\n:4\n');
+}
+
+test('npm installs a packed tarball', async () => {
+  await must(['npm', 'pack', '--pack-destination', scratch], { cwd: ROOT, env });
+  await expectNpmInstalls('from-tarball', path.join(scratch, `kubectl-unstick-${version}.tgz`));
+});
+
+test('npm installs a git URL', async () => {
+  const cwd = folder('repository');
+  const files = await must(['git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard'], { cwd: ROOT });
+  for (const file of files.split('\0').filter((each) => each && existsSync(path.join(ROOT, each))))
+    cpSync(path.join(ROOT, file), path.join(cwd, file));
+  const git = (...args: string[]) =>
+    must(['git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], {
+      cwd,
+      env: { PATH: env.PATH },
+    });
+  await git('init');
+  await git('add', '.');
+  await git('commit', '--message', 'All');
+  await expectNpmInstalls('from-git', '--install-links', `git+file://${cwd}`);
+}, 600_000);
