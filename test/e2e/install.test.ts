@@ -121,5 +121,5 @@ test('npm installs a git URL', async () => {
   await git('init');
   await git('add', '.');
   await git('commit', '--message', 'All');
-  await expectNpmInstalls('from-git', '--install-links', `git+file://${cwd}`);
+  await expectNpmInstalls('from-git', `git+file://${cwd}`);
 }, 600_000);
