@@ -5,7 +5,7 @@ import { normalize } from './arguments.ts';
 import type { Command, ExitCode } from './command.ts';
 import { COMMANDS } from './commands/index.ts';
 import { object, UnknownWord } from './commands/object.ts';
-import { CONNECTION_FLAGS, FLAGS, type Flags } from './flags.ts';
+import { CONNECTION_FLAGS, FLAGS } from './flags.ts';
 import { connectionHelp, helpFor, overview } from './help.ts';
 
 /** Nothing is guessed: no numbers, no --no- forms, no camelCase twins, and the last of two values wins. */
@@ -63,7 +63,7 @@ export async function dispatch(argv: readonly string[]): Promise<ExitCode> {
   try {
     return await command.run({
       words: words.slice(named ? 1 : 0),
-      flags: given as Flags,
+      flags: given,
       isDiff: underDiff || given['dry-run'] !== undefined,
     });
   } catch (error) {
