@@ -21,6 +21,7 @@ export interface Flags extends ConnectionFlags {
   readonly 'enable-helm'?: boolean;
   readonly 'load-restrictor'?: string;
   readonly 'include-foreign'?: boolean;
+  readonly selector?: string;
   readonly prune?: boolean;
   readonly client?: boolean;
 }
@@ -72,6 +73,7 @@ export const FLAGS = {
   'enable-helm': toggle('Passed on to kustomize'),
   'load-restrictor': text('Passed on to kustomize'),
   'include-foreign': toggle('Also delete what holds objects outside the set'),
+  selector: text('Only the pods with these labels', 'l'),
   prune: toggle('Delete the journals and their saved copies'),
   client: toggle('Accepted as in kubectl: no server is asked anyway'),
 } satisfies Record<string, Options>;

@@ -3,6 +3,7 @@ import { getObject, listObjects, watchChanges } from '../kube/read.ts';
 import { specFinalizersOf } from '../model/change.ts';
 import { isNotFound, isUnserved } from '../model/failure.ts';
 import { finalizersOf, stuckAt, type KubeObject } from '../model/objects.ts';
+import { isReady } from '../model/readiness.ts';
 import { collectionPath, objectPath, type Address } from '../model/resource.ts';
 import type { Until, Wait } from '../model/step.ts';
 
@@ -16,6 +17,7 @@ const byCollection = (objects: readonly Address[]): [string, Address[]][] => [
 
 /** The objects that a wait is still for. One that cannot be read counts as still there. */
 export async function stillPending(client: Client, { objects, until }: Wait, signal: AbortSignal): Promise<Address[]> {
+  const form = until.state === 'ready' ? 'whole' : 'metadata';
   const groups = byCollection(objects).map(async ([path, addresses]) => {
     const isPending = (address: Address, object: KubeObject | undefined): boolean => {
       const same = object && (address.uid === undefined || object.metadata.uid === address.uid) ? object : undefined;
@@ -25,8 +27,11 @@ export async function stillPending(client: Client, { objects, until }: Wait, sig
       const list = await listObjects(
         client,
         path,
-        'metadata',
-        ({ metadata }) => ({ metadata: { ...metadata, managedFields: undefined, annotations: undefined } }),
+        form,
+        ({ metadata, ...rest }) => ({
+          ...rest,
+          metadata: { ...metadata, managedFields: undefined, annotations: undefined },
+        }),
         signal,
       );
       const live = new Map(list.ok ? list.value.map((object) => [object.metadata.name, object]) : []);
@@ -36,7 +41,7 @@ export async function stillPending(client: Client, { objects, until }: Wait, sig
     }
     const reads = await Promise.all(
       addresses.map((address) =>
-        getObject(client, objectPath(address), address.type.kind === 'Namespace' ? 'whole' : 'metadata', signal),
+        getObject(client, objectPath(address), address.type.kind === 'Namespace' ? 'whole' : form, signal),
       ),
     );
     return addresses.filter((address, index) => {
@@ -58,6 +63,8 @@ function isMet(until: Until, address: Address, object: KubeObject | undefined, n
     case 'settled':
     case 'gone':
       return false;
+    case 'ready':
+      return isReady(address.type.kind, object);
     case 'marked':
       return now >= (stuckAt(object, until.forAtLeast) ?? Infinity);
     case 'released':

@@ -56,6 +56,7 @@ const planSchema = z.object({
       stuckAfter: z.number().check(z.nonnegative()),
     }),
     selection: z.discriminatedUnion('of', [
+      z.object({ of: z.literal('pods'), namespace: z.optional(z.string()), names, selector: z.optional(z.string()) }),
       z.object({ of: z.literal('namespaces'), names }),
       z.object({ of: z.literal('all-namespaces') }),
       z.object({

@@ -1,9 +1,11 @@
+import { POD_CODES } from './pod-codes.ts';
 import type { Address, Item, Reference } from './resource.ts';
 import type { Unseen } from './snapshot.ts';
 import type { Action, Proposal } from './step.ts';
 
 /** Codes are a contract with scripts: add to this list, never rename. docs/causes.md describes each. */
 export const CAUSE_CODES = [
+  ...POD_CODES,
   'controller-gone',
   'controller-stopped',
   'controller-no-rights',
@@ -72,6 +74,8 @@ export interface Cause {
   readonly choices?: readonly ('run' | 'skip')[];
   /** Advice for next time, shown once the target is gone. */
   readonly lesson?: string;
+  /** For pods that will not run: its place among such causes, a line for each workload, and the nodes at fault. */
+  readonly spread?: { readonly rank: number; readonly workloads: readonly string[]; readonly nodes: readonly string[] };
 }
 
 export const causeKey = ({ code, identity }: Cause): string => `${code} ${identity}`;
@@ -81,11 +85,14 @@ export interface Notice {
   readonly code: string;
   readonly summary: string;
   readonly affected?: readonly Reference[];
+  readonly details?: readonly string[];
   readonly advice?: readonly Advice[];
 }
 
 /** One thing that is stuck, and why. */
 export interface Trace {
+  /** A workload is shown under its causes, and has no tree of its own. */
+  readonly of?: 'workload';
   readonly target: Address;
   readonly headline: string;
   /** What to say once it is done with, unless that is "it is gone". */

@@ -34,8 +34,17 @@ export interface ManifestSelection {
   readonly includeForeign: boolean;
 }
 
+export interface PodSelection {
+  readonly of: 'pods';
+  /** Absent for every namespace. */
+  readonly namespace?: string;
+  readonly names: readonly string[];
+  readonly selector?: string;
+}
+
 /** What the user pointed at. */
 export type Selection =
+  | PodSelection
   | ManifestSelection
   | { readonly of: 'namespaces'; readonly names: readonly string[] }
   | { readonly of: 'all-namespaces' }

@@ -55,6 +55,7 @@ export interface Report {
     code: string;
     summary: string;
     affected: readonly Reference[];
+    details?: readonly string[];
     advice: readonly string[];
   }[];
   /** What was asked for, which lets `apply` check the plan against the cluster again. */

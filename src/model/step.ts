@@ -56,6 +56,7 @@ export type Until =
   | { readonly state: 'time'; readonly at: number }
   | { readonly state: 'settled'; readonly after: number }
   | { readonly state: 'gone' }
+  | { readonly state: 'ready' }
   | { readonly state: 'marked'; readonly forAtLeast: number }
   | { readonly state: 'released'; readonly finalizers: readonly string[] };
 

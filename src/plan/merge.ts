@@ -7,7 +7,8 @@ const WORST_FIRST: readonly Stance[] = ['stop', 'fix', 'wait'];
 
 /** One entry a cause, however many things it blocks. */
 export function mergeCauses(causes: readonly Cause[]): Cause[] {
-  return [...Map.groupBy(causes, causeKey).values()].flatMap((same) => {
+  const ranked = causes.toSorted((a, b) => (a.spread?.rank ?? 0) - (b.spread?.rank ?? 0));
+  return [...Map.groupBy(ranked, causeKey).values()].flatMap((same) => {
     const [first] = same;
     if (!first || same.length === 1) return same;
     const finalizers = unique(same.flatMap((each) => each.finalizers ?? []));

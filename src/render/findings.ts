@@ -5,6 +5,7 @@ import type { Unseen } from '../model/snapshot.ts';
 import { homeOf } from '../model/step.ts';
 import { count, excerpt, listOf } from '../model/words.ts';
 import type { Page } from './page.ts';
+import { writeSpread, writeTimeline } from './pods.ts';
 
 const MOST_BRANCHES = 10;
 const MOST_TREES = 10;
@@ -15,8 +16,9 @@ export function writeContext(page: Page, { context, server }: Pick<Cluster, 'con
 }
 
 /** With one cause it leads, before the tree and the evidence. With more, each follows the trees in turn. */
-export function writeFindings(page: Page, traces: readonly Trace[], causes: readonly Cause[]): void {
-  const [only] = causes.length === 1 && traces.length === 1 ? causes : [];
+export function writeFindings(page: Page, all: readonly Trace[], causes: readonly Cause[]): void {
+  const traces = all.filter(({ of }) => of !== 'workload');
+  const [only] = causes.length === 1 && traces.length === 1 && all.length === 1 ? causes : [];
   for (const trace of traces.slice(0, MOST_TREES)) {
     page.say(trace.headline);
     if (only) page.say(only.summary, '', page.paint.bold);
@@ -31,14 +33,15 @@ export function writeFindings(page: Page, traces: readonly Trace[], causes: read
       )}.`,
     );
   if (only) writeDetails(page, only);
-  else writeCauses(page, causes, traces.length > 1 ? undefined : homeOf(traces.map(({ target }) => target)));
+  else writeCauses(page, causes, all.length > 1 ? undefined : homeOf(traces.map(({ target }) => target)));
 }
 
 export function writeCauses(page: Page, causes: readonly Cause[], home?: string): void {
   for (const cause of causes) {
     page.gap();
     page.say(cause.summary, '', page.paint.bold);
-    if (cause.affected.length > 0)
+    if (cause.spread) writeSpread(page, cause);
+    else if (cause.affected.length > 0)
       page.under('Holds', [
         {
           text: listOf(
@@ -118,10 +121,11 @@ function writeTree(page: Page, { target, blockers }: Trace): void {
 }
 
 export function writeNotices(page: Page, notices: readonly Notice[]): void {
-  for (const { code, summary, advice = [] } of notices) {
+  for (const { code, summary, details = [], advice = [] } of notices) {
     page.gap();
     if (['volumes-at-risk', 'kept', 'tracked'].includes(code)) page.say(`Warning: ${summary}`, '', page.paint.yellow);
     else page.say(summary);
+    writeTimeline(page, details);
     page.under('Next', advice);
   }
   page.gap();

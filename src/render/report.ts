@@ -25,10 +25,11 @@ export function reportOf(result: RunResult): Report {
     ],
     steps: result.steps.flatMap(stepOf),
     unseen,
-    notices: result.notices.map(({ code, summary, affected = [], advice = [] }) => ({
+    notices: result.notices.map(({ code, summary, affected = [], details, advice = [] }) => ({
       code,
       summary,
       affected,
+      details,
       advice: advice.map(sentence),
     })),
     invocation,

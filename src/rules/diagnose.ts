@@ -6,10 +6,14 @@ import { sameType, typeName, type Address } from '../model/resource.ts';
 import { leftBypasses } from './deletion/left-bypass.ts';
 import { allOrphans, survey, terminatingNamespaces } from './deletion/survey.ts';
 import { namedNamespace, namedObject, namedOrphans, objectAt } from './deletion/targets.ts';
+import { scanPods, stuckPods } from './pods/survey.ts';
+import { withDeletions } from './pods/terminating.ts';
 
 /** What is stuck among the things that the user pointed at, and why. */
 export function diagnose(look: Look, context: Context, selection: Exclude<Selection, ManifestSelection>): Findings {
   switch (selection.of) {
+    case 'pods':
+      return stuckPods(look, context, selection);
     case 'namespaces':
       return gather(look.each(selection.names, (name) => namedNamespace(look, context, name)));
     case 'all-namespaces':
@@ -22,8 +26,13 @@ export function diagnose(look: Look, context: Context, selection: Exclude<Select
       return selection.names.length > 0
         ? gather(look.each(selection.names, (name) => namedOrphans(look, context, name)))
         : allOrphans(look, context);
-    case 'cluster':
-      return survey(look, context, selection.namespace, selection.fallback);
+    case 'cluster': {
+      const [deletions, pods] = look.all(
+        () => survey(look, context, selection.namespace, selection.fallback),
+        () => (context.mode === 'scan' ? scanPods(look, context, selection.namespace, selection.fallback) : gather([])),
+      );
+      return withDeletions(pods, deletions);
+    }
   }
 }
 

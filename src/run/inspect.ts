@@ -52,7 +52,7 @@ export async function inspect(
 }
 
 function withCommand(context: Context, { target }: Trace, cause: Cause): Cause {
-  if (cause.stance === 'stop' || cause.code === 'detour-left-behind') return cause;
+  if (cause.stance === 'stop' || cause.code === 'detour-left-behind' || cause.spread) return cause;
   return {
     ...cause,
     advice: [

@@ -6,6 +6,7 @@ import { history } from './history.ts';
 import { ns } from './ns.ts';
 import { object } from './object.ts';
 import { orphans } from './orphans.ts';
+import { pods } from './pods.ts';
 import { scan } from './scan.ts';
 import { undo } from './undo.ts';
 import { version } from './version.ts';
@@ -14,6 +15,7 @@ export const COMMANDS: readonly Command[] = [
   scan,
   ns,
   object,
+  pods,
   orphans,
   remove,
   apply,

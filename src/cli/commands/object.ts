@@ -6,6 +6,7 @@ import { connect } from '../connect.ts';
 import { drive, taskFor } from '../drive.ts';
 import { PLAN_FLAGS } from '../flags.ts';
 import { settingsOf } from '../settings.ts';
+import { POD_PREFIX, pods } from './pods.ts';
 import { surveyCluster } from './scan.ts';
 
 /** The default command: any first word that is no other command's name is a type. */
@@ -19,6 +20,7 @@ export const object: Command = {
   run(invocation) {
     const { words, flags, isDiff } = invocation;
     if (words.length === 0) return surveyCluster(invocation, isDiff ? 'diff' : 'scan');
+    if (words.every((word) => POD_PREFIX.test(word))) return pods.run(invocation);
     if (flags['all-namespaces'])
       throw new CommandError(
         '-A cannot go with a named object',

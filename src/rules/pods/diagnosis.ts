@@ -1,0 +1,104 @@
+import type { Event } from '../../controllers/signs.ts';
+import { NODES } from '../../model/builtin-types.ts';
+import type { Advice, CauseCode } from '../../model/cause.ts';
+import { kubectl } from '../../model/commands.ts';
+import type { Context } from '../../model/context.ts';
+import type { Look } from '../../model/look.ts';
+import { kubectlArguments, label, referenceTo, type Reference } from '../../model/resource.ts';
+import { duration, excerpt, listOf, unique } from '../../model/words.ts';
+import { nodesOf, type Census, type Pod, type Workload } from './census.ts';
+
+/** What every pod rule works with. */
+export interface Ward {
+  readonly look: Look;
+  readonly context: Context;
+  readonly census: Census;
+}
+
+/** A pod that is not doing its work. */
+export interface Patient {
+  readonly pod: Pod;
+  readonly workload: Workload;
+  /** Oldest first. */
+  readonly events: readonly Event[];
+  /** The warnings that no later progress has overtaken, newest first. */
+  readonly warnings: readonly Event[];
+}
+
+export interface Account {
+  readonly summary: string;
+  readonly evidence: readonly string[];
+  readonly advice: readonly Advice[];
+  readonly lesson?: string;
+}
+
+export interface Diagnosis {
+  readonly code: CauseCode;
+  /** Diagnoses with one code and one identity are one cause. */
+  readonly identity: string;
+  readonly subject: Reference;
+  /** The nodes at fault, when it is theirs. */
+  readonly nodes?: readonly string[];
+  /** Set once the cause has passed, or needs only time. Without it, only a person can help. */
+  readonly cure?: 'clear' | 'recreate' | 'wait';
+  readonly notBefore?: number;
+  /** A sick node could cause this too. */
+  readonly isVague?: boolean;
+  /** Called once for a cause, with all of its cases. */
+  readonly explain: (cases: readonly Case[]) => Account;
+}
+
+/** A diagnosis of one pod, or of a workload that lacks pods. */
+export interface Case {
+  readonly workload: Workload;
+  readonly patient?: Patient;
+  readonly diagnosis: Diagnosis;
+}
+
+export type PodRule = (ward: Ward, patient: Patient) => Diagnosis | undefined;
+
+export const patientsOf = (cases: readonly Case[]): Patient[] => cases.flatMap(({ patient }) => patient ?? []);
+
+export const nodesBlamed = (cases: readonly Case[]): string[] =>
+  unique(cases.flatMap(({ diagnosis }) => diagnosis.nodes ?? [])).sort();
+
+export const nodeList = (names: readonly string[]): string =>
+  names.length > 0 ? listOf(names.map((name) => `node/${name}`)) : 'a node';
+
+export const nodeReference = ({ look }: Ward, name: string): Reference =>
+  referenceTo({ type: NODES, name, uid: nodesOf(look)?.get(name)?.metadata.uid });
+
+/** The part of a diagnosis that lays it at one node's door. */
+export const atNode = (ward: Ward, name: string): Pick<Diagnosis, 'subject' | 'nodes'> => ({
+  subject: nodeReference(ward, name),
+  nodes: [name],
+});
+
+/** The part of a diagnosis that lays it at the workload's own. */
+export const atWorkload = ({ item }: Workload, detail: string = ''): Pick<Diagnosis, 'subject' | 'identity'> => ({
+  subject: referenceTo(item),
+  identity: `${item.metadata.uid} ${detail}`,
+});
+
+export const ago = ({ look }: Ward, time: number): string => `${duration(look.now - time)} ago`;
+
+export const quoted = (who: string, message: string | undefined): string =>
+  `${who}: ${excerpt((message ?? '').replace(/\s+/g, ' ').trim(), 400)}`;
+
+export const workloadList = (cases: readonly Case[]): string =>
+  listOf(unique(cases.map(({ workload }) => workload)).map(({ item }) => label(item)));
+
+export const onPod = ({ context }: Ward, verb: string, { metadata }: Pod, ...more: string[]): string =>
+  kubectl(context, verb, `pod/${metadata.name}`, '-n', metadata.namespace ?? '', ...more);
+
+/** Where to change a pod's spec. Little of it can be changed on a pod or a Job that exists. */
+export function inManifest({ context }: Ward, { item }: Workload, text: string): Advice {
+  return ['Pod', 'Job'].includes(item.type.kind)
+    ? { text: `${text}, in the manifest of ${label(item)}, and create it again.` }
+    : { text, command: kubectl(context, 'edit', ...kubectlArguments(item)) };
+}
+
+export const describeNode = ({ context }: Ward, [name]: readonly string[], text: string): Advice => ({
+  text,
+  command: kubectl(context, 'describe', ...(name ? ['node', name] : ['nodes'])),
+});

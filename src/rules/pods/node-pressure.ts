@@ -1,0 +1,212 @@
+import { timeOf } from '../../controllers/signs.ts';
+import { PODS } from '../../model/builtin-types.ts';
+import type { Advice } from '../../model/cause.ts';
+import { unstick } from '../../model/commands.ts';
+import { conditionOf } from '../../model/objects.ts';
+import { isTrue } from '../../model/readiness.ts';
+import { itemOf, referenceTo } from '../../model/resource.ts';
+import { capital, count } from '../../model/words.ts';
+import { isFinished } from '../deletion/pod.ts';
+import { bornAt, nodesOf, timeAt, type Node, type Pod } from './census.ts';
+import {
+  ago,
+  describeNode,
+  nodeList,
+  nodeReference,
+  nodesBlamed,
+  patientsOf,
+  quoted,
+  type Account,
+  type Case,
+  type Diagnosis,
+  type Patient,
+  type PodRule,
+  type Ward,
+} from './diagnosis.ts';
+import { pullFailureOf } from './image-pull.ts';
+import { evictionOf, waitingFor } from './symptoms.ts';
+
+export const PRESSURES = [
+  {
+    code: 'node-disk-pressure',
+    condition: 'DiskPressure',
+    taint: 'node.kubernetes.io/disk-pressure',
+    eviction: /resource: (ephemeral-storage|inodes|nodefs|imagefs)|DiskPressure/,
+    lack: 'disk space (ephemeral storage)',
+    onNode:
+      'On the node, free or add disk. To see what is full, and to drop unused images: df -h; df -i; crictl rmi --prune',
+    lesson: 'Next time, give the nodes larger disks, and set ephemeral-storage requests and limits.',
+  },
+  {
+    code: 'node-memory-pressure',
+    condition: 'MemoryPressure',
+    taint: 'node.kubernetes.io/memory-pressure',
+    eviction: /resource: memory|MemoryPressure/,
+    lack: 'memory',
+    onNode:
+      'On the node, find what uses the memory, then limit it or add more: crictl stats; ps aux --sort=-rss | head',
+    lesson: 'Next time, set memory requests close to real use, so that nodes are not overfilled.',
+  },
+  {
+    code: 'node-pid-pressure',
+    condition: 'PIDPressure',
+    taint: 'node.kubernetes.io/pid-pressure',
+    eviction: /resource: pids|PIDPressure/,
+    lack: 'process IDs',
+    onNode: 'On the node, find what leaks processes or threads: ps -eo nlwp,pid,comm --sort=-nlwp | head',
+    lesson: "Next time, set the kubelet's podPidsLimit, so that one pod cannot take them all.",
+  },
+] as const;
+
+export type Pressure = (typeof PRESSURES)[number];
+
+const [DISK] = PRESSURES;
+const DISK_FULL = /no space left on device|disk quota exceeded/i;
+/** A kubelet evicts first, and reports the pressure with its next status. */
+const REPORTING_DELAY = 15_000;
+
+/** When the node last reported that the pressure was off. Undefined unless it says so now. */
+export function relievedAt(node: Node | undefined, { condition }: Pressure): number | undefined {
+  const found = conditionOf(node, condition);
+  return found?.status === 'False' ? timeAt(found.lastTransitionTime) : undefined;
+}
+
+export function underPressure(
+  ward: Ward,
+  pod: Pod,
+  pressure: Pressure,
+  nodes: readonly string[],
+  cure?: Diagnosis['cure'],
+): Diagnosis {
+  return {
+    code: pressure.code,
+    identity: cure ? 'past' : 'now',
+    subject: nodes[0] ? nodeReference(ward, nodes[0]) : referenceTo(itemOf(PODS, pod)),
+    nodes,
+    cure,
+    explain: (cases) => explain(ward, pressure, cases, cure !== undefined),
+  };
+}
+
+/** Pods that a node has evicted or turned away, or that cannot get their image or start for want of disk. */
+export const nodePressure: PodRule = (ward, patient) => {
+  const { pod } = patient;
+  const name = pod.spec?.nodeName;
+  if (!name) return undefined;
+  const nodes = nodesOf(ward.look);
+  const node = nodes?.get(name);
+  const pressure = evictedFor(ward, patient, node);
+  if (pressure) {
+    const relief = nodes && !node ? Infinity : relievedAt(node, pressure);
+    if (relief === undefined || !isFinished(pod)) return underPressure(ward, pod, pressure, [name]);
+    const at = evictionOf(pod)?.at ?? 0;
+    return {
+      ...underPressure(ward, pod, pressure, [name], 'clear'),
+      notBefore: relief < at ? at + REPORTING_DELAY : undefined,
+    };
+  }
+  if (isFinished(pod)) return undefined;
+  const relief = relievedAt(node, DISK) ?? 0;
+  const full = diskComplaint(patient);
+  const pull = pullFailureOf(patient);
+  const isMute = pull
+    ? pull.kind === 'unknown'
+    : patient.warnings.length === 0 && waitingFor(pod, /^ContainerCreating$/);
+  if (isTrue(node, DISK.condition)) return full || isMute ? underPressure(ward, pod, DISK, [name]) : undefined;
+  // A replacement is younger than the relief, so no pod is ever re-created twice for it.
+  const isOver = relief > Math.max(bornAt(pod), full?.at ?? 0);
+  if (full) return underPressure(ward, pod, DISK, [name], isOver ? 'recreate' : undefined);
+  const hasEvicted = (): boolean => evictingNodes(ward).get(name)?.has(DISK) ?? false;
+  return isOver && pull && isMute && hasEvicted() ? underPressure(ward, pod, DISK, [name], 'recreate') : undefined;
+};
+
+const pressureIn = (message: string = ''): Pressure | undefined =>
+  PRESSURES.find(({ eviction }) => eviction.test(message));
+
+/** The conditions also turn False when a node comes back, so only an eviction shows that it was ever short. */
+function evictingNodes({ look, census }: Ward): ReadonlyMap<string | undefined, ReadonlySet<Pressure>> {
+  return look.once('evicting nodes', () => {
+    const byNode = new Map<string | undefined, Set<Pressure>>();
+    for (const pod of census.pods) {
+      const pressure = pressureIn(evictionOf(pod)?.message);
+      if (pressure)
+        byNode.set(pod.spec?.nodeName, (byNode.get(pod.spec?.nodeName) ?? new Set<Pressure>()).add(pressure));
+    }
+    return byNode;
+  });
+}
+
+function evictedFor(ward: Ward, { pod, events }: Patient, node: Node | undefined): Pressure | undefined {
+  const message = evictionOf(pod)?.message ?? events.findLast(({ reason }) => reason === 'Evicted')?.message;
+  if (message !== undefined) return pressureIn(message);
+  // The reason can get lost. But a pod that should restart for ever ends only when its kubelet ends it.
+  if (!isFinished(pod) || (pod.spec?.restartPolicy ?? 'Always') !== 'Always') return undefined;
+  return PRESSURES.find(
+    (each) => isTrue(node, each.condition) || evictingNodes(ward).get(pod.spec?.nodeName)?.has(each),
+  );
+}
+
+function diskComplaint(patient: Patient): { message: string; at: number } | undefined {
+  const pull = pullFailureOf(patient);
+  if (pull) return DISK_FULL.test(pull.message) ? pull : undefined;
+  // A container's own words, and a mount's, may be about a volume. The runtime's are about the node.
+  const warning = patient.warnings.find(
+    ({ reason, message = '' }) =>
+      DISK_FULL.test(message) &&
+      (reason === 'FailedCreatePodSandBox' ? !message.includes('network') : reason === 'Failed'),
+  );
+  if (warning) return { message: warning.message ?? '', at: timeOf(warning) };
+  const message = waitingFor(patient.pod, /^(Create|Run)ContainerError$/)?.state?.waiting?.message ?? '';
+  return DISK_FULL.test(message) ? { message, at: 0 } : undefined;
+}
+
+function explain(ward: Ward, pressure: Pressure, cases: readonly Case[], isOver: boolean): Account {
+  const names = nodesBlamed(cases);
+  const nodes = nodesOf(ward.look);
+  const patients = patientsOf(cases);
+  const evictions = patients.flatMap(({ pod }) => evictionOf(pod) ?? []);
+  const states = names.slice(0, 3).map((name) => {
+    const condition = conditionOf(nodes?.get(name), pressure.condition);
+    if (!nodes) return `node/${name} could not be read, so the shortage may be over.`;
+    if (!condition)
+      return `node/${name} ${nodes.has(name) ? `does not report ${pressure.condition}` : 'no longer exists'}.`;
+    const since = timeAt(condition.lastTransitionTime);
+    return `node/${name} reports ${pressure.condition}=${condition.status}${since ? `, since ${ago(ward, since)}` : ''}.`;
+  });
+  const reason = evictions.find(({ message }) => message.includes('low on')) ?? evictions[0];
+  const complaint = patients.map(diskComplaint).find(Boolean);
+  const waiting = patients.filter(({ pod }) => !pod.spec?.nodeName).length;
+  const greedy = evictions.filter(({ message }) => /exceeds its request|larger consumption/.test(message)).length;
+  const still = names.filter((name) => isTrue(nodes?.get(name), pressure.condition));
+  const blamed = still.length > 0 ? still : names;
+  const later: Advice = {
+    text: 'Deleting pods does not help while it lasts. Afterwards, to clear the dead ones',
+    command: unstick(ward.context, 'pods', ...(ward.census.namespace ? ['-n', ward.census.namespace] : ['-A'])),
+  };
+  return {
+    summary: isOver
+      ? `${nodeList(names)} ran out of ${pressure.lack}. That has passed, and these pods are left over from it.`
+      : `${names.length > 0 ? nodeList(blamed) : capital(nodeList(blamed))} ${still.length === 0 ? 'ran' : still.length > 1 ? 'are' : 'is'} out of ${pressure.lack}.`,
+    evidence: [
+      ...states,
+      ...(reason ? [quoted(`The kubelet evicted ${count(evictions.length, 'pod')}`, reason.message)] : []),
+      ...(greedy > 0
+        ? [
+            `${count(greedy, 'pod')} used more than requested, which is why they went first. They need not be what filled the node.`,
+          ]
+        : []),
+      ...(complaint ? [quoted('The runtime', complaint.message)] : []),
+      ...(waiting > 0
+        ? [`The taint ${pressure.taint} ${isOver ? 'kept' : 'keeps'} ${count(waiting, 'pod')} from being scheduled.`]
+        : []),
+    ],
+    advice: isOver
+      ? []
+      : [
+          { text: pressure.onNode },
+          describeNode(ward, blamed, 'By default the condition clears 5 minutes after the shortage ends. To check'),
+          later,
+        ],
+    lesson: pressure.lesson,
+  };
+}

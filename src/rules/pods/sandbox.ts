@@ -1,0 +1,69 @@
+import { kubectl } from '../../model/commands.ts';
+import { atNode, atWorkload, inManifest, nodeList, nodesBlamed, quoted, type PodRule } from './diagnosis.ts';
+
+const KINDS = [
+  {
+    code: 'node-addresses-exhausted',
+    sign: /failed to assign an IP|no IP addresses available|no (available|free) (IP|address)|range is full|no more free|InsufficientFreeAddresses|IP.* exhausted|all addresses are reserved/i,
+    summary: 'There is no IP address left for pods on {}.',
+    next: "Enlarge or add a subnet or pod range, or lower the node's maxPods. If few pods run there, the plugin has leaked addresses.",
+  },
+  {
+    code: 'node-network-down',
+    sign: /network|cni|plugin type=/i,
+    summary: 'The network plugin on {} fails to connect new pods.',
+    next: "Read the logs of the network plugin's pod on that node. If it is refused as unauthorized, restarting that pod renews its token.",
+  },
+  {
+    code: 'sandbox-failed',
+    sign: /^/,
+    summary: 'The container runtime on {} cannot create pod sandboxes.',
+    next: 'On the node: journalctl -u containerd -u kubelet',
+  },
+] as const;
+
+/** The step after volumes and before images: the pod's namespaces and its address. */
+export const sandbox: PodRule = (ward, { pod, warnings, workload }) => {
+  const node = pod.spec?.nodeName;
+  const warning = warnings.find(({ reason }) => reason === 'FailedCreatePodSandBox' || reason === 'NetworkNotReady');
+  if (!node || !warning) return undefined;
+  const message = (warning.message ?? '').replace(/ ?\\?"[0-9a-f]{32,}\\?"/g, '');
+  const evidence = [quoted(warning.reason ?? '', message)];
+  if (/no runtime for|RuntimeClass|sysctl|seccomp/.test(message)) {
+    return {
+      ...atWorkload(workload),
+      code: 'container-config',
+      explain: () => ({
+        summary: `The runtime cannot give pod/${pod.metadata.name} the sandbox that its spec asks for.`,
+        evidence,
+        advice: [inManifest(ward, workload, 'Change what the message names, or select nodes that support it')],
+      }),
+    };
+  }
+  const { code, summary, next } = KINDS.find(({ sign }) => sign.test(message)) ?? KINDS[2];
+  return {
+    ...atNode(ward, node),
+    code,
+    identity: 'nodes',
+    explain: (cases) => ({
+      summary: summary.replace('{}', () => nodeList(nodesBlamed(cases))),
+      evidence,
+      advice: [
+        { text: next },
+        {
+          text: 'To see what runs there',
+          command: kubectl(
+            ward.context,
+            'get',
+            'pods',
+            '-A',
+            '-o',
+            'wide',
+            '--field-selector',
+            `spec.nodeName=${node}`,
+          ),
+        },
+      ],
+    }),
+  };
+};

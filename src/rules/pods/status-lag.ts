@@ -1,0 +1,85 @@
+import type { V1ValidatingAdmissionPolicy } from '@kubernetes/client-node';
+import { timeOf } from '../../controllers/signs.ts';
+import { POLICIES } from '../../model/builtin-types.ts';
+import { kubectl } from '../../model/commands.ts';
+import type { Stored } from '../../model/objects.ts';
+import { itemOf, kubectlArguments, label, type Item } from '../../model/resource.ts';
+import { listOf } from '../../model/words.ts';
+import { allHooks } from '../deletion/webhooks.ts';
+import { bornAt, nodesOf, statusesOf, timeAt } from './census.ts';
+import { ago, atNode, nodeList, nodesBlamed, onPod, type PodRule, type Ward } from './diagnosis.ts';
+import { conditionOf } from '../../model/objects.ts';
+import { containerOf } from './timeline.ts';
+
+/** A healthy kubelet reports a start well within this. */
+const USUAL_DELAY = 15_000;
+const USUAL_FIRST_REPORT = 60_000;
+
+function statusGuards({ look }: Ward): Item[] {
+  const covers = (rules: readonly { resources?: string[] }[] = []): boolean =>
+    rules.some(({ resources = [] }) => resources.some((each) => /^(pods|\*)\/(status|\*)$/.test(each)));
+  const [policies, hooks = []] = look.all(
+    () => look.glance<Stored<V1ValidatingAdmissionPolicy>>(POLICIES),
+    () => allHooks(look),
+  );
+  return [
+    ...policies
+      .filter(({ spec }) => covers(spec?.matchConstraints?.resourceRules))
+      .map((each) => itemOf(POLICIES, each)),
+    ...hooks.filter(({ webhook }) => covers(webhook.rules)).map(({ item }) => item),
+  ];
+}
+
+/** Events and statuses reach the API server by separate requests, so the one can show what the other has missed. */
+export const statusLag: PodRule = (ward, { pod, events }) => {
+  const { look, context } = ward;
+  const node = pod.spec?.nodeName;
+  if (!node || pod.status?.phase !== 'Pending') return undefined;
+  const statuses = statusesOf(pod);
+  const started = events.findLast((event) => {
+    if (event.reason !== 'Started') return false;
+    const container = containerOf(event);
+    const own = statuses.filter(({ name }) => container === undefined || name === container);
+    return own.every(({ state, lastState }) => !state?.running && !state?.terminated && !lastState?.terminated);
+  });
+  const placedAt = timeAt(conditionOf(pod, 'PodScheduled')?.lastTransitionTime) || bornAt(pod);
+  const isSilent = statuses.length === 0 && !pod.status.startTime && look.now - placedAt > USUAL_FIRST_REPORT;
+  if (!started && !isSilent) return undefined;
+  return {
+    ...atNode(ward, node),
+    code: 'node-status-late',
+    identity: 'nodes',
+    cure: started && look.now - timeOf(started) < USUAL_DELAY ? 'wait' : undefined,
+    explain(cases) {
+      const names = nodesBlamed(cases);
+      const guards = statusGuards(ward);
+      const name = `pod/${pod.metadata.name}`;
+      return {
+        summary: `Pod status reports from ${nodeList(names)} are late or not arriving${started ? ': containers have started, yet their pods still show Pending' : ''}.`,
+        evidence: [
+          started
+            ? `An event shows that a container of ${name} started ${ago(ward, timeOf(started))}, so its volumes are mounted. Its status still says Pending${pod.status?.podIP ? '' : ', with no IP'}.`
+            : `${name} was given to its node ${ago(ward, placedAt)}, and the kubelet has reported nothing about it.`,
+          ...(nodesOf(look)?.has(node) ? [`node/${node} itself reports Ready.`] : []),
+          ...(guards.length > 0
+            ? [
+                `Updates of pods/status pass through ${listOf(guards.map((each) => label(each)))}, which may be refusing them.`,
+              ]
+            : []),
+        ],
+        advice: [
+          ...guards.slice(0, 1).map((guard) => ({
+            text: "Check that it lets the kubelet's updates through",
+            command: kubectl(context, 'describe', ...kubectlArguments(guard)),
+          })),
+          {
+            text: "On the node, see why reports fail or are throttled: journalctl -u kubelet | grep -iE 'status for pod|throttl'. If they only queue, raise kubeAPIQPS or restart the kubelet.",
+          },
+          ...(started
+            ? [{ text: 'Deleting the pods does not help. To see one run', command: onPod(ward, 'logs', pod) }]
+            : []),
+        ],
+      };
+    },
+  };
+};

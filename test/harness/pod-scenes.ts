@@ -1,0 +1,167 @@
+import type { Cluster } from './cluster.ts';
+import { NODE } from './kubelet.ts';
+import { deployment, mounting, namespace, object, pod, podSpec } from './objects.ts';
+import { until } from './processes.ts';
+
+const shell = (script: string) => ({ command: ['sh', '-c', script] });
+export const fromSecret = (name: string, key = 'password') => ({
+  env: [{ name: 'PASSWORD', valueFrom: { secretKeyRef: { name, key } } }],
+});
+const job = (within: string, name: string, script: string) =>
+  object('batch/v1', 'Job', within, name, [], {
+    spec: { backoffLimit: 0, template: { spec: podSpec({ restartPolicy: 'Never' }, shell(script)) } },
+  });
+const claim = (within: string, name: string, storageClassName: string) =>
+  object('v1', 'PersistentVolumeClaim', within, name, [], {
+    spec: { accessModes: ['ReadWriteOnce'], storageClassName, resources: { requests: { storage: '1Gi' } } },
+  });
+
+/** One fault a namespace, with the text that shows in its pods, ReplicaSets or events once the fault has set in. */
+export const FAULTS: Record<string, { shows: string; objects: (within: string) => object[] }> = {
+  healthy: {
+    shows: '"phase": "Failed"',
+    objects: (ns) => [deployment(ns, 'web'), job(ns, 'passed', 'true'), job(ns, 'failed', 'false')],
+  },
+  secret: {
+    shows: 'CreateContainerConfigError',
+    objects: (ns) => [
+      deployment(ns, 'api', 2, {}, fromSecret('db')),
+      deployment(
+        ns,
+        'worker',
+        1,
+        { volumes: [{ name: 'db', secret: { secretName: 'db' } }] },
+        { volumeMounts: [{ name: 'db', mountPath: '/db' }] },
+      ),
+    ],
+  },
+  key: {
+    shows: "couldn't find key",
+    objects: (ns) => [
+      object('v1', 'Secret', ns, 'db', [], { stringData: { user: 'do-not-print-me' } }),
+      deployment(ns, 'api', 1, {}, fromSecret('db')),
+    ],
+  },
+  root: {
+    shows: 'runAsNonRoot and',
+    objects: (ns) => [deployment(ns, 'api', 1, { securityContext: { runAsNonRoot: true } })],
+  },
+  big: {
+    shows: 'Insufficient cpu',
+    objects: (ns) => [deployment(ns, 'model', 2, {}, { resources: { requests: { cpu: '500' } } })],
+  },
+  picky: { shows: 'Unschedulable', objects: (ns) => [deployment(ns, 'api', 1, { nodeSelector: { disk: 'ssd' } })] },
+  gated: {
+    shows: 'SchedulingGated',
+    objects: (ns) => [pod(ns, 'batch', { schedulingGates: [{ name: 'example.com/quota' }] })],
+  },
+  claim: {
+    shows: 'unbound immediate',
+    objects: (ns) => [claim(ns, 'data', 'fast'), deployment(ns, 'db', 1, mounting('data'))],
+  },
+  pull: {
+    shows: 'ImagePullBackOff',
+    objects: (ns) => ['api', 'web'].map((name) => deployment(ns, name, 1, {}, { image: `127.0.0.1:1/${name}:1` })),
+  },
+  crash: { shows: 'CrashLoopBackOff', objects: (ns) => [deployment(ns, 'api', 1, {}, shell('exit 3'))] },
+  init: {
+    shows: 'CrashLoopBackOff',
+    objects: (ns) => [
+      deployment(ns, 'api', 1, { initContainers: podSpec({}, { name: 'migrate', ...shell('exit 7') }).containers }),
+    ],
+  },
+  command: { shows: 'StartError', objects: (ns) => [deployment(ns, 'api', 1, {}, { command: ['/nowhere'] })] },
+  probe: {
+    shows: 'Readiness probe failed',
+    objects: (ns) => [deployment(ns, 'api', 1, {}, { readinessProbe: { exec: shell('false'), periodSeconds: 2 } })],
+  },
+  hog: {
+    shows: 'Evicted',
+    objects: (ns) => [
+      pod(ns, 'cache', { volumes: [{ name: 'tmp', emptyDir: { sizeLimit: '1Mi' } }] }, [], {
+        ...shell('head -c 3000000 /dev/zero >/scratch/file; sleep 1d'),
+        volumeMounts: [{ name: 'tmp', mountPath: '/scratch' }],
+      }),
+    ],
+  },
+  quota: {
+    shows: 'exceeded quota',
+    objects: (ns) => [
+      object('v1', 'ResourceQuota', ns, 'small', [], { spec: { hard: { pods: '0' } } }),
+      deployment(ns, 'api'),
+    ],
+  },
+  account: { shows: 'FailedCreate', objects: (ns) => [deployment(ns, 'api', 1, { serviceAccountName: 'robot' })] },
+};
+
+export const untilShown = (cluster: Cluster, within: string, text: string) =>
+  until(`${within} shows ${text}`, async () =>
+    (await cluster.kubectl('-n', within, 'get', 'pods,replicasets,events', '-o', 'json')).includes(text),
+  );
+
+async function addNamespaces(cluster: Cluster, names: string[]) {
+  await cluster.create(...names.map((name) => namespace(name)));
+  await until('the service accounts exist', () =>
+    cluster.kubectl('-n', names.at(-1)!, 'get', 'serviceaccount', 'default'),
+  );
+}
+
+export async function addFaults(cluster: Cluster, names: string[]) {
+  await addNamespaces(cluster, names);
+  await cluster.create(...names.flatMap((name) => FAULTS[name]!.objects(name)));
+  for (const name of names) await untilShown(cluster, name, FAULTS[name]!.shows);
+}
+
+/** Three Deployments and a pod with no controller, all running. */
+export async function addArgo(cluster: Cluster) {
+  await addNamespaces(cluster, ['argocd']);
+  await cluster.create(...['server', 'repo-server', 'redis'].map((name) => deployment('argocd', name)));
+  await cluster.kubectl('-n', 'argocd', 'wait', '--for=condition=Available', 'deployment', '--all', '--timeout=90s');
+}
+
+export async function untilEvicted(cluster: Cluster) {
+  await until('three pods are evicted', async () => {
+    const { items } = await cluster.get('-n', 'argocd', 'pods');
+    const having = (phase: string) => items.filter(({ status }: any) => status.phase === phase).length;
+    return having('Running') === 0 && having('Pending') === 3;
+  });
+  await untilShown(cluster, 'argocd', 'FailedScheduling');
+}
+
+export const untilPressureEnds = (cluster: Cluster) =>
+  cluster.kubectl('wait', '--for=condition=DiskPressure=False', `node/${NODE}`, '--timeout=90s');
+
+/** A pod whose mount fails and then succeeds, while a policy keeps its kubelet's reports out. */
+export async function addLaggingPod(cluster: Cluster) {
+  const admission = 'admissionregistration.k8s.io/v1';
+  await addNamespaces(cluster, ['postgres']);
+  await cluster.create(
+    pod('postgres', 'keeper', { volumes: [{ name: 'queries', configMap: { name: 'queries' } }] }, [], {
+      volumeMounts: [{ name: 'queries', mountPath: '/queries' }],
+    }),
+  );
+  await untilShown(cluster, 'postgres', 'FailedMount');
+  await cluster.create(
+    object(admission, 'ValidatingAdmissionPolicy', undefined, 'freeze', [], {
+      spec: {
+        matchConstraints: {
+          namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'postgres' } },
+          resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['pods/status'] }],
+        },
+        validations: [{ expression: 'false' }],
+      },
+    }),
+    object(admission, 'ValidatingAdmissionPolicyBinding', undefined, 'freeze', [], {
+      spec: { policyName: 'freeze', validationActions: ['Deny'] },
+    }),
+  );
+  const touch = ['pod/keeper', '-n', 'postgres', '--subresource=status', '--dry-run=server'];
+  await until('the policy is in force', () =>
+    cluster.patch(touch, { status: { message: 'x' } }).then(
+      () => false,
+      () => true,
+    ),
+  );
+  await cluster.kubectl('-n', 'postgres', 'create', 'configmap', 'queries');
+  await untilShown(cluster, 'postgres', '"reason": "Started"');
+}
