@@ -75,15 +75,6 @@ export const FAULTS: Record<string, { shows: string; objects: (within: string) =
     shows: 'Readiness probe failed',
     objects: (ns) => [deployment(ns, 'api', 1, {}, { readinessProbe: { exec: shell('false'), periodSeconds: 2 } })],
   },
-  hog: {
-    shows: 'Evicted',
-    objects: (ns) => [
-      pod(ns, 'cache', { volumes: [{ name: 'tmp', emptyDir: { sizeLimit: '1Mi' } }] }, [], {
-        ...shell('head -c 3000000 /dev/zero >/scratch/file; sleep 1d'),
-        volumeMounts: [{ name: 'tmp', mountPath: '/scratch' }],
-      }),
-    ],
-  },
   quota: {
     shows: 'exceeded quota',
     objects: (ns) => [
@@ -112,7 +103,7 @@ export async function addFaults(cluster: Cluster, names: string[]) {
   for (const name of names) await untilShown(cluster, name, FAULTS[name]!.shows);
 }
 
-/** Three Deployments and a pod with no controller, all running. */
+/** Three Deployments, all running. */
 export async function addArgo(cluster: Cluster) {
   await addNamespaces(cluster, ['argocd']);
   await cluster.create(...['server', 'repo-server', 'redis'].map((name) => deployment('argocd', name)));

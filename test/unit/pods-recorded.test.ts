@@ -20,7 +20,6 @@ const CASES: [string, string, string][] = [
   ['init', 'crash-loop stop Deployment/api', '-c migrate --previous'],
   ['command', 'crash-loop stop Deployment/api', '/nowhere'],
   ['probe', 'probe-failing stop Deployment/api', 'does not pass its probe'],
-  ['hog', 'evicted-own-limit stop Pod/cache', 'The node is not at fault'],
   ['quota', 'quota-exceeded stop ResourceQuota/small', 'limited: pods=0'],
   ['account', 'service-account-missing stop ServiceAccount/robot', 'kubectl create serviceaccount robot -n account'],
 ];

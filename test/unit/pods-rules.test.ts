@@ -297,6 +297,7 @@ test.each<[string, any[], string, string?]>([
     [lease('kube-controller-manager'), ...app('web', [])],
     'controller-manager-down stop Lease/kube-controller-manager',
   ],
+  ['its own limit', one(dead('Evicted', 'Usage of EmptyDir volume "tmp" exceeds the limit "1Mi". ')), 'evicted-own-limit stop Deployment/web', 'The node is not at fault'],
   ['no clue', one(CREATING), 'pod-not-starting stop Deployment/web', 'no status or event says why'],
 ])('%s', (_, objects, cause, words = '') => {
   const { found, deletes, text } = assess(withNode(objects));
@@ -367,7 +368,7 @@ describe('what is deleted', () => {
       ['db-0'],
       { selector: 'app notin (web,x)' },
     ],
-  ])('%s', (_, objects, deletes, selection) => {
+  ])('%s', (_, objects, deletes, selection = {}) => {
     const result = assess(withNode(objects), selection);
     expect([result.causes.length, result.deletes]).toEqual([1, deletes]);
   });

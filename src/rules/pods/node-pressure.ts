@@ -192,7 +192,7 @@ function explain(ward: Ward, pressure: Pressure, cases: readonly Case[], isOver:
       ...(reason ? [quoted(`The kubelet evicted ${count(evictions.length, 'pod')}`, reason.message)] : []),
       ...(greedy > 0
         ? [
-            `${count(greedy, 'pod')} used more than requested, which is why they went first. They need not be what filled the node.`,
+            `${count(greedy, 'pod')} used more than requested, and so went first. That need not be what filled the node.`,
           ]
         : []),
       ...(complaint ? [quoted('The runtime', complaint.message)] : []),

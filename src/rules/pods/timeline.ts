@@ -56,8 +56,8 @@ export function isHistory(pod: Pod, events: readonly Event[], warning: Event): b
     if (timeOf(later) < timeOf(warning) || (container && containerOf(later) !== container)) return false;
     if (warning.reason === 'FailedAttachVolume' && later.reason === 'SuccessfulAttachVolume')
       return later.message?.includes(volume ?? '') ?? false;
-    // A mount times out for as long as its attachment fails, which is no progress.
-    return stageOf(later) > stage && later.reason !== 'FailedMount';
+    // A mount times out for as long as its attachment fails, and a back-off follows any failure. Neither is progress.
+    return stageOf(later) > stage && later.reason !== 'FailedMount' && later.reason !== 'BackOff';
   });
 }
 

@@ -38,7 +38,7 @@ export function schedulerMessage({ pod, warnings }: Patient): string {
     conditionOf(pod, 'PodScheduled')?.message ?? warnings.find(({ reason }) => reason === 'FailedScheduling')?.message;
   return (said ?? '')
     .replace(/^\(combined from similar events\): /, '')
-    .replace(/\s*(no new claims to deallocate,|preemption:).*/s, '');
+    .replace(/\s*(no new claims to deallocate,|preemption:|(?<=\. )not found$).*/s, '');
 }
 
 /** A reason can hold a comma, so the split is at each count. */
