@@ -297,7 +297,12 @@ test.each<[string, any[], string, string?]>([
     [lease('kube-controller-manager'), ...app('web', [])],
     'controller-manager-down stop Lease/kube-controller-manager',
   ],
-  ['its own limit', one(dead('Evicted', 'Usage of EmptyDir volume "tmp" exceeds the limit "1Mi". ')), 'evicted-own-limit stop Deployment/web', 'The node is not at fault'],
+  [
+    'its own limit',
+    one(dead('Evicted', 'Usage of EmptyDir volume "tmp" exceeds the limit "1Mi". ')),
+    'evicted-own-limit stop Deployment/web',
+    'The node is not at fault',
+  ],
   ['no clue', one(CREATING), 'pod-not-starting stop Deployment/web', 'no status or event says why'],
 ])('%s', (_, objects, cause, words = '') => {
   const { found, deletes, text } = assess(withNode(objects));
