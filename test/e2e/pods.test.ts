@@ -89,7 +89,7 @@ withKubelet('pods that will not run', (cluster, node) => {
     await untilPressureEnds(cluster);
     const dead = (await podsIn('argocd')).filter(({ status }) => /Failed|Succeeded/.test(status.phase));
     const plan = await user.json('diff pods -n argocd');
-    expect([plan.codes.filter((code) => code !== 'pod-starting'), user.writes()]).toEqual([['node-disk-pressure'], []]);
+    expect([plan.codes, user.writes()]).toEqual([['node-disk-pressure'], []]);
     const after = await user.json(`apply ${cluster.write('plan.json', plan.stdout)} --yes`);
     expect([after.code, after.report.outcome]).toEqual([0, 'fixed']);
     expect(user.writes().sort()).toEqual(dead.map(({ metadata }) => `delete pods argocd/${metadata.name}`).sort());

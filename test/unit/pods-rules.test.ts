@@ -1,60 +1,22 @@
-import { describe, expect, test } from '@jest/globals';
-import { parseSelector } from '../../src/model/selector.ts';
-import { diagnose } from '../../src/rules/diagnose.ts';
-import { stuckPodsAgain } from '../../src/rules/pods/survey.ts';
-import { mounting, namespace, object, podSpec } from '../harness/objects.ts';
-import { expectGolden } from '../harness/suite.ts';
+import { expect, test } from '@jest/globals';
+import { mounting, object, podSpec } from '../harness/objects.ts';
 import {
-  app,
-  assess,
-  condition,
-  crashing,
-  dead,
-  event,
-  node,
-  on,
-  ownedBy,
-  podWith,
-  READY,
-  refused,
-  waiting,
-} from './pods-world.ts';
-import { ago, context, evaluate } from './snapshot.ts';
-
-const CREATING = waiting('ContainerCreating');
-const LOW_DISK = 'The node was low on resource: ephemeral-storage. Threshold quantity: 1Gi, available: 0.';
-const EVICTED = dead('Evicted', LOW_DISK);
-const taint = (key: string) => ({ spec: { taints: [{ key, effect: 'NoSchedule' }] } });
-const full = (name: string) =>
-  node(name, [condition('DiskPressure', 'True', 900)], taint('node.kubernetes.io/disk-pressure'));
-const freed = (name: string) => node(name, [condition('DiskPressure', 'False', 120)]);
-const down = (name: string, message = 'Kubelet stopped posting node status.') =>
-  node(name, [condition('Ready', 'False', 600, { message })], taint('node.kubernetes.io/not-ready'));
-const asking = (requests: object) => podSpec({}, { resources: { requests } });
-const one = (status: any, spec: any = on('a')) => app('web', [[spec, status]]);
-const warned = (reason: string, message: string, spec?: any) => [
-  ...one(CREATING, spec),
-  event('web-0', reason, message),
-];
-const unpulled = (message: string) => [
-  ...one(waiting('ImagePullBackOff', 'Back-off pulling image'), on('a', podSpec({}, { image: 'quay.io/acme/web:1' }))),
-  event('web-0', 'Failed', `Failed to pull image "quay.io/acme/web:1": ${message}`, 300),
-];
-const podless = (message: string) => [
-  ...app('web', []),
-  event('web-rs', 'FailedCreate', `Error creating: ${message}`, 60, { kind: 'ReplicaSet' }),
-];
-const claim = (status: object, spec = {}) =>
-  object('v1', 'PersistentVolumeClaim', 'team', 'data', [], { spec, status });
-const BOUND = claim({ phase: 'Bound' }, { volumeName: 'pv-1' });
-const lease = (name: string) =>
-  object('coordination.k8s.io/v1', 'Lease', 'kube-system', name, [], {
-    spec: { renewTime: ago(900), leaseDurationSeconds: 15 },
-  });
-const job = object('batch/v1', 'Job', 'team', 'report', [], { spec: {} });
-const withNode = (objects: any[]) => ({
-  objects: objects.some(({ kind }) => kind === 'Node') ? objects : [node('a'), ...objects],
-});
+  asking,
+  BOUND,
+  claim,
+  CREATING,
+  down,
+  full,
+  lease,
+  one,
+  podless,
+  taint,
+  unpulled,
+  warned,
+  withNode,
+} from './pods-scenes.ts';
+import { app, assess, condition, crashing, dead, event, node, on, READY, refused } from './pods-world.ts';
+import { ago } from './snapshot.ts';
 
 // These wordings come from clouds, drivers and older releases, which the test node cannot produce.
 test.each<[string, any[], string, string?]>([
@@ -303,217 +265,14 @@ test.each<[string, any[], string, string?]>([
     'evicted-own-limit stop Deployment/web',
     'The node is not at fault',
   ],
+  [
+    'a start a moment ago is no lag',
+    [...one(CREATING), event('web-0', 'Started', 'Started container main', 1)],
+    'pod-starting wait Deployment/web',
+  ],
   ['no clue', one(CREATING), 'pod-not-starting stop Deployment/web', 'no status or event says why'],
 ])('%s', (_, objects, cause, words = '') => {
   const { found, deletes, text } = assess(withNode(objects));
   expect([found, deletes]).toEqual([[cause], []]);
   expect(text).toContain(words);
-});
-
-describe('what is deleted', () => {
-  const replaced = (status: any, metadata = {}) =>
-    app('web', [
-      [on('a'), status, metadata],
-      [on('a'), READY],
-    ]);
-  const noSpace = unpulled('no space left on device');
-  const pulled = (age: number) => event('other', 'Pulled', 'Successfully pulled image "quay.io/acme/web:1" in 1s', age);
-  test.each<[string, any[], string[], any?]>([
-    ['a replaced pod, after the pressure', [freed('a'), ...replaced(EVICTED)], ['web-0']],
-    [
-      'a replaced pod, after a shutdown',
-      replaced(dead('Terminated', 'Pod was terminated in response to imminent node shutdown.')),
-      ['web-0'],
-    ],
-    ['a pod in a back-off from before the disk was freed', [freed('a'), ...noSpace], ['web-0']],
-    ['a pod whose image has been pulled since', [...unpulled('not found'), pulled(30)], ['web-0']],
-    ['not one whose image was pulled before', [...unpulled('not found'), pulled(900)], []],
-    [
-      'not the replacement, if it fails too',
-      [
-        freed('a'),
-        ...app('web', [[on('a'), waiting('ErrImagePull', 'no space left on device'), { creationTimestamp: ago(60) }]]),
-      ],
-      [],
-    ],
-    ['not a crash loop on a node that has recovered', [freed('a'), ...one(crashing(1))], []],
-    [
-      'not while another node is still full',
-      [freed('a'), full('b'), ...replaced(EVICTED), ...app('db', [[on('b'), EVICTED]])],
-      [],
-    ],
-    ['not before it has been replaced', [freed('a'), ...one(EVICTED)], []],
-    ['not a pod without a controller', [freed('a'), podWith('lone', on('a'), EVICTED)], []],
-    ["not a Job's pod", [freed('a'), job, podWith('report-0', on('a'), EVICTED, ownedBy('Job', 'report'))], []],
-    ["not an operator's pod", [freed('a'), podWith('db-0', on('a'), EVICTED, ownedBy('Cluster', 'db'))], []],
-    ['not a pod with a finalizer', [freed('a'), ...replaced(EVICTED, { finalizers: ['example.com/hold'] })], []],
-    [
-      'only the named pod',
-      [
-        freed('a'),
-        ...app('web', [
-          [on('a'), EVICTED],
-          [on('a'), EVICTED],
-          [on('a'), READY],
-        ]),
-      ],
-      ['web-1'],
-      { namespace: 'team', names: ['web-1'] },
-    ],
-    [
-      'only the labelled pods',
-      [
-        freed('a'),
-        ...replaced(EVICTED),
-        ...app('db', [
-          [on('a'), EVICTED],
-          [on('a'), READY],
-        ]),
-      ],
-      ['db-0'],
-      { selector: 'app notin (web,x)' },
-    ],
-  ])('%s', (_, objects, deletes, selection = {}) => {
-    const result = assess(withNode(objects), selection);
-    expect([result.causes.length, result.deletes]).toEqual([1, deletes]);
-  });
-});
-
-describe('a second look', () => {
-  const { traces } = assess({ objects: [freed('a'), ...unpulled('no space left on device')] });
-  const targets = traces.map(({ target }) => target);
-  const again = (objects: any[], failing = {}) =>
-    evaluate({ ...withNode(objects), failing }, (look) =>
-      stuckPodsAgain(look, context(), { of: 'pods', names: [] }, targets),
-    ).traces.flatMap(({ causes }) => causes.map(({ code }) => code));
-  const failure = { code: 500, message: 'etcd is down' };
-
-  test('ends only when the workload is seen ready', () => {
-    expect(again(one(READY))).toEqual([]);
-    expect(again(app('web', []))).toEqual(['pod-starting']);
-    expect(again(app('web', [[on('a'), CREATING, { creationTimestamp: ago(2) }]]))).toEqual(['pod-starting']);
-    expect(again(one(crashing(1)))).toEqual(['crash-loop']);
-    expect(again([])).toEqual(['unexplained']);
-  });
-
-  test('never takes a failed list for success', () => {
-    expect(again(one(READY), { deployments: failure })).toEqual(['not-fully-seen']);
-    expect(() => again(one(READY), { pods: failure })).toThrow('cannot read the pods');
-    expect(assess({ objects: [], failing: { replicasets: failure } }).causes).toMatchObject([
-      { code: 'not-fully-seen' },
-    ]);
-  });
-});
-
-test('workloads that fail on one node and run on others are that node', () => {
-  const objects = [node('a', [], { info: { kernelVersion: '5.4.0' } }), node('b')];
-  const apps = ['web', 'db'].flatMap((name) =>
-    app(name, [
-      [on('a'), crashing(1)],
-      [on('b'), READY],
-    ]),
-  );
-  const { found, text } = assess({ objects: [...objects, ...apps] });
-  expect(found).toEqual(['node-suspect stop Node/a']);
-  expect(text).toContain('kernel 5.4.0 (others: 6.1.0)');
-  expect(
-    assess({ objects: [...objects, ...['web', 'db'].flatMap((name) => app(name, [[on('a'), crashing(1)]]))] }).found,
-  ).toHaveLength(2);
-});
-
-test('a dead node is one cause in `pods` and in `scan`, and requests do not grow with its pods', () => {
-  const world = (size: number) => {
-    const going = { deletionTimestamp: ago(300), deletionGracePeriodSeconds: 30 };
-    const pods = Array.from({ length: size }, (): [any, any, any?][] => [
-      [on('a'), CREATING],
-      [on('a'), CREATING, going],
-      [on('b'), crashing(1)],
-    ]);
-    return { objects: [namespace('team'), down('a'), node('b'), ...app('web', pods.flat())], asked: [] };
-  };
-  const [few, many] = [world(2), world(200)];
-  expect(assess(few).found.sort()).toEqual(['crash-loop stop Deployment/web', 'node-lost stop Node/a']);
-  expect(assess(many).causes.find(({ code }) => code === 'node-lost')!.affected).toHaveLength(400);
-  expect(many.asked).toHaveLength(few.asked.length);
-  const survey = (mode: string) =>
-    new Set(
-      evaluate(world(2), (look) =>
-        diagnose(look, context({}, { mode }), { of: 'cluster', fallback: 'team' }),
-      ).traces.flatMap(({ causes }) => causes.map(({ code, identity }) => `${code} ${identity}`)),
-    );
-  expect([survey('scan').size, [...survey('diff')]]).toEqual([2, ['node-lost node/a']]);
-});
-
-test('a pod that is gone or elsewhere gets a pointer', () => {
-  const world = withNode([...one(READY), podWith('keeper', on('a'), READY, { namespace: 'postgres' })]);
-  const said = (name: string) => assess(world, { namespace: 'team', names: [name] }).text;
-  expect(said('web-6d4b75cb6d-x7k2p')).toContain('kubectl unstick pods -n team -l app=web');
-  expect(said('keeper')).toContain('kubectl unstick pods keeper -n postgres');
-});
-
-test.each(['', 'a=b,', 'a b', 'a in b', 'a=b=c', '=b'])('the selector "%s" is refused', (text) => {
-  expect(() => parseSelector(text)).toThrow('not a label selector');
-});
-
-describe('golden', () => {
-  const NODES = ['node-1', 'node-2', 'node-3'];
-  const ended = (phase: string, reason: string) => ({
-    phase,
-    conditions: [condition('DisruptionTarget', 'True', 1200, { reason: 'TerminationByKubelet', message: LOW_DISK })],
-    containerStatuses: [{ name: 'main', state: { terminated: { reason } } }],
-  });
-  const DEAD = [
-    EVICTED,
-    ended('Failed', 'Error'),
-    ended('Succeeded', 'Completed'),
-    ended('Failed', 'ContainerStatusUnknown'),
-  ];
-  const argo = (live: (index: number) => any) =>
-    ['server', 'repo-server', 'redis', 'dex-server', 'notifications', 'applicationset'].flatMap((name, index) => {
-      const statuses = [...DEAD.slice(index % 2), live(index)];
-      return app(
-        name,
-        statuses.map((status, each) => [on(NODES[(index + each) % 3]!), status]),
-        'argocd',
-      );
-    });
-  const backOff = waiting('ImagePullBackOff', 'Back-off pulling image "quay.io/argoproj/argocd:v2"');
-
-  test('27 pods of a fresh install, on three full disks', () => {
-    const { page, causes } = assess({
-      objects: [...NODES.map(full), ...argo((index) => (index % 2 ? CREATING : backOff))],
-    });
-    expect(causes.map(({ affected }) => affected.length)).toEqual([27]);
-    expectGolden('pods-disk-full.txt', page);
-  });
-
-  test('the same after disk was added', () => {
-    expectGolden(
-      'pods-disk-freed.txt',
-      assess({ objects: [...NODES.map(freed), ...argo((index) => (index % 2 ? READY : backOff))] }).page,
-    );
-  });
-
-  test('one node of three reports late', () => {
-    const old = { info: { kubeletVersion: 'v1.31.2' }, labels: { 'node.kubernetes.io/instance-type': 't3.small' } };
-    const usual = { labels: { 'node.kubernetes.io/instance-type': 'm5.large' } };
-    const objects = [
-      ...NODES.map((name, index) => node(name, [], index === 2 ? old : usual)),
-      ...app('keeper', [
-        [on('node-1'), READY],
-        [on('node-2'), READY],
-        [on('node-3'), CREATING, { creationTimestamp: ago(300) }],
-      ]),
-      event('keeper-2', 'Scheduled', 'Successfully assigned team/keeper-2 to node-3', 300),
-      event(
-        'keeper-2',
-        'FailedMount',
-        'MountVolume.SetUp failed for volume "queries" : failed to sync configmap cache: timed out waiting for the condition',
-        298,
-      ),
-      event('keeper-2', 'Pulled', 'Container image "postgres:16" already present on machine', 290),
-      event('keeper-2', 'Started', 'Started container main', 289),
-    ];
-    expectGolden('pods-status-late.txt', assess({ objects }, { namespace: 'team', names: ['keeper-2'] }).page);
-  });
 });

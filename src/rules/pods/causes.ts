@@ -45,7 +45,7 @@ function history(cases: readonly Case[]): string[] {
 }
 
 function whereabouts(ward: Ward, cases: readonly Case[], blamed: readonly string[]): string[] {
-  const isPast = cases.every(({ diagnosis }) => diagnosis.cure === 'clear' || diagnosis.cure === 'recreate');
+  const isPast = cases.some(({ diagnosis }) => diagnosis.cure === 'clear' || diagnosis.cure === 'recreate');
   const placed = unique(patientsOf(cases).map(({ pod }) => pod.spec?.nodeName));
   if (isPast || placed.length === 0) return [];
   if (blamed.length > 0) return cases[0]?.diagnosis.code.match(/taint|cordoned/) ? [] : compareNodes(ward, blamed);

@@ -19,6 +19,21 @@ function joinPressures(cases: readonly Case[]): Case[] {
   });
 }
 
+/** A replacement that is only starting is the tail of the shortage that evicted the pod before it. */
+function joinReplacements(cases: readonly Case[]): Case[] {
+  const isShortage = ({ diagnosis }: Case): boolean => PRESSURES.some(({ code }) => code === diagnosis.code);
+  const past = new Map(
+    cases.filter((each) => each.diagnosis.cure && isShortage(each)).map((each) => [each.workload, each.diagnosis]),
+  );
+  return cases.map((each) => {
+    const shortage =
+      each.diagnosis.cure === 'wait' && /^(pod-starting|node-status-late)$/.test(each.diagnosis.code)
+        ? past.get(each.workload)
+        : undefined;
+    return shortage ? { ...each, diagnosis: { ...shortage, cure: 'wait' } } : each;
+  });
+}
+
 /** Unlike faults are one node's when several workloads fail there, run well elsewhere, and are much of its load. */
 function blameNodes(ward: Ward, cases: readonly Case[]): Case[] {
   const readyOn = ({ item, pods }: Workload): Set<string | undefined> =>
@@ -60,4 +75,5 @@ function blameNodes(ward: Ward, cases: readonly Case[]): Case[] {
 }
 
 /** What no single pod shows. */
-export const regroup = (ward: Ward, cases: readonly Case[]): Case[] => blameNodes(ward, joinPressures(cases));
+export const regroup = (ward: Ward, cases: readonly Case[]): Case[] =>
+  blameNodes(ward, joinReplacements(joinPressures(cases)));

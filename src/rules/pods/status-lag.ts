@@ -1,17 +1,19 @@
 import type { V1ValidatingAdmissionPolicy } from '@kubernetes/client-node';
 import { timeOf } from '../../controllers/signs.ts';
-import { POLICIES } from '../../model/builtin-types.ts';
+import { PODS, POLICIES } from '../../model/builtin-types.ts';
 import { kubectl } from '../../model/commands.ts';
-import type { Stored } from '../../model/objects.ts';
+import { conditionOf, type Stored } from '../../model/objects.ts';
 import { itemOf, kubectlArguments, label, type Item } from '../../model/resource.ts';
 import { listOf } from '../../model/words.ts';
 import { allHooks } from '../deletion/webhooks.ts';
 import { bornAt, nodesOf, statusesOf, timeAt } from './census.ts';
 import { ago, atNode, nodeList, nodesBlamed, onPod, type PodRule, type Ward } from './diagnosis.ts';
-import { conditionOf } from '../../model/objects.ts';
+import { onItsWay } from './not-ready.ts';
 import { containerOf } from './timeline.ts';
 
-/** A healthy kubelet reports a start well within this. */
+/** Every start shows in an event a moment before it shows in the status. */
+const NO_DELAY = 5000;
+/** A healthy kubelet reports a start well within this, even when it is busy. */
 const USUAL_DELAY = 15_000;
 const USUAL_FIRST_REPORT = 60_000;
 
@@ -31,7 +33,7 @@ function statusGuards({ look }: Ward): Item[] {
 }
 
 /** Events and statuses reach the API server by separate requests, so the one can show what the other has missed. */
-export const statusLag: PodRule = (ward, { pod, events }) => {
+export const statusLag: PodRule = (ward, { pod, events, workload }) => {
   const { look, context } = ward;
   const node = pod.spec?.nodeName;
   if (!node || pod.status?.phase !== 'Pending') return undefined;
@@ -40,16 +42,25 @@ export const statusLag: PodRule = (ward, { pod, events }) => {
     if (event.reason !== 'Started') return false;
     const container = containerOf(event);
     const own = statuses.filter(({ name }) => container === undefined || name === container);
-    return own.every(({ state, lastState }) => !state?.running && !state?.terminated && !lastState?.terminated);
+    return own.every(
+      ({ state, lastState, restartCount }) =>
+        !restartCount && !state?.running && !state?.terminated && !lastState?.terminated,
+    );
   });
   const placedAt = timeAt(conditionOf(pod, 'PodScheduled')?.lastTransitionTime) || bornAt(pod);
   const isSilent = statuses.length === 0 && !pod.status.startTime && look.now - placedAt > USUAL_FIRST_REPORT;
   if (!started && !isSilent) return undefined;
+  // Events are read after pods, so the lag is counted to when the pods were.
+  const lag = started
+    ? look.list(PODS, { namespace: ward.census.namespace, optional: true }).at - timeOf(started)
+    : Infinity;
+  if (lag < NO_DELAY && statusGuards(ward).length === 0)
+    return onItsWay(workload, `pod/${pod.metadata.name} has just started.`);
   return {
     ...atNode(ward, node),
     code: 'node-status-late',
     identity: 'nodes',
-    cure: started && look.now - timeOf(started) < USUAL_DELAY ? 'wait' : undefined,
+    cure: lag < USUAL_DELAY ? 'wait' : undefined,
     explain(cases) {
       const names = nodesBlamed(cases);
       const guards = statusGuards(ward);
