@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { NODE } from '../harness/kubelet.ts';
 import { HOLD, pod } from '../harness/objects.ts';
-import { addArgo, addFaults, addLaggingPod, untilEvicted, untilPressureEnds } from '../harness/pod-scenes.ts';
+import { addArgo, addFaults, addLaggingPod, forbid, untilEvicted, untilPressureEnds } from '../harness/pod-scenes.ts';
 import { withKubelet } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
@@ -88,6 +88,12 @@ withKubelet('pods that will not run', (cluster, node) => {
     node().freeDisk();
     await untilPressureEnds(cluster);
     const dead = (await podsIn('argocd')).filter(({ status }) => /Failed|Succeeded/.test(status.phase));
+    const lift = await forbid(cluster, 'keep', 'argocd', 'DELETE pods', () =>
+      cluster.kubectl('-n', 'argocd', 'delete', 'pod', dead[0].metadata.name, '--dry-run=server'),
+    );
+    const denied = await user.json('pods -n argocd --yes');
+    expect([denied.code, denied.codes, user.writes()]).toEqual([1, expect.arrayContaining(['admission-denied']), []]);
+    await lift();
     const plan = await user.json('diff pods -n argocd');
     expect([plan.codes, user.writes()]).toEqual([['node-disk-pressure'], []]);
     const after = await user.json(`apply ${cluster.write('plan.json', plan.stdout)} --yes`);

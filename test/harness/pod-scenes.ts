@@ -122,9 +122,42 @@ export async function untilEvicted(cluster: Cluster) {
 export const untilPressureEnds = (cluster: Cluster) =>
   cluster.kubectl('wait', '--for=condition=DiskPressure=False', `node/${NODE}`, '--timeout=90s');
 
+/** Adds a policy that denies one operation, waits until `attempt` is refused, and returns the way to lift it. */
+export async function forbid(
+  cluster: Cluster,
+  name: string,
+  within: string,
+  what: string,
+  attempt: () => Promise<unknown>,
+) {
+  const admission = 'admissionregistration.k8s.io/v1';
+  const [operation, resource] = what.split(' ');
+  const matchConstraints = {
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': within } },
+    resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: [operation], resources: [resource] }],
+  };
+  await cluster.create(
+    object(admission, 'ValidatingAdmissionPolicy', undefined, name, [], {
+      spec: { matchConstraints, validations: [{ expression: 'false' }] },
+    }),
+    object(admission, 'ValidatingAdmissionPolicyBinding', undefined, name, [], {
+      spec: { policyName: name, validationActions: ['Deny'] },
+    }),
+  );
+  await until('the policy is in force', () =>
+    attempt().then(
+      () => false,
+      () => true,
+    ),
+  );
+  return async () => {
+    await cluster.kubectl('delete', 'validatingadmissionpolicybinding', name);
+    await until('the policy is lifted', attempt);
+  };
+}
+
 /** A pod whose mount fails and then succeeds, while a policy keeps its kubelet's reports out. */
 export async function addLaggingPod(cluster: Cluster) {
-  const admission = 'admissionregistration.k8s.io/v1';
   await addNamespaces(cluster, ['postgres']);
   await cluster.create(
     pod('postgres', 'keeper', { volumes: [{ name: 'queries', configMap: { name: 'queries' } }] }, [], {
@@ -132,26 +165,9 @@ export async function addLaggingPod(cluster: Cluster) {
     }),
   );
   await untilShown(cluster, 'postgres', 'FailedMount');
-  await cluster.create(
-    object(admission, 'ValidatingAdmissionPolicy', undefined, 'freeze', [], {
-      spec: {
-        matchConstraints: {
-          namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'postgres' } },
-          resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['pods/status'] }],
-        },
-        validations: [{ expression: 'false' }],
-      },
-    }),
-    object(admission, 'ValidatingAdmissionPolicyBinding', undefined, 'freeze', [], {
-      spec: { policyName: 'freeze', validationActions: ['Deny'] },
-    }),
-  );
   const touch = ['pod/keeper', '-n', 'postgres', '--subresource=status', '--dry-run=server'];
-  await until('the policy is in force', () =>
-    cluster.patch(touch, { status: { message: 'x' } }).then(
-      () => false,
-      () => true,
-    ),
+  await forbid(cluster, 'freeze', 'postgres', 'UPDATE pods/status', () =>
+    cluster.patch(touch, { status: { message: 'x' } }),
   );
   await cluster.kubectl('-n', 'postgres', 'create', 'configmap', 'queries');
   await untilShown(cluster, 'postgres', '"reason": "Started"');

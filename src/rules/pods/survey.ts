@@ -182,8 +182,16 @@ export function scanPods(look: Look, context: Context, chosen: string | undefine
   const namespace = !wide.ok && isForbidden(wide.failure) ? (chosen ?? fallback) : chosen;
   const fact = listPods(look, namespace);
   if (!fact.ok) {
-    if (isForbidden(fact.failure)) return gather([]);
-    throw cannotRead(context, 'the pods', fact.failure);
+    look.couldNotSee(`pods${namespace ? ` in ${namespace}` : ''}`, fact.failure.message);
+    const isKnownToSurvey = !look.list(PODS, { namespace, form: 'metadata', optional: true }).ok;
+    return isKnownToSurvey
+      ? gather([])
+      : verdictOn(
+          { type: NAMESPACES, name: namespace ?? '*' },
+          'not-fully-seen',
+          'The pods could not be read.',
+          'Run this again.',
+        );
   }
   const ward = { look, context, census: takeCensus(look, namespace, fact.value) };
   const { cases, young } = examine(ward, ward.census.workloads);
