@@ -158,7 +158,8 @@ export const objectsOf = (step: Write | Wait): readonly Address[] =>
 export function summarize(steps: readonly (Write | Wait)[], within?: string): string {
   const objects = steps.flatMap(objectsOf);
   const [first] = objects;
-  const whom = first && objects.length === 1 ? label(first, within) : count(objects.length, 'object');
+  const noun = objects.every(({ type }) => type.kind === 'Pod') ? 'pod' : 'object';
+  const whom = first && objects.length === 1 ? label(first, within) : count(objects.length, noun);
   return steps[0]?.action.replace('{}', () => whom) ?? '';
 }
 

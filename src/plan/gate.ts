@@ -2,7 +2,7 @@ import type { Cause } from '../model/cause.ts';
 import { rerun } from '../model/commands.ts';
 import type { Context } from '../model/context.ts';
 import type { Address } from '../model/resource.ts';
-import { consentKey, openingWrites, type Proposal } from '../model/step.ts';
+import { consentKey, objectsOf, openingWrites, type Proposal } from '../model/step.ts';
 
 /** With --force, a cause's forced steps take the place of its others. Without, they are only offered. */
 export function gate(context: Context, target: Address, { override, ...cause }: Cause): Cause {
@@ -33,7 +33,24 @@ export function holdBack(
     if (neverMarked && ['prod', 'mark', 'release', 'cleanup'].includes(stage)) return false;
     return cause.stance !== 'wait' || context.options.finalize;
   };
-  return causes.map((cause) => ({ ...cause, remedy: cause.remedy.filter((proposal) => isUseful(cause, proposal)) }));
+  const left = causes.map((cause) => ({
+    ...cause,
+    remedy: cause.remedy.filter((proposal) => isUseful(cause, proposal)),
+  }));
+  // A namespace is not exempted from a webhook that none of the remaining steps would meet.
+  const touched = new Set(
+    left
+      .flatMap(({ remedy }) => remedy)
+      .flatMap((each) => (each.kind === 'detour' ? [] : objectsOf(each)))
+      .map(({ uid }) => uid),
+  );
+  const isIdle = ({ affected }: Cause, each: Proposal): boolean =>
+    each.kind === 'detour' &&
+    each.apply.change.op === 'exempt' &&
+    each.apply.change.exemption.by === 'namespace' &&
+    !context.options.finalize &&
+    !affected.some(({ metadata }) => touched.has(metadata.uid));
+  return left.map((cause) => ({ ...cause, remedy: cause.remedy.filter((each) => !isIdle(cause, each)) }));
 }
 
 export const isAllowed = ({ allowed }: Context, proposal: Proposal): boolean =>

@@ -22,6 +22,9 @@ export const printable = (text: string): string =>
 /** The same for text whose line breaks are ours. */
 export const printableLines = (text: string): string => text.split('\n').map(printable).join('\n');
 
+/** Advice as it stands before its command. */
+export const leadIn = (text: string): string => (text.endsWith('?') ? text : `${text.replace(/\.$/, '')}:`);
+
 /** Lines of output. Every method escapes its text, so nothing reaches the terminal raw. */
 export class Page {
   readonly paint: Colours;
@@ -56,7 +59,7 @@ export class Page {
     let prefix = `  ${this.paint.dim(heading.padEnd(10))}`;
     let previous: string | undefined;
     for (const { text, command } of paragraphs) {
-      if (text !== previous) this.say(command && !text.endsWith('?') ? `${text}:` : text, prefix);
+      if (text !== previous) this.say(command ? leadIn(text) : text, prefix);
       if (command) this.verbatim(command, ' '.repeat(14), this.paint.cyan);
       [prefix, previous] = [' '.repeat(12), text];
     }

@@ -5,13 +5,12 @@ import { REPORT_FORMAT, type Report, type ReportedCause, type ReportedStep } fro
 import { referenceTo } from '../model/resource.ts';
 import type { RunResult } from '../model/result.ts';
 import { objectsOf, summarize } from '../model/step.ts';
-import { printableLines } from './page.ts';
+import { leadIn, printableLines } from './page.ts';
 import { riskOf } from './plan.ts';
 
 const STATUS = { fix: 'fixable', wait: 'waiting', stop: 'blocked' } as const;
 
-const sentence = ({ text, command }: Advice): string =>
-  command ? `${text}${text.endsWith('?') ? '' : ':'} ${command}` : text;
+const sentence = ({ text, command }: Advice): string => (command ? `${leadIn(text)} ${command}` : text);
 
 export function reportOf(result: RunResult): Report {
   const { cluster, outcome, unseen, invocation, run, error } = result;

@@ -1,12 +1,16 @@
-import { writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 
-/** Leaves jest's counts where .ci/run can print them last. A file that fails to load counts as one failure. */
+const FILE = 'build/test-counts.json';
+
+/** Adds jest's counts to those of earlier runs, for .ci/run to print. A file that fails to load is one failure. */
 export default class CountReporter {
-  onRunComplete(_contexts, { numPassedTests, numFailedTests, numPendingTests, numRuntimeErrorTestSuites }) {
-    const skipped = numPendingTests > 0 ? `, ${numPendingTests} skipped` : '';
-    writeFileSync(
-      'build/test-counts.txt',
-      `${numPassedTests} passed, ${numFailedTests + numRuntimeErrorTestSuites} failed${skipped}\n`,
-    );
+  onRunComplete(_contexts, results) {
+    const { passed = 0, failed = 0, skipped = 0 } = existsSync(FILE) ? JSON.parse(readFileSync(FILE, 'utf8')) : {};
+    const counts = {
+      passed: passed + results.numPassedTests,
+      failed: failed + results.numFailedTests + results.numRuntimeErrorTestSuites,
+      skipped: skipped + results.numPendingTests,
+    };
+    writeFileSync(FILE, JSON.stringify(counts));
   }
 }

@@ -179,7 +179,7 @@ function working(look: Look, context: Context, { base, items, controller, entry,
   };
 }
 
-function lessonOf({ entry, first }: Case): string | undefined {
+function lessonOf({ entry, first, finalizer }: Case): string | undefined {
   if (entry) return entry.owner.workloads.length > 0 && !first.type.group ? undefined : `Next time: ${entry.wayOut}`;
-  return `Next time, delete each ${first.type.kind} while its controller still runs.`;
+  return `Next time, delete what carries ${finalizer} while its controller still runs.`;
 }
