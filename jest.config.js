@@ -1,3 +1,5 @@
+import process from 'node:process';
+
 export default {
   testMatch: ['<rootDir>/test/**/*.test.ts'],
   extensionsToTreatAsEsm: ['.ts'],

@@ -1,7 +1,7 @@
 import type { CoreV1Event, V1Node } from '@kubernetes/client-node';
 import { EVENTS, NODES, SERVICES } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';
-import { fieldAt, markedAt, type Stored } from '../model/objects.ts';
+import { fieldAt, markedAt, type KubeObject, type Stored } from '../model/objects.ts';
 import { addressOf, label, sameType, type Item } from '../model/resource.ts';
 import { duration } from '../model/words.ts';
 import type { Question } from './candidates.ts';
@@ -84,7 +84,7 @@ function signOfCloud(look: Look, item: Item): string | undefined {
   const [nodes, version, service] = look.all(
     () => look.list<Stored<V1Node>>(NODES),
     () => look.version(),
-    () => (sameType(item.type, SERVICES) ? look.peek(addressOf(item)) : undefined),
+    () => (sameType(item.type, SERVICES) ? look.peek<KubeObject>(addressOf(item)) : undefined),
   );
   if (fieldAt(service, 'status', 'loadBalancer', 'ingress'))
     return `${label(item)} still has a load balancer's address`;

@@ -2,15 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { apiService, configMap, HOLD, namespace, object, service, version, webhook } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import {
-  addCrd,
-  addNamespace,
-  deleteNamespace,
-  remove,
-  storedUnder,
-  stuckNamespace,
-  untilRefused,
-} from '../harness/scenes.ts';
+import { addCrd, addNamespace, deleteNamespace, storedUnder, stuckNamespace, untilRefused } from '../harness/scenes.ts';
 import { useCluster } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
