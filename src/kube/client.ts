@@ -22,7 +22,9 @@ const DEFAULT_TIMEOUT = 35_000;
 const SECOND_CHANCE = 3000;
 const ATTEMPTS = 4;
 const THROTTLED_ATTEMPTS = 10;
-const LONGEST_PAUSE = 15_000;
+const LONGEST_BACK_OFF = 2000;
+/** A server that asks for more patience than this, in all, has not answered. */
+const MOST_PAUSED = 60_000;
 
 export interface Call {
   readonly method: string;
@@ -72,6 +74,7 @@ export class Client {
   call<T>(call: Call, signal?: AbortSignal): Promise<Result<T>> {
     return this.limit(async () => {
       let renewed = false;
+      let paused = 0;
       for (let attempt = 1; ; attempt++) {
         signal?.throwIfAborted();
         const { result, again, pause } = await this.attempt(call, signal);
@@ -82,11 +85,10 @@ export class Client {
         }
         const allowed =
           again === 'throttled' || again === 'unsent' ? THROTTLED_ATTEMPTS : again && call.repeatable ? ATTEMPTS : 1;
-        if (attempt >= allowed) return result as Result<T>;
-        if (again !== 'unsent')
-          await sleep(Math.min(pause ?? 50 * 2 ** attempt, LONGEST_PAUSE) * (1 + Math.random() / 4), undefined, {
-            signal,
-          });
+        const wait = again === 'unsent' ? 0 : (pause ?? Math.min(50 * 2 ** attempt, LONGEST_BACK_OFF));
+        paused += wait;
+        if (attempt >= allowed || paused > MOST_PAUSED) return result as Result<T>;
+        await sleep(wait * (1 + Math.random() / 4), undefined, { signal });
       }
     });
   }

@@ -1,8 +1,16 @@
 // These jam the whole cluster, so they run one after another.
 import { expect, test } from '@jest/globals';
-import { apiService, configMap, HOLD, namespace, object, service, version, webhook } from '../harness/objects.ts';
+import { apiService, configMap, HOLD, namespace, object, pod, service, version, webhook } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import { addCrd, addNamespace, deleteNamespace, storedUnder, stuckNamespace, untilRefused } from '../harness/scenes.ts';
+import {
+  addCrd,
+  addNamespace,
+  deleteNamespace,
+  remove,
+  storedUnder,
+  stuckNamespace,
+  untilRefused,
+} from '../harness/scenes.ts';
 import { useCluster } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
@@ -143,6 +151,21 @@ test('an API that may store objects is set aside only with --force', async () =>
   await cluster.kubectl('delete', 'apiservice', 'v1beta1.catalog.example');
 });
 
+test('an API that is Available while its discovery stays stale is set aside too', async () => {
+  await cluster.create(apiService('metrics.k8s.io', 'kube-system', 'metrics-server'));
+  await stuckNamespace(cluster, 'stale', configMap('stale', 'plain'));
+  await cluster.patch(['apiservice', METRICS], { spec: { service: null, insecureSkipTLSVerify: null } });
+  await cluster.kubectl('wait', '--for=condition=Available', `apiservice/${METRICS}`);
+  const before = await written(METRICS);
+  expect(await new User(cluster).json('ns stale --yes')).toMatchObject({
+    code: 0,
+    codes: ['api-service-down'],
+    text: expect.stringContaining('It is Available, yet'),
+  });
+  expect(await written(METRICS)).toEqual(before);
+  await cluster.kubectl('delete', 'apiservice', METRICS);
+});
+
 test('past a dead conversion webhook, the storage version is used and the CRD is not touched', async () => {
   await Promise.all(['convert', 'convert-other'].map((name) => addNamespace(cluster, name)));
   await breakConversion(
@@ -181,4 +204,18 @@ test('with the controller manager down, nothing is changed', async () => {
     requests: [],
   });
   expect(user.writes()).toEqual([]);
+});
+
+test('with no Lease to tell, a namespace that nothing holds is called unexplained, and a forgotten Job pod is released', async () => {
+  await cluster.kubectl('-n', 'kube-system', 'delete', 'lease', 'kube-controller-manager');
+  await cluster.create(namespace('mystery'), pod('default', 'counted', {}, ['batch.kubernetes.io/job-tracking']));
+  await remove(cluster, 'namespace/mystery', 'pod/counted');
+  const user = new User(cluster);
+  expect(await user.json('ns mystery --yes')).toMatchObject({
+    code: 1,
+    codes: ['unexplained'],
+    text: expect.stringMatching(/Checked: .*It has no conditions/),
+  });
+  expect(await user.json('pod counted --yes')).toMatchObject({ code: 0, codes: ['job-tracking'] });
+  expect(user.writes()).toEqual(['patch namespaces mystery', 'patch pods default/counted']);
 });

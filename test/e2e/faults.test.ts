@@ -73,6 +73,16 @@ describe('reads', () => {
     expect(log.filter(lists('deployments')).length).toBeLessThanOrEqual(20);
   });
 
+  test.concurrent('a server that says to come back in an hour is not asked again', async () => {
+    const { user, log } = await through(
+      first(Infinity, lists('secrets'), { status: 429, headers: { 'retry-after': '3600' } }),
+    );
+    expect([(await user.json('scan -n default')).codes, log.filter(lists('secrets')).length]).toEqual([
+      ['not-fully-seen'],
+      1,
+    ]);
+  });
+
   test.concurrent('nothing is called clear, or gone, on a failed read', async () => {
     const { user } = await through((request) =>
       lists('secrets')(request)

@@ -75,6 +75,24 @@ withKubelet('real operators, among unrelated workloads with broad rights', (clus
     expect(user.writes()).toEqual(Array(2).fill('patch deployments acme-system/acme-operator'));
   });
 
+  test.concurrent("an operator's error is quoted, and it is waited for all the same", async () => {
+    const operator = await new Operator(cluster, 'failing').install(600);
+    await operator.serve('failing');
+    await deleteNamespace(cluster, 'failing');
+    await cluster.patch(['-n', 'failing', operator.type, 'logs'], {
+      status: {
+        conditions: [{ type: 'Synced', status: 'False', reason: 'ReconcileError', message: 'BucketNotEmpty' }],
+      },
+    });
+    const user = new User(cluster);
+    expect(await user.json('ns failing --yes --timeout 3s')).toMatchObject({
+      code: 1,
+      codes: ['controller-failing'],
+      text: expect.stringContaining('BucketNotEmpty'),
+    });
+    expect(user.writes()).toEqual([]);
+  });
+
   test.concurrent('--cleanup skip goes without, and leaves the operator alone', async () => {
     const operator = await stopped('skip');
     const user = new User(cluster);

@@ -14,7 +14,6 @@ const ADMINS = 200;
 export interface ClusterOptions {
   /** In a network namespace of its own, which a kubelet needs. Takes root. */
   isolated?: boolean;
-  apiServerFlags?: string[];
 }
 
 /** etcd, kube-apiserver, kube-controller-manager and kube-scheduler, on loopback. */
@@ -31,7 +30,7 @@ export class Cluster {
   private readonly killAll = () => this.running.forEach(({ child }) => child.kill('SIGKILL'));
   private admins = 0;
 
-  async start({ isolated, apiServerFlags = [] }: ClusterOptions = {}): Promise<this> {
+  async start({ isolated }: ClusterOptions = {}): Promise<this> {
     this.bin = await controlPlaneFolder();
     this.folder = mkdtempSync(path.join(tmpdir(), 'unstick-'));
     process.on('exit', this.killAll);
@@ -65,11 +64,10 @@ export class Cluster {
     const kubeconfig = this.kubeconfig('setup');
 
     const [etcd, peer] = [etcdPort, peerPort].map((each) => `http://127.0.0.1:${each}`);
-    const program = (name: string, flags: Record<string, unknown>, more: string[] = []) =>
+    const program = (name: string, flags: Record<string, unknown>) =>
       this.launch(name, [
         path.join(this.bin, name),
         ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`),
-        ...more,
       ]);
     program('etcd', {
       'data-dir': this.path('etcd'),
@@ -100,18 +98,14 @@ export class Cluster {
       'service-account-signing-key-file': key,
       'service-account-issuer': 'https://localhost',
     };
-    program(
-      'kube-apiserver',
-      {
-        'etcd-servers': etcd,
-        ...network,
-        ...identity,
-        'audit-policy-file': policy,
-        'audit-log-path': this.path('audit.log'),
-        'audit-log-maxsize': 2000,
-      },
-      apiServerFlags,
-    );
+    program('kube-apiserver', {
+      'etcd-servers': etcd,
+      ...network,
+      ...identity,
+      'audit-policy-file': policy,
+      'audit-log-path': this.path('audit.log'),
+      'audit-log-maxsize': 2000,
+    });
     await this.ready();
     // On a busy machine a late renewal would otherwise end them.
     const patient = { kubeconfig, 'secure-port': 0, 'leader-elect-renew-deadline': '14s' };
@@ -146,10 +140,10 @@ export class Cluster {
   }
 
   /** Ends one of the cluster's processes, and returns the way to start it again. */
-  async halt(name: string): Promise<() => void> {
+  async halt(name: string): Promise<(...flags: string[]) => void> {
     const { child, command } = this.running.get(name)!;
     if (child.exitCode === null && child.signalCode === null && child.kill('SIGKILL')) await once(child, 'exit');
-    return () => void this.launch(name, command);
+    return (...flags) => void this.launch(name, [...command, ...flags]);
   }
 
   async stop() {

@@ -1,0 +1,62 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from '@jest/globals';
+import { deployment, pod } from '../harness/objects.ts';
+import { until } from '../harness/processes.ts';
+import { addNamespace } from '../harness/scenes.ts';
+import { withKubelet } from '../harness/suite.ts';
+import { ROOT, User } from '../harness/user.ts';
+
+withKubelet('pods that a registry refuses', (cluster) => {
+  test('are left while it lasts; once the pull secret exists, only the one with a controller is re-created', async () => {
+    cluster.launch('registry', [
+      process.execPath,
+      `${ROOT}/test/harness/registry.ts`,
+      cluster.path('node/image'),
+      '5000',
+    ]);
+    const [spec, container] = [
+      { imagePullSecrets: [{ name: 'login' }] },
+      { image: 'localhost:5000/app:1', imagePullPolicy: 'Always' },
+    ];
+    await addNamespace(
+      cluster,
+      'private',
+      deployment('private', 'web', 1, spec, container),
+      pod('private', 'lone', spec, [], container),
+    );
+    // After three tries the back-off is 40 seconds.
+    await until('the third pull has failed', async () =>
+      (await cluster.get('-n', 'private', 'events')).items.some(
+        ({ involvedObject, message, count }: any) =>
+          involvedObject.name.startsWith('web') && message.startsWith('Failed to pull') && count >= 3,
+      ),
+    );
+    const user = new User(cluster);
+    expect(await user.json('pods -n private --yes')).toMatchObject({
+      code: 1,
+      codes: ['image-pull-denied'],
+      requests: [],
+    });
+
+    // Timestamps count whole seconds, and the Secret must be the later.
+    await sleep(2000);
+    await cluster.kubectl(
+      '-n',
+      'private',
+      'create',
+      'secret',
+      'docker-registry',
+      'login',
+      '--docker-server=localhost:5000',
+      '--docker-username=user',
+      '--docker-password=password',
+    );
+    const { code, report } = await user.json('pods -n private --yes');
+    expect([code, report.outcome, user.writes()]).toEqual([
+      0,
+      'fixed',
+      [expect.stringMatching(/^delete pods private\/web-/)],
+    ]);
+    expect((await cluster.get('-n', 'private', 'deployment', 'web')).status.readyReplicas).toBe(1);
+  });
+});
