@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { COMMANDS } from '../../src/cli/commands/index.ts';
+import { MINOR } from '../harness/binaries.ts';
 import { clusterRole, configMap, HOLD, pod, SECRET_VALUE } from '../harness/objects.ts';
 import { freePorts, must } from '../harness/processes.ts';
 import { addNamespace, jamRookCeph, remove, stuckNamespace } from '../harness/scenes.ts';
@@ -35,7 +36,8 @@ beforeAll(async () => {
   await remove(cluster, 'configmap', 'held', '-n', 'shop');
 });
 
-describe('completion', () => {
+// kubectl completes a plugin's words since 1.26.
+(MINOR >= 26 ? describe : describe.skip)('completion', () => {
   beforeAll(async () => {
     mkdirSync(cluster.path('shim'));
     cluster.write('shim/kubectl_complete-unstick', (await user.run('completion')).stdout, 0o700);
