@@ -1,5 +1,6 @@
 import type { V1ClusterRole, V1RoleBinding } from '@kubernetes/client-node';
 import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, isCustomGroup, ROLE_BINDINGS, ROLES } from '../model/builtin-types.ts';
+import { covers } from '../model/labels.ts';
 import type { Look } from '../model/look.ts';
 import type { Stored } from '../model/objects.ts';
 import type { Item } from '../model/resource.ts';
@@ -79,12 +80,10 @@ export const reaches = ({ scope }: Grant, item: Item): boolean =>
   scope === undefined || scope === item.metadata.namespace;
 
 export function allowsUpdate(grant: Grant, item: Item): boolean {
-  const has = (values: readonly string[] | undefined, wanted: string): boolean =>
-    (values ?? []).some((each) => each === '*' || each === wanted);
   return (
     reaches(grant, item) &&
     grant.rules.some(
-      (rule) => canWrite(rule) && has(rule.apiGroups, item.type.group) && has(rule.resources, item.type.plural),
+      (rule) => canWrite(rule) && covers(rule.apiGroups, item.type.group) && covers(rule.resources, item.type.plural),
     )
   );
 }

@@ -12,3 +12,7 @@ export function selects(selector: V1LabelSelector | undefined, labels: Readonly<
     })
   );
 }
+
+/** Whether a list in an RBAC or webhook rule names a value, itself or by `*`. */
+export const covers = (values: readonly string[] | undefined, wanted: string): boolean =>
+  (values ?? []).some((each) => each === '*' || each === wanted);

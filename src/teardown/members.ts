@@ -3,9 +3,9 @@ import type { Manifest, ManifestSelection } from '../model/context.ts';
 import { preferredTypes } from '../model/discovery.ts';
 import { CommandError } from '../model/failure.ts';
 import type { Look } from '../model/look.ts';
-import { groupOf, itemOf, label, placeOf, placeOfItem, typeName, type Address, type Item } from '../model/resource.ts';
+import { groupOf, label, placeOf, placeOfItem, typeName, type Address, type Item } from '../model/resource.ts';
 import { uniqueBy } from '../model/words.ts';
-import { listType, readThrough } from '../rules/deletion/inventory.ts';
+import { listType, readObject } from '../rules/deletion/inventory.ts';
 
 export interface Members {
   /** Every object that the manifests name, whether or not it exists. */
@@ -67,10 +67,7 @@ function liveAmong(look: Look, addresses: readonly Address[]): Item[] {
   if (gaps.length === 0) return items.filter(({ metadata }) => names.has(metadata.name));
   return look
     .each(addresses, (address) => {
-      const found = readThrough(look, address.type, (type) => {
-        const fact = look.get({ ...address, type }, { form: 'metadata', optional: true });
-        return fact.ok ? { ...fact, value: fact.value ? [itemOf(type, fact.value)] : [] } : fact;
-      });
+      const found = readObject(look, address);
       const [gap] = found.gaps;
       if (gap)
         throw new CommandError(

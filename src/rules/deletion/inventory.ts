@@ -4,7 +4,15 @@ import { storedTypes, storesNothing, type FailedGroup } from '../../model/discov
 import { isConversionFailure, isUnserved, type Failure } from '../../model/failure.ts';
 import type { Look } from '../../model/look.ts';
 import { fieldAt, type Stored } from '../../model/objects.ts';
-import { apiVersionOf, itemOf, sameType, typeName, type Item, type ResourceType } from '../../model/resource.ts';
+import {
+  apiVersionOf,
+  itemOf,
+  sameType,
+  typeName,
+  type Address,
+  type Item,
+  type ResourceType,
+} from '../../model/resource.ts';
 import type { Fact } from '../../model/snapshot.ts';
 
 export type Crd = Stored<V1CustomResourceDefinition>;
@@ -38,11 +46,7 @@ export function combine(parts: readonly Inventory[]): Inventory {
 }
 
 /** Reads a type, and past a dead conversion webhook through the version that its objects are stored in. */
-export function readThrough(
-  look: Look,
-  type: ResourceType,
-  read: (type: ResourceType) => Fact<readonly Item[]>,
-): Inventory {
+function readThrough(look: Look, type: ResourceType, read: (type: ResourceType) => Fact<readonly Item[]>): Inventory {
   const direct = read(type);
   if (direct.ok) return { ...EMPTY, items: direct.value };
   const gap = { type, failure: direct.failure };
@@ -60,6 +64,14 @@ export function readThrough(
     }
   }
   return { ...EMPTY, gaps: [gap] };
+}
+
+/** One object by name: an item, none, or a gap. */
+export function readObject(look: Look, address: Address): Inventory {
+  return readThrough(look, address.type, (type) => {
+    const fact = look.get({ ...address, type }, { form: 'metadata', optional: true });
+    return fact.ok ? { ...fact, value: fact.value ? [itemOf(type, fact.value)] : [] } : fact;
+  });
 }
 
 export function listType(look: Look, type: ResourceType, namespace?: string): Inventory {

@@ -8,18 +8,10 @@ import type { Look } from '../../model/look.ts';
 import { nearName } from '../../model/near-name.ts';
 import { isMarked } from '../../model/objects.ts';
 import { isTemporary } from '../../model/recreation.ts';
-import {
-  apiVersionOf,
-  itemOf,
-  kubectlArguments,
-  label,
-  referenceTo,
-  sameType,
-  type Address,
-} from '../../model/resource.ts';
+import { apiVersionOf, kubectlArguments, label, referenceTo, sameType, type Address } from '../../model/resource.ts';
 import { count, listOf } from '../../model/words.ts';
 import { conversionDown } from './conversion.ts';
-import { inventoryOf, isComplete, readThrough } from './inventory.ts';
+import { inventoryOf, isComplete, readObject } from './inventory.ts';
 import { predates, reused } from './orphans.ts';
 import { namespaceScene, objectScene, orphanScene, type Namespace } from './scene.ts';
 import { lone, trace } from './trace.ts';
@@ -95,10 +87,7 @@ export function namedObject(look: Look, context: Context, namespace: string, wor
 
 export function objectAt(look: Look, context: Context, address: Address): Findings {
   const { type } = address;
-  const found = readThrough(look, type, (via) => {
-    const fact = look.get({ ...address, type: via }, { form: 'metadata', optional: true });
-    return fact.ok ? { ...fact, value: fact.value ? [itemOf(via, fact.value)] : [] } : fact;
-  });
+  const found = readObject(look, address);
   const [[item], [gap]] = [found.items, found.gaps];
   if (gap && isConversionFailure(gap.failure))
     return lone(address, `${label(address)} cannot be read.`, conversionDown(look, context, gap, []));

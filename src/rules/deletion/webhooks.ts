@@ -1,6 +1,6 @@
 import { MUTATING_WEBHOOKS, NAMESPACES, VALIDATING_WEBHOOKS } from '../../model/builtin-types.ts';
 import type { Webhook, WebhookConfiguration } from '../../model/exemption.ts';
-import { selects } from '../../model/labels.ts';
+import { covers, selects } from '../../model/labels.ts';
 import type { Look } from '../../model/look.ts';
 import { itemOf, sameType, type Address, type Item } from '../../model/resource.ts';
 
@@ -41,18 +41,16 @@ export function allHooks(look: Look): Hook[] | undefined {
 export const isMutating = ({ item }: Hook): boolean => item.type === MUTATING_WEBHOOKS;
 
 export function rulesCover({ webhook }: Hook, { address: { type }, verb, subresource = '' }: Operation): boolean {
-  const has = (values: readonly string[] | undefined, wanted: string): boolean =>
-    (values ?? []).some((each) => each === '*' || each === wanted);
   const names = (resource: string): boolean => {
     const [plural = '', sub = ''] = resource.split('/');
-    return has([plural], type.plural) && has([sub], subresource);
+    return covers([plural], type.plural) && covers([sub], subresource);
   };
   const scope = type.namespaced ? 'Namespaced' : 'Cluster';
   return (webhook.rules ?? []).some(
     (rule) =>
-      has(rule.operations, verb) &&
-      has(rule.apiGroups, type.group) &&
-      has([rule.scope ?? '*'], scope) &&
+      covers(rule.operations, verb) &&
+      covers(rule.apiGroups, type.group) &&
+      covers([rule.scope ?? '*'], scope) &&
       rule.resources?.some(names),
   );
 }
