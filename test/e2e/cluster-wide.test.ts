@@ -11,10 +11,11 @@ import {
   stuckNamespace,
   untilRefused,
 } from '../harness/scenes.ts';
-import { useCluster } from '../harness/suite.ts';
+import { useCluster, useFaultProxies } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
 const cluster = useCluster();
+const through = useFaultProxies(cluster);
 const METRICS = 'v1beta1.metrics.k8s.io';
 
 const written = async (name: string) => {
@@ -78,20 +79,36 @@ test('a dead API without a Service is deleted, a metrics API is set aside and pu
   await cluster.kubectl('delete', 'apiservice', 'v1beta1.external.metrics.k8s.io');
 });
 
-test('an API set aside comes back after SIGINT at once, and after SIGKILL by the next run', async () => {
+/** The namespace can go within milliseconds of the API, so the signal is sent while the proxy holds the delete. */
+async function signalledAtSettingAside(signal: NodeJS.Signals) {
+  const name = signal.toLowerCase();
+  await stuckNamespace(cluster, name, configMap(name, 'plain'));
+  const { user } = await through(({ isWrite, method }) => {
+    if (isWrite && method === 'DELETE') running.child.kill(signal);
+  });
+  const running = user.start(`ns ${name} --yes --stuck-after 0s`);
+  return { user, ...(await running.finished) };
+}
+
+const THERE_AND_BACK = [`delete apiservices ${METRICS}`, `create apiservices ${METRICS}`];
+const registrations = (user: User) => user.writes().filter((write) => write.includes('apiservices'));
+
+test('an API set aside comes back at once after SIGINT', async () => {
   const before = await written(METRICS);
-  const user = new User(cluster);
-  for (const signal of ['SIGINT', 'SIGKILL'] as const) {
-    const name = signal.toLowerCase();
-    await stuckNamespace(cluster, name, configMap(name, 'plain'));
-    const running = user.start(`ns ${name} --yes --stuck-after 0s`);
-    await until('it is set aside', () => /✓.*aside/.test(running.output()));
-    running.child.kill(signal);
-    await running.finished;
-    expect(Boolean(await cluster.get('apiservice', METRICS))).toBe(signal === 'SIGINT');
-  }
+  const { user, stdout } = await signalledAtSettingAside('SIGINT');
+  expect([stdout, registrations(user), await written(METRICS)]).toEqual([
+    expect.stringContaining('Interrupted'),
+    THERE_AND_BACK,
+    before,
+  ]);
+});
+
+test('an API set aside comes back by the next run after SIGKILL', async () => {
+  const before = await written(METRICS);
+  const { user } = await signalledAtSettingAside('SIGKILL');
+  await until('the delete lands', async () => !(await cluster.get('apiservice', METRICS)));
   await user.run('ns no-such --yes');
-  expect(await written(METRICS)).toEqual(before);
+  expect([registrations(user), await written(METRICS)]).toEqual([THERE_AND_BACK, before]);
 });
 
 test('two runs that share an API leave it as it was', async () => {

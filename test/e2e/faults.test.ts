@@ -1,25 +1,15 @@
 import { mkdirSync } from 'node:fs';
-import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { faultProxy, type Fault, type Seen } from '../harness/fault-proxy.ts';
-
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import type { Fault, Seen } from '../harness/fault-proxy.ts';
 import { configMap, HOLD, webhook } from '../harness/objects.ts';
 import { must, start, until } from '../harness/processes.ts';
 import { addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
-import { useCluster } from '../harness/suite.ts';
+import { useCluster, useFaultProxies } from '../harness/suite.ts';
 import { BINARY, User } from '../harness/user.ts';
 
 const cluster = useCluster();
-const closers: (() => void)[] = [];
-afterAll(() => closers.forEach((close) => close()));
+const through = useFaultProxies(cluster);
 beforeAll(() => stuckNamespace(cluster, 'read'));
-
-async function through(decide: Parameters<typeof faultProxy>[1]) {
-  const proxy = await faultProxy(cluster, decide);
-  closers.push(proxy.close);
-  const user = new User(cluster);
-  cluster.write(`${user.name}.kubeconfig`, JSON.stringify(cluster.config(user.name, proxy.url)));
-  return { user, ...proxy };
-}
 
 /** Spoils the first so many requests that match. */
 function first(times: number, matches: (request: Seen) => unknown, fault: Fault) {

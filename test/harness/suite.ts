@@ -3,8 +3,9 @@ import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { MINOR } from './binaries.ts';
 import { Cluster, type ClusterOptions } from './cluster.ts';
+import { faultProxy } from './fault-proxy.ts';
 import { Kubelet, whyNoKubelet } from './kubelet.ts';
-import { ROOT } from './user.ts';
+import { ROOT, User } from './user.ts';
 
 /** A cluster for the tests of one file. */
 export function useCluster(options?: ClusterOptions): Cluster {
@@ -12,6 +13,19 @@ export function useCluster(options?: ClusterOptions): Cluster {
   beforeAll(() => cluster.start(options).then(() => undefined));
   afterAll(() => cluster.stop());
   return cluster;
+}
+
+/** Gives a function that makes a user whose every request passes through a proxy of their own. */
+export function useFaultProxies(cluster: Cluster) {
+  const closers: (() => void)[] = [];
+  afterAll(() => closers.forEach((close) => close()));
+  return async (decide: Parameters<typeof faultProxy>[1]) => {
+    const proxy = await faultProxy(cluster, decide);
+    closers.push(proxy.close);
+    const user = new User(cluster);
+    cluster.write(`${user.name}.kubeconfig`, JSON.stringify(cluster.config(user.name, proxy.url)));
+    return { user, ...proxy };
+  };
 }
 
 export function withKubelet(title: string, body: (cluster: Cluster, node: () => Kubelet) => void) {
