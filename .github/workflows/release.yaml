@@ -9,7 +9,7 @@ permissions:
 
 env:
   UNSTICK_DOWNLOAD_BASE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/download
-  KREW_VERSION: v0.4.5
+  KREW_VERSION: v0.5.0
 
 defaults:
   run:

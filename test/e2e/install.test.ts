@@ -1,5 +1,6 @@
 // These build the program again, so they run one after another. Nothing here reaches a cluster.
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import {
   cpSync,
   existsSync,
@@ -11,12 +12,14 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { afterAll, expect, test } from '@jest/globals';
+import { afterAll, describe, expect, test } from '@jest/globals';
 import { load } from 'js-yaml';
 import { archive } from '../../scripts/archive.ts';
-import { controlPlaneFolder } from '../harness/binaries.ts';
+import { controlPlaneFolder, optionalTool } from '../harness/binaries.ts';
 import { expectKrewManifest } from '../harness/krew.ts';
 import { must } from '../harness/processes.ts';
 import { ROOT } from '../harness/user.ts';
@@ -53,11 +56,23 @@ async function expectWorking(bin: string) {
   expect(await kubectl(bin, 'unstick', 'history')).toContain('No run has written');
 }
 
+async function commitAll(cwd: string) {
+  const git = (...args: string[]) =>
+    must(['git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], {
+      cwd,
+      env: { PATH: env.PATH },
+    });
+  await git('init');
+  await git('add', '.');
+  await git('commit', '--allow-empty', '--message', 'All');
+}
+
+const name = `kubectl-unstick_v${version}_${process.platform}_${process.arch.replace('x64', 'amd64')}.tar.gz`;
+const out = folder('release');
+
 test('npm run package needs no network, and its archive installs by the rules of Krew', async () => {
-  const out = folder('release');
   const offline = { ...env, npm_config_offline: 'true', npm_config_cache: folder('empty-cache') };
   await must(['npm', 'run', 'package', '--', '--out', out], { cwd: ROOT, env: offline });
-  const name = `kubectl-unstick_v${version}_${process.platform}_${process.arch.replace('x64', 'amd64')}.tar.gz`;
   expect(readdirSync(out).sort()).toEqual(['checksums.txt', name, 'unstick.yaml']);
 
   const manifest: any = load(readFileSync(`${out}/unstick.yaml`, 'utf8'));
@@ -88,6 +103,58 @@ test('npm run package needs no network, and its archive installs by the rules of
   await expectWorking(folder('krew/bin'));
 });
 
+const krewFolder = optionalTool('kubectl-krew');
+
+(krewFolder ? describe : describe.skip)('real Krew (needs it, or micromamba), with that archive', () => {
+  /** Krew's default index is an empty one on this disk, so nothing leaves the machine. */
+  async function krewAt(root: string) {
+    const PATH = [await krewFolder!(), env.PATH].join(path.delimiter);
+    const program = path.join(await controlPlaneFolder(), 'kubectl');
+    const emptyIndex = folder(`${root}-index`);
+    writeFileSync(`${folder(`${root}-index/plugins`)}/.keep`, '');
+    await commitAll(emptyIndex);
+    const settings = { KREW_ROOT: folder(root), KREW_NO_UPGRADE_CHECK: '1', KREW_DEFAULT_INDEX_URI: emptyIndex };
+    const krew = (...words: string[]) =>
+      must([program, 'krew', ...words], { env: { PATH, HOME: scratch, ...settings } });
+    await krew('update');
+    return { krew, bin: path.join(settings.KREW_ROOT, 'bin') };
+  }
+
+  test('installs and uninstalls it as the README says, and refuses the manifest with placeholders', async () => {
+    const { krew, bin } = await krewAt('by-manifest');
+    const install = (manifest: string) => krew('install', `--manifest=${manifest}`, `--archive=${out}/${name}`);
+    await expect(install(`${ROOT}/krew-manifest.yaml`)).rejects.toThrow('checksum does not match');
+    await install(`${out}/unstick.yaml`);
+    await expectWorking(bin);
+    await krew('uninstall', 'unstick');
+    expect(readdirSync(bin)).toEqual([]);
+  });
+
+  test("downloads it through the project's own index, as the release guide says", async () => {
+    const server = createServer(({ url }, response) =>
+      url === `/download/v${version}/${name}`
+        ? response.end(readFileSync(`${out}/${name}`))
+        : response.writeHead(404).end(),
+    );
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    try {
+      const base = `http://127.0.0.1:${(server.address() as AddressInfo).port}/download`;
+      await must(['npm', 'run', 'package', '--', '--manifest-only', '--out', out], {
+        cwd: ROOT,
+        env: { ...env, UNSTICK_DOWNLOAD_BASE_URL: base },
+      });
+      cpSync(`${out}/unstick.yaml`, `${folder('own-index/plugins')}/unstick.yaml`);
+      await commitAll(folder('own-index'));
+      const { krew, bin } = await krewAt('by-index');
+      await krew('index', 'add', 'kubectl-unstick', folder('own-index'));
+      await krew('install', 'kubectl-unstick/unstick');
+      await expectWorking(bin);
+    } finally {
+      server.close();
+    }
+  });
+});
+
 test("Windows' archive is a zip of plain files with their modes", async () => {
   const file = path.join(scratch, 'a.zip');
   writeFileSync(file, await archive(file, [{ name: 'a.exe', content: Buffer.from('MZ'), mode: 0o755 }]));
@@ -113,13 +180,6 @@ test('npm installs a git URL', async () => {
   const files = await must(['git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard'], { cwd: ROOT });
   for (const file of files.split('\0').filter((each) => each && existsSync(path.join(ROOT, each))))
     cpSync(path.join(ROOT, file), path.join(cwd, file));
-  const git = (...args: string[]) =>
-    must(['git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args], {
-      cwd,
-      env: { PATH: env.PATH },
-    });
-  await git('init');
-  await git('add', '.');
-  await git('commit', '--message', 'All');
+  await commitAll(cwd);
   await expectNpmInstalls('from-git', `git+file://${cwd}`);
 }, 600_000);

@@ -12,7 +12,7 @@ export const CONTROL_PLANE = ['etcd', 'kube-apiserver', 'kube-controller-manager
 const ETCD_VERSION = 'v3.5.21';
 const OFFICIAL = { kubernetes: 'https://dl.k8s.io/release', etcd: 'https://github.com/etcd-io/etcd/releases/download' };
 
-export const cacheFolder = (name: string) =>
+const cacheFolder = (name: string) =>
   path.join(process.env.XDG_CACHE_HOME || path.join(homedir(), '.cache'), 'kubectl-unstick-tests', name);
 
 export const controlPlaneFolder = () =>
@@ -35,8 +35,18 @@ async function obtain(name: string, programs: string[], packages: string[]): Pro
   return folder;
 }
 
-export async function fromCondaForge(name: string, packages: string[]): Promise<boolean> {
-  const conda = ['micromamba', 'mamba', 'conda'].map(onPath).find(Boolean);
+const findConda = () => ['micromamba', 'mamba', 'conda'].map(onPath).find(Boolean);
+
+/** For a program that only some tests need: a function that gives its folder, unless there is no way to get it. */
+export function optionalTool(program: string, packages = [program]): (() => Promise<string>) | undefined {
+  const own = path.join(cacheFolder(program), 'bin');
+  const found = existsSync(path.join(own, program)) ? path.join(own, program) : onPath(program);
+  if (found) return async () => path.dirname(found);
+  return findConda() ? () => fromCondaForge(program, packages).then(() => own) : undefined;
+}
+
+async function fromCondaForge(name: string, packages: string[]): Promise<boolean> {
+  const conda = findConda();
   if (!conda) return false;
   rmSync(cacheFolder(name), { recursive: true, force: true });
   await must([
