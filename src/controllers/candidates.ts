@@ -96,9 +96,11 @@ export function search(look: Look, question: Question): Search {
       reaches(grant, item) &&
       grant.writes.some((group) => isOwnGroup(group) || (clues.isAnonymous && group === item.type.group)),
   );
+  // Broad rights nominate nobody, but a pod that has them may still be tied by its name. Kubernetes' own run no pod.
+  const able = grants.filter((grant) => !grant.role.includes('/system:') && allowsUpdate(grant, item));
   const loose = loosePods(
     look,
-    serving.filter((grant) => !workloads.some((workload) => isHeldBy(grant, workload))),
+    [...serving, ...able].filter((grant) => !workloads.some((workload) => isHeldBy(grant, workload))),
   );
   const fitting = (leases ?? []).filter(({ metadata }) => fitsLease(clues, metadata.name));
   const leaders = new Map(fitting.map((lease) => [lease, holderOf(lease, workloads)]));

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { FIELD_MANAGER, type Client } from '../kube/client.ts';
+import type { Client } from '../kube/client.ts';
 import type { Cause } from '../model/cause.ts';
 import { isDone } from '../model/change.ts';
 import { isNamedBy } from '../model/exemption.ts';
 import { failedWebhook, messageOf, type WebhookFailure } from '../model/failure.ts';
 import type { WayBack } from '../model/history.ts';
-import type { KubeObject } from '../model/objects.ts';
+import { lastWriter } from '../model/objects.ts';
 import { label, referenceTo } from '../model/resource.ts';
 import { summarize, type Detour, type DetourSpec, type Sent, type Write } from '../model/step.ts';
 import { dryRun } from './dry-run.ts';
@@ -90,11 +90,4 @@ export async function reversal(client: Client, { apply }: DetourSpec): Promise<C
     stance: 'stop',
     remedy: [],
   };
-}
-
-function lastWriter({ metadata }: KubeObject): string | undefined {
-  const others = (metadata.managedFields ?? []).filter(
-    ({ manager, subresource }) => manager !== FIELD_MANAGER && subresource !== 'status',
-  );
-  return others.toSorted((a, b) => (a.time ?? '').localeCompare(b.time ?? '')).at(-1)?.manager;
 }

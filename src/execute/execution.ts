@@ -32,6 +32,8 @@ export class Execution {
   /** Restores that failed, which leave the cluster changed. */
   readonly unrestored: Write[] = [];
   reverted?: Cause;
+  /** Whether steps ran inside a detour that someone else had made. */
+  hasBorrowed = false;
   private readonly around: Surroundings;
   private readonly open: Detour[] = [];
   private wanted?: ReadonlySet<string>;
@@ -114,8 +116,8 @@ export class Execution {
     const tick = (pending: readonly Address[]): void => this.around.progress([wait], pending);
     const result = await waitFor(wait, { client, signal, deadline, tick, carryOn: () => this.review() });
     this.isStale = true;
-    if (result === 'overtaken') return result;
-    this.results.set(wait, result === 'met' ? { status: 'done' } : { status: 'failed', detail: 'timed out' });
+    if (result !== 'overtaken')
+      this.results.set(wait, result === 'met' ? { status: 'done' } : { status: 'failed', detail: 'timed out' });
     this.around.finished([wait]);
     return result === 'met' ? 'complete' : result;
   }
@@ -131,7 +133,9 @@ export class Execution {
     if (applied.status === 'skipped' || (applied.status === 'failed' && !applied.mayHaveLanded)) {
       this.around.finished([apply]);
       if (applied.status === 'failed') return 'failed';
-      return apply.change.op === 'create' ? 'overtaken' : this.run(inner);
+      if (apply.change.op === 'create') return 'overtaken';
+      this.hasBorrowed ||= this.isWanted(apply);
+      return this.run(inner);
     }
     this.open.push(detour);
     try {

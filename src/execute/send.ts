@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Journal, Role } from '../journal/journal.ts';
-import { FIELD_MANAGER, type Client } from '../kube/client.ts';
+import type { Client } from '../kube/client.ts';
 import { getObject } from '../kube/read.ts';
 import { isDone, requestFor } from '../model/change.ts';
 import type { WebhookConfiguration } from '../model/exemption.ts';
-import { failedWebhook, isConversionFailure, isNotFound, isStale } from '../model/failure.ts';
-import { fieldAt, isMarked, type KubeObject } from '../model/objects.ts';
+import { failedWebhook, isConversionFailure, isDenial, isNotFound, isStale } from '../model/failure.ts';
+import { FIELD_MANAGER, fieldAt, isMarked, type KubeObject } from '../model/objects.ts';
 import { isTemporary } from '../model/recreation.ts';
 import { objectPath, type Address } from '../model/resource.ts';
 import type { Result } from '../model/snapshot.ts';
@@ -73,7 +73,8 @@ export async function send(sender: Sender, write: Write, role: Role = {}): Promi
     }
     const { failure } = reply;
     const uncertain =
-      failure.code === 0 || (failure.code >= 500 && !failedWebhook(failure) && !isConversionFailure(failure));
+      failure.code === 0 ||
+      (failure.code >= 500 && !failedWebhook(failure) && !isDenial(failure) && !isConversionFailure(failure));
     state = { ...state, failure, mayHaveLanded: state.mayHaveLanded || uncertain };
     if (uncertain ? write.change.op === 'nudge' : !isStale(failure)) break;
   }

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import packageJson from '../../package.json' with { type: 'json' };
-import { CommandError, isConversionFailure, type Failure } from '../model/failure.ts';
-import { parseJson } from '../model/objects.ts';
+import { CommandError, isConversionFailure, isDenial, type Failure } from '../model/failure.ts';
+import { FIELD_MANAGER, parseJson } from '../model/objects.ts';
 import type { Result } from '../model/snapshot.ts';
 import { duration } from '../model/words.ts';
 import { ServerClock } from './clock.ts';
@@ -14,8 +14,6 @@ import { describeError, errorCode, failureOf, isLasting, unreachable } from './e
 import type { Endpoint } from './kubeconfig.ts';
 import { chooseProxy } from './proxy.ts';
 import { Transport, type Incoming } from './transport.ts';
-
-export const FIELD_MANAGER = 'kubectl-unstick';
 
 const IN_FLIGHT = 64;
 const DEFAULT_TIMEOUT = 35_000;
@@ -123,11 +121,12 @@ export class Client {
       );
       const bytes = await bytesOf(incoming.body);
       this.silent.delete(call.path);
-      if (incoming.status === 401) this.credentials.forget(credential);
-      return interpret(
+      const reply = interpret(
         incoming,
         (incoming.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString(),
       );
+      if (reply.again === 'new-credential') this.credentials.forget(credential);
+      return reply;
     } catch (error) {
       signal?.throwIfAborted();
       const late = timeout.signal.aborted;
@@ -242,9 +241,9 @@ function interpret({ status, headers }: Incoming, text: string): Reply {
 }
 
 function retryFor(failure: Failure): Reply['again'] {
+  // These are findings, whatever code admission chose. And each try at a dead webhook can take 30 s.
+  if (isConversionFailure(failure) || isDenial(failure) || failure.message.includes('webhook "')) return undefined;
   if (failure.code === 401) return 'new-credential';
-  // These are findings, and each try at a dead webhook can take 30 s.
-  if (isConversionFailure(failure) || failure.message.includes('webhook "')) return undefined;
   if (failure.code === 429) return 'throttled';
   return failure.code >= 500 ? 'if-repeatable' : undefined;
 }

@@ -72,6 +72,8 @@ export interface Cause {
   readonly finalizers?: readonly string[];
   /** The values of --cleanup that would settle it. */
   readonly choices?: readonly ('run' | 'skip')[];
+  /** Only another try by the namespace controller can tell whether this still holds. */
+  readonly needsRetry?: boolean;
   /** Advice for next time, shown once the target is gone. */
   readonly lesson?: string;
   /** For pods that will not run: its place among such causes, a line for each workload, and the nodes at fault. */

@@ -76,6 +76,8 @@ export interface Context {
   readonly progress: Readonly<Record<string, Progress>>;
   /** By method and path, refusals met behind a bypass, which a dry run without it cannot reach. */
   readonly refusals: Readonly<Record<string, readonly Failure[]>>;
+  /** By method and path, denials of real writes. Some webhooks allow every dry run. */
+  readonly denials?: Readonly<Record<string, Failure>>;
   /** With a saved plan, the consent keys of its steps. Nothing else may be planned. */
   readonly allowed?: ReadonlySet<string>;
 }

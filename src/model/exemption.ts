@@ -40,14 +40,14 @@ export function exemptionsOf(webhook: Webhook): Exemption[] {
   ];
 }
 
-export function isExempt(webhook: Webhook, address: Address): boolean {
-  const namespace = address.type.kind === 'Namespace' ? address.name : address.namespace;
-  return exemptionsOf(webhook).some((each) =>
-    each.by === 'namespace'
-      ? each.namespace === namespace
-      : each.expression.includes(JSON.stringify(fullName(address))),
-  );
+export function exempts(exemption: Exemption, address: Address): boolean {
+  return exemption.by === 'namespace'
+    ? exemption.namespace === (address.type.kind === 'Namespace' ? address.name : address.namespace)
+    : exemption.expression.includes(JSON.stringify(fullName(address)));
 }
+
+export const isExempt = (webhook: Webhook, address: Address): boolean =>
+  exemptionsOf(webhook).some((each) => exempts(each, address));
 
 interface Place {
   readonly hook: string;

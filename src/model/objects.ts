@@ -84,3 +84,14 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** The name that the server records for our writes, which it takes from the user agent. */
+export const FIELD_MANAGER = 'kubectl-unstick';
+
+/** The field manager, other than ourselves, that last wrote to anything but the status. */
+export function lastWriter({ metadata }: KubeObject): string | undefined {
+  const others = (metadata.managedFields ?? []).filter(
+    ({ manager, subresource }) => manager !== FIELD_MANAGER && subresource !== 'status',
+  );
+  return others.toSorted((a, b) => (a.time ?? '').localeCompare(b.time ?? '')).at(-1)?.manager;
+}

@@ -1,7 +1,8 @@
 import type { Cause } from '../model/cause.ts';
 import { rerun } from '../model/commands.ts';
 import type { Context } from '../model/context.ts';
-import type { Address } from '../model/resource.ts';
+import { exempts } from '../model/exemption.ts';
+import { addressOf, type Address } from '../model/resource.ts';
 import { consentKey, objectsOf, openingWrites, type Proposal } from '../model/step.ts';
 
 /** With --force, a cause's forced steps take the place of its others. Without, they are only offered. */
@@ -37,19 +38,19 @@ export function holdBack(
     ...cause,
     remedy: cause.remedy.filter((proposal) => isUseful(cause, proposal)),
   }));
-  // A namespace is not exempted from a webhook that none of the remaining steps would meet.
+  // Nothing is exempted from a webhook that none of the remaining steps would meet.
+  const steps = left.flatMap(({ remedy }) => remedy);
   const touched = new Set(
-    left
-      .flatMap(({ remedy }) => remedy)
-      .flatMap((each) => (each.kind === 'detour' ? [] : objectsOf(each)))
-      .map(({ uid }) => uid),
+    steps.flatMap((each) => (each.kind === 'detour' ? [] : objectsOf(each))).map(({ uid }) => uid),
   );
-  const isIdle = ({ affected }: Cause, each: Proposal): boolean =>
-    each.kind === 'detour' &&
-    each.apply.change.op === 'exempt' &&
-    each.apply.change.exemption.by === 'namespace' &&
-    !context.options.finalize &&
-    !affected.some(({ metadata }) => touched.has(metadata.uid));
+  const written = openingWrites(steps).map(({ address }) => address);
+  const isIdle = ({ affected }: Cause, each: Proposal): boolean => {
+    if (each.kind !== 'detour' || each.apply.change.op !== 'exempt' || context.options.finalize) return false;
+    const { exemption } = each.apply.change;
+    return exemption.by === 'namespace'
+      ? !affected.some(({ metadata }) => touched.has(metadata.uid))
+      : ![...affected.map(addressOf), ...written].some((address) => exempts(exemption, address));
+  };
   return left.map((cause) => ({ ...cause, remedy: cause.remedy.filter((each) => !isIdle(cause, each)) }));
 }
 

@@ -4,6 +4,7 @@ import { targetKey, type Context, type PlanOptions, type Progress } from '../mod
 import { failedWebhook, isDenial, type Failure } from '../model/failure.ts';
 import type { Look } from '../model/look.ts';
 import type { Address } from '../model/resource.ts';
+import type { Sent } from '../model/step.ts';
 import { observe, type Sources } from '../observe/observer.ts';
 import { mergeCauses } from '../plan/merge.ts';
 import { makePlan } from '../plan/plan.ts';
@@ -29,6 +30,7 @@ export class Assessor {
   private readonly mode: Context['mode'];
   private progress: Record<string, Progress> = {};
   private readonly refusals: Record<string, Failure[]> = {};
+  private readonly denials: Record<string, Failure> = {};
 
   constructor(session: Session, job: Job, mode: Context['mode'], options: PlanOptions) {
     this.session = session;
@@ -48,6 +50,7 @@ export class Assessor {
       connectionFlags,
       progress: { ...this.progress },
       refusals: { ...this.refusals },
+      denials: { ...this.denials },
     };
   }
 
@@ -91,6 +94,11 @@ export class Assessor {
   noteWrite(): void {
     for (const [key, { fingerprint }] of Object.entries(this.progress))
       this.progress[key] = { fingerprint, at: this.session.client.clock.now() };
+  }
+
+  noteDenials(results: Iterable<Sent>): void {
+    for (const { request, failure } of results)
+      if (request && failure && isDenial(failure)) this.denials[refusalKey(request)] = failure;
   }
 
   private learn(request: Request, failure: Failure): void {

@@ -26,6 +26,14 @@ export interface Fix {
 
 const keysOf = (plan: readonly Action[]): string[] => writesIn(plan).map(consentKey);
 
+/** The same for two plans of which the second can achieve no more. What is deleted and comes back has a new UID, and is no news. */
+function signatureOf({ plan, traces }: Assessment): string {
+  const keys = writesIn(plan).map((write) =>
+    consentKey(write.change.op === 'delete' ? { ...write, address: { ...write.address, uid: undefined } } : write),
+  );
+  return [...keys, ...traces.map(({ fingerprint }) => fingerprint)].join('\n');
+}
+
 const stopsOf = ({ causes }: Assessment): Cause[] => causes.filter(({ stance }) => stance === 'stop');
 
 /** Diagnoses, shows, asks and acts, again and again, until the targets are gone or nothing more can be done. */
@@ -35,6 +43,7 @@ export class Loop {
   private readonly tried = new Set<string>();
   private deadline: number;
   private hasShown = false;
+  private hasRun = false;
   private hasAsked = false;
 
   constructor(fix: Fix) {
@@ -92,13 +101,14 @@ export class Loop {
       if (!this.hasShown) this.show(assessment, []);
       return 'blocked';
     }
-    const signature = [...keys, ...traces.map(({ fingerprint }) => fingerprint)].join('\n');
+    const signature = signatureOf(assessment);
     if (this.tried.has(signature)) {
       if (keys.length > 0) return 'no-progress';
       await sleep(500, undefined, { signal: this.fix.session.signal });
     }
-    if (this.tried.size > 0 && performance.now() >= this.deadline) return 'timeout';
+    if (this.hasRun && performance.now() >= this.deadline) return 'timeout';
     this.tried.add(signature);
+    this.hasRun = true;
 
     const steps = rehearse(plan);
     const isNew = keys.some((key) => !this.agreed.has(key));
@@ -128,7 +138,7 @@ export class Loop {
       const later = new Set(fresh.traces.flatMap((trace) => trace.later ?? []));
       const wanted = keysOf(fresh.plan.filter((action) => !later.has(action)));
       // A nudge only saves time. It is worth a new plan when nothing else would move.
-      const isIdle = !inDetour && fresh.causes.some(({ code }) => code === 'unexplained');
+      const isIdle = !inDetour && fresh.causes.some(({ needsRetry }) => needsRetry);
       const isNew = (write: Write): boolean =>
         !this.agreed.has(consentKey(write)) && (isIdle || write.change.op !== 'nudge');
       const newStops = stopsOf(fresh).filter((cause) => !knownStops.has(causeKey(cause)));
@@ -163,6 +173,9 @@ export class Loop {
       );
       if (execution.unrestored.length > 0) ledger.failed(notPutBack(session, execution));
     }
+    // Another run can close its detour before we are through, so this plan has not had its chance.
+    if (execution.hasBorrowed) this.tried.delete(signatureOf(assessment));
+    assessor.noteDenials(execution.results.values());
     if (execution.reverted) ledger.metInDetour([execution.reverted]);
     const forbidden = [...execution.results].find(
       ([step, { failure }]) => failure && isForbidden(failure) && step.kind === 'write' && step.change.op !== 'nudge',

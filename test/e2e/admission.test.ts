@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import { admissionServer } from '../harness/admission-server.ts';
 import { MINOR } from '../harness/binaries.ts';
-import { configMap, HOLD, object, pod, service, version, webhook } from '../harness/objects.ts';
+import { configMap, HOLD, object, pod, policy, service, version, webhook } from '../harness/objects.ts';
 import { freePorts, start, until } from '../harness/processes.ts';
 import { addCrd, addNamespace, deleteNamespace, remove, storedUnder, untilRefused } from '../harness/scenes.ts';
 import { since, useCluster } from '../harness/suite.ts';
@@ -122,28 +122,51 @@ test.concurrent('a live webhook that denies is quoted and obeyed, behind a dead 
   expect(user.writes().filter((write) => !write.includes('mutatingwebhook'))).toEqual([]);
 });
 
+test.concurrent.each([401, 404, 409, 429, 500])('a denial with the code %i is a denial', async (status) => {
+  const name = `code-${status}`;
+  await behindWebhook(name, webhook(name, await admissionServer(cluster, () => 'no', status), 'configmaps', [name]));
+  const user = new User(cluster);
+  const { code, codes } = await user.json(`ns ${name} --yes`);
+  expect([code, codes.includes('admission-denied'), user.writes()]).toEqual([1, true, []]);
+});
+
+test.concurrent('a webhook that allows dry runs and denies the write is named, and asked once', async () => {
+  let isGuarding = false;
+  const live = await admissionServer(cluster, ({ dryRun }) => (dryRun && isGuarding ? undefined : 'really not'), 500);
+  await behindWebhook('wet', webhook('wet', live, 'configmaps', ['wet'], { operations: ['UPDATE'] }));
+  isGuarding = true;
+  const user = new User(cluster);
+  const { code, report } = await user.json('ns wet --yes');
+  expect([code, user.writes()]).toEqual([1, ['patch configmaps wet/held']]);
+  expect(report.causes).toContainEqual(
+    expect.objectContaining({ code: 'admission-denied', evidence: [expect.stringContaining('really not')] }),
+  );
+});
+
+test.concurrent('a webhook that denies the namespace controller alone is named, until it relents', async () => {
+  let allowed = /^$/;
+  const live = await admissionServer(cluster, ({ userInfo }) =>
+    allowed.test(userInfo.username) ? undefined : 'admins only',
+  );
+  await addNamespace(cluster, 'whole', configMap('whole', 'plain'), webhook('whole', live, 'configmaps', ['whole']));
+  await refusesLabels('whole', 'plain');
+  const user = new User(cluster);
+  allowed = new RegExp(`^${user.name}$`);
+  await deleteNamespace(cluster, 'whole');
+  const { code, report } = await user.json('ns whole --yes');
+  expect([code, user.writes(), report.causes]).toMatchObject([
+    1,
+    ['patch namespaces whole'],
+    [{ code: 'admission-denied', subject: { name: 'whole' }, evidence: [expect.stringContaining('admins only')] }],
+  ]);
+  allowed = /./;
+  expect((await user.json('ns whole --yes')).report.outcome).toBe('fixed');
+});
+
 since(30)(
   'a policy that denies is quoted; --finalize then lists and saves what it strands, and orphans clears it',
   async () => {
-    const group = 'admissionregistration.k8s.io/v1';
-    const matchConstraints = {
-      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': 'guarded' } },
-      resourceRules: [
-        { apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE', 'DELETE'], resources: ['configmaps'] },
-      ],
-    };
-    await behindWebhook(
-      'guarded',
-      object(group, 'ValidatingAdmissionPolicy', undefined, 'guarded', [], {
-        spec: {
-          matchConstraints,
-          validations: [{ expression: "oldObject.metadata.name != 'held'", message: 'protected' }],
-        },
-      }),
-      object(group, 'ValidatingAdmissionPolicyBinding', undefined, 'guarded', [], {
-        spec: { policyName: 'guarded', validationActions: ['Deny'] },
-      }),
-    );
+    await behindWebhook('guarded', ...policy('guarded', 'guarded', 'configmaps', "oldObject.metadata.name != 'held'"));
     const user = new User(cluster);
     const refused = await user.json('ns guarded --yes --force');
     expect([refused.code, user.writes()]).toEqual([1, []]);

@@ -1,5 +1,7 @@
 // These jam the whole cluster, so they run one after another.
 import { expect, test } from '@jest/globals';
+import { admissionServer } from '../harness/admission-server.ts';
+import { MINOR } from '../harness/binaries.ts';
 import { apiService, configMap, HOLD, namespace, object, pod, service, version, webhook } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
 import {
@@ -116,6 +118,61 @@ test('two runs that share an API leave it as it was', async () => {
   await Promise.all(['twin-a', 'twin-b'].map((name) => stuckNamespace(cluster, name)));
   const results = await Promise.all(['twin-a', 'twin-b'].map((name) => new User(cluster).json(`ns ${name} --yes`)));
   expect([results.map(({ code }) => code), await written(METRICS)]).toEqual([[0, 0], before]);
+});
+
+test('an API is set aside only if it will be let back in', async () => {
+  await stuckNamespace(cluster, 'one-way', configMap('one-way', 'plain'));
+  const before = await written(METRICS);
+  const user = new User(cluster);
+  async function guardedBy(clientConfig: object) {
+    const changes = { operations: ['CREATE'], apiGroup: 'apiregistration.k8s.io' };
+    await cluster.create(webhook('gate', clientConfig, 'apiservices', [], changes));
+    const file = cluster.write('probe.json', JSON.stringify(apiService('probe.example', 'default', 'probe')));
+    await untilRefused(cluster, 'create', '-f', file);
+    const result = await user.json('ns one-way --yes');
+    await cluster.kubectl('delete', 'validatingwebhookconfiguration', 'gate');
+    return result;
+  }
+  const denied = await guardedBy(await admissionServer(cluster, () => 'no new APIs'));
+  expect([denied.code, denied.codes, user.writes()]).toEqual([1, ['admission-denied', 'api-service-down'], []]);
+
+  const dead = await guardedBy({ service: { namespace: 'nowhere', name: 'gate' } });
+  const bypass = 'patch validatingwebhookconfigurations gate';
+  expect([dead.code, user.writes().filter((write) => !write.includes('namespaces')), await written(METRICS)]).toEqual(
+    MINOR >= 28 ? [0, [bypass, ...THERE_AND_BACK, bypass], before] : [1, [], before],
+  );
+});
+
+test('when setting an API aside does not help, it is not done again', async () => {
+  const live = await admissionServer(cluster, ({ userInfo }) => (userInfo.username === user.name ? undefined : 'no'));
+  const user = new User(cluster);
+  await addNamespace(
+    cluster,
+    'futile',
+    configMap('futile', 'plain'),
+    webhook('futile', live, 'configmaps', ['futile']),
+  );
+  await untilRefused(cluster, '-n', 'futile', 'delete', 'configmap', 'plain');
+  await deleteNamespace(cluster, 'futile');
+  const { code, codes } = await user.json('ns futile --yes');
+  expect([code, codes.includes('admission-denied'), registrations(user)]).toEqual([1, true, THERE_AND_BACK]);
+  await cluster.kubectl('delete', 'validatingwebhookconfiguration', 'futile');
+});
+
+test('an APIService that someone registers again is deleted once, and they are named', async () => {
+  const made = apiService('external.metrics.k8s.io', 'keda', 'keda');
+  await cluster.create(made);
+  await stuckNamespace(cluster, 'synced', configMap('synced', 'plain'));
+  const { user } = await through(({ isWrite, method, path }) => {
+    if (!isWrite || method !== 'DELETE' || !path.includes('external')) return;
+    return cluster
+      .kubectl('delete', 'apiservice', made.metadata.name)
+      .then(() => cluster.createAs('gitops', made))
+      .then(() => ({ status: 200, body: '{}' }));
+  });
+  const { code, text } = await user.json('ns synced --yes');
+  expect([code, text]).toEqual([1, expect.stringContaining('gitops\\" registered it')]);
+  await cluster.kubectl('delete', 'apiservice', made.metadata.name);
 });
 
 test('stacked causes in one namespace are cleared in one run', async () => {

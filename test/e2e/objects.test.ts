@@ -1,17 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
-import { boundClaim, configMap, HOLD, mounting, object, pod, service, webhook } from '../harness/objects.ts';
+import { boundClaim, configMap, HOLD, mounting, object, pod, webhook } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import {
-  addCrd,
-  addNamespace,
-  deleteNamespace,
-  remove,
-  storedUnder,
-  stuckNamespace,
-  untilRefused,
-} from '../harness/scenes.ts';
+import { addCrd, addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
 import { since, useCluster } from '../harness/suite.ts';
-import { terminal } from '../harness/tmux.ts';
 import { User } from '../harness/user.ts';
 
 const cluster = useCluster();
@@ -54,6 +45,31 @@ describe('walking to the real blocker', () => {
       expect(user.writes().sort()).toEqual(['patch topics crd-a/orders', 'patch topics crd-b/orders']);
       await addCrd(cluster, 'Topic', 'queue.example');
       expect(await cluster.kubectl('get', 'topics', '-A', '-o', 'name')).toBe('');
+    },
+  );
+
+  test.concurrent(
+    'a Terminating CRD that serves no version gets the command that shows its instances again',
+    async () => {
+      await addCrd(cluster, 'Ghost', 'hidden.example');
+      await addNamespace(
+        cluster,
+        'hidden',
+        object('hidden.example/v1', 'Ghost', 'hidden', 'g', ['hidden.example/hold']),
+      );
+      await remove(cluster, 'crd', 'ghosts.hidden.example');
+      await until('the instance is marked', async () =>
+        Boolean((await cluster.get('ghost', 'g', '-n', 'hidden')).metadata.deletionTimestamp),
+      );
+      const serve = (value: boolean) => JSON.stringify([{ op: 'replace', path: '/spec/versions/0/served', value }]);
+      await cluster.kubectl('patch', 'crd', 'ghosts.hidden.example', '--type=json', '-p', serve(false));
+      await until('it is not served', async () => !(await cluster.kubectl('api-versions')).includes('hidden.example'));
+      const user = new User(cluster);
+      const { code, all } = await user.run('crd/ghosts.hidden.example --yes --force --stuck-after 0s');
+      expect([code, user.writes(), all]).toEqual([1, [], expect.stringContaining(serve(true))]);
+      await cluster.kubectl('patch', 'crd', 'ghosts.hidden.example', '--type=json', '-p', serve(true));
+      await until('it is served', async () => (await cluster.kubectl('api-versions')).includes('hidden.example'));
+      expect((await user.json('crd/ghosts.hidden.example --yes')).report.outcome).toBe('fixed');
     },
   );
 
@@ -275,99 +291,5 @@ describe('volumes', () => {
       requests: [],
       text: expect.stringContaining('someone has since set'),
     });
-  });
-});
-
-describe('orphans', () => {
-  async function forceAway(name: string, ...content: object[]) {
-    await addNamespace(cluster, name, ...content);
-    await deleteNamespace(cluster, name);
-    await cluster.raw('replace', `/api/v1/namespaces/${name}/finalize`, {
-      apiVersion: 'v1',
-      kind: 'Namespace',
-      metadata: { name },
-      spec: {},
-    });
-    await until('the namespace is gone', async () => !(await cluster.get('namespace', name)));
-  }
-
-  test.concurrent(
-    'are found by scan and by name, deleted first, and released under a temporary namespace',
-    async () => {
-      await forceAway(
-        'lost',
-        pod('lost', 'first', {}, [HOLD]),
-        configMap('lost', 'plain'),
-        configMap('lost', 'held', [HOLD]),
-      );
-      const user = new User(cluster);
-      expect(await user.run('ns lost')).toMatchObject({
-        code: 0,
-        all: expect.stringContaining('kubectl unstick orphans lost'),
-      });
-      expect((await user.json('scan')).report.causes).toContainEqual(
-        expect.objectContaining({ code: 'orphaned-objects', subject: expect.objectContaining({ name: 'lost' }) }),
-      );
-      expect(await user.run('orphans lost --yes --stuck-after 0s')).toMatchObject({
-        code: 0,
-        stdout: expect.stringContaining('Nothing is stored'),
-      });
-      const writes = user.writes();
-      const made = writes.indexOf('create namespaces lost');
-      expect(writes.slice(0, made).filter((write) => !write.startsWith('delete'))).toEqual([]);
-      expect(writes.slice(made + 1).sort()).toEqual([
-        'delete namespaces lost',
-        'patch configmaps lost/held',
-        'patch pods lost/first',
-      ]);
-      expect([await cluster.get('namespace', 'lost'), await storedUnder(cluster, 'lost')]).toEqual([undefined, []]);
-    },
-  );
-
-  test.concurrent(
-    'one that a webhook will not let go without its namespace is deleted under the temporary one',
-    async () => {
-      await forceAway('hooked', pod('hooked', 'first', {}, [HOLD]), service('hooked', 'plain'));
-      await cluster.create(
-        webhook('hooked', { service: { namespace: 'nowhere', name: 'x' } }, 'services', ['elsewhere']),
-      );
-      await untilRefused(cluster, '-n', 'hooked', 'delete', 'service', 'plain');
-      expect((await new User(cluster).json('orphans hooked --yes')).report.outcome).toBe('fixed');
-      expect([await cluster.get('namespace', 'hooked'), await storedUnder(cluster, 'hooked', 'services')]).toEqual([
-        undefined,
-        [],
-      ]);
-    },
-  );
-
-  test.concurrent('a namespace that someone creates at the prompt is not ours to touch', async () => {
-    await forceAway('raced', configMap('raced', 'held', [HOLD]));
-    const user = new User(cluster);
-    const { shows, keys, close } = await terminal(user, 'kubectl unstick orphans raced --stuck-after 0s');
-    try {
-      await shows(/Type yes:/);
-      await addNamespace(cluster, 'raced');
-      await keys('yes', 'Enter');
-      expect(await shows(/exit \d/)).not.toContain('Nothing is stored');
-      expect(user.writes()).toEqual([]);
-    } finally {
-      await close();
-    }
-  });
-
-  test.concurrent('a temporary namespace in which something new has appeared is kept', async () => {
-    await forceAway('reused', configMap('reused', 'held', [HOLD]));
-    await cluster.create(
-      object('v1', 'Namespace', undefined, 'reused', [], {
-        metadata: { labels: { 'kubectl-unstick/temporary': 'true' } },
-      }),
-      configMap('reused', 'new'),
-    );
-    const user = new User(cluster);
-    expect(await user.json('orphans reused --yes --force')).toMatchObject({
-      code: 1,
-      codes: expect.arrayContaining(['namespace-reused']),
-    });
-    expect(user.writes()).toEqual([]);
   });
 });

@@ -6,13 +6,17 @@ import { base64 } from './certificates.ts';
 import type { Cluster } from './cluster.ts';
 
 /** A live admission webhook on loopback. `decide` returns a reason to deny, a JSON patch, or nothing. */
-export async function admissionServer(cluster: Cluster, decide: (request: any) => string | object[] | undefined) {
+export async function admissionServer(
+  cluster: Cluster,
+  decide: (request: any) => string | object[] | undefined,
+  code?: number,
+) {
   const server = createServer(cluster.serving, async (incoming, outgoing) => {
     const { request, ...review } = (await json(incoming)) as any;
     const decision = decide(request);
     const verdict =
       typeof decision === 'string'
-        ? { allowed: false, status: { message: decision } }
+        ? { allowed: false, status: { message: decision, code } }
         : { allowed: true, ...(decision && { patchType: 'JSONPatch', patch: base64(JSON.stringify(decision)) }) };
     outgoing
       .setHeader('content-type', 'application/json')

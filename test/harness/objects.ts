@@ -134,3 +134,20 @@ export const boundClaim = (
 ];
 
 export const mounting = (claimName: string) => ({ volumes: [{ name: 'data', persistentVolumeClaim: { claimName } }] });
+
+/** An admission policy on UPDATE and DELETE of a core resource in one namespace, with its binding. */
+export function policy(name: string, within: string, resource: string, expression: string) {
+  const group = 'admissionregistration.k8s.io/v1';
+  const matchConstraints = {
+    namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': within } },
+    resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE', 'DELETE'], resources: [resource] }],
+  };
+  return [
+    object(group, 'ValidatingAdmissionPolicy', undefined, name, [], {
+      spec: { matchConstraints, validations: [{ expression, message: 'protected' }] },
+    }),
+    object(group, 'ValidatingAdmissionPolicyBinding', undefined, name, [], {
+      spec: { policyName: name, validationActions: ['Deny'] },
+    }),
+  ];
+}

@@ -70,3 +70,16 @@ export async function jamRookCeph(cluster: Cluster) {
   await deleteNamespace(cluster, 'rook-ceph');
   await until('its content is marked', async () => (await storedUnder(cluster, 'rook-ceph')).length === 2);
 }
+
+/** Makes orphans, as emptying a stuck namespace's finalizers does. */
+export async function forceAway(cluster: Cluster, name: string, ...content: object[]) {
+  await addNamespace(cluster, name, ...content);
+  await deleteNamespace(cluster, name);
+  await cluster.raw('replace', `/api/v1/namespaces/${name}/finalize`, {
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    metadata: { name },
+    spec: {},
+  });
+  await until('the namespace is gone', async () => !(await cluster.get('namespace', name)));
+}

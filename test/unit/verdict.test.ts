@@ -113,6 +113,20 @@ test.each<[string, string, any[], any?]>([
       ...rights('bare'),
     ],
   ],
+  ...[
+    ['acme-operator', 'working by acme-operator'],
+    ['toolbox', 'gone'],
+  ].map(([name, verdict]): [string, string, any[]] => [
+    `a bare pod named ${name} with wildcard rights`,
+    verdict!,
+    [
+      {
+        ...pod('ops', name!, { serviceAccountName: 'admin' }),
+        status: { conditions: [{ type: 'Ready', status: 'True' }] },
+      },
+      ...rights('admin', '*', ['*']),
+    ],
+  ]),
   [
     'another domain and another manager',
     'gone',

@@ -21,12 +21,12 @@ export const object: Command = {
     const { words, flags, isDiff } = invocation;
     if (words.length === 0) return surveyCluster(invocation, isDiff ? 'diff' : 'scan');
     if (words.every((word) => POD_PREFIX.test(word))) return pods.run(invocation);
+    const objects = objectsIn(words);
     if (flags['all-namespaces'])
       throw new CommandError(
         '-A cannot go with a named object',
         'Give its namespace with -n, or find it with: kubectl unstick',
       );
-    const objects = objectsIn(words);
     const settings = settingsOf(flags, true);
     const connection = connect(flags, words.join(' '));
     return drive(
@@ -53,7 +53,10 @@ export class UnknownWord extends CommandError {
   readonly word: string;
 
   constructor(word: string) {
-    super(`"${word}" is not a command, and a type needs a name after it`, 'See: kubectl unstick --help');
+    super(
+      `"${word}" is not a command, and a type needs a name after it`,
+      'To find the names of what is stuck: kubectl unstick',
+    );
     this.word = word;
   }
 }

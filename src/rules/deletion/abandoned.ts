@@ -31,7 +31,7 @@ export const abandoned: Rule = (_look, context, scene) => {
       advice: [],
       stance: 'fix',
       remedy: unmarked.map((item) =>
-        deletion(context, scene, item, 'lossy', 'The namespace controller would have deleted it.'),
+        deletion(context, scene, item, 'lossy', "This is the namespace controller's work, which was cut short."),
       ),
     },
   ];

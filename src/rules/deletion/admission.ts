@@ -6,9 +6,10 @@ import type { Look } from '../../model/look.ts';
 import { openingWrites, type Check, type Proposal, type Write } from '../../model/step.ts';
 import { gate } from '../../plan/gate.ts';
 import { deadWebhooks } from './dead-webhook.ts';
-import { ourProbes, probeOf, theirProbes, tryOut, type Outcome } from './probes.ts';
+import { lacksNamespace, ourProbes, probeOf, theirProbes, tryOut, type Outcome } from './probes.ts';
 import { refusalOf } from './refusal.ts';
 import type { Scene } from './scene.ts';
+import { standInProbes } from './stand-in.ts';
 
 /** Causes that only say "it has not happened", which a refusal explains better. */
 const SYMPTOMS = ['pod-not-stopping', 'builtin-finalizer'];
@@ -16,8 +17,9 @@ const SYMPTOMS = ['pod-not-stopping', 'builtin-finalizer'];
 /** Tries the steps, and what others must do, as dry runs. Refusals become causes, and refused steps are withdrawn. */
 export function admission(look: Look, context: Context, scene: Scene, proposed: readonly Cause[]): Cause[] {
   const causes = look.each(proposed, (cause) => ({ ...cause, remedy: withWholeObjects(look, context, cause.remedy) }));
-  const writes = openingWrites(causes.flatMap(({ remedy }) => remedy));
+  const writes = causes.flatMap(({ remedy }) => remedy).flatMap(triableWrites);
   const probes = look.all(
+    () => standInProbes(context, scene, writes),
     () => ourProbes(look, context, scene, writes),
     () => theirProbes(look, context, scene, writes),
   );
@@ -51,7 +53,7 @@ export function admission(look: Look, context: Context, scene: Scene, proposed: 
   const vetted = look.each(kept, (cause): Cause => {
     const lost = (write: Write): boolean =>
       withdrawn.has(write) || (write.stage === 'release' && stopped.has(write.address.uid ?? ''));
-    const remedy = cause.remedy.filter((each) => !openingWrites([each]).some(lost));
+    const remedy = cause.remedy.filter((each) => !triableWrites(each).some(lost));
     const emptied =
       remedy.length < cause.remedy.length && (cause.code === 'volumes-at-risk' || openingWrites(remedy).length === 0);
     return emptied
@@ -60,6 +62,12 @@ export function admission(look: Look, context: Context, scene: Scene, proposed: 
   });
   return [...look.each(found, (cause) => ({ ...cause, remedy: checkedAlone(look, context, cause.remedy) })), ...vetted];
 }
+
+/** What is set aside must be let back in, and admission answers a create before the server says "it exists". */
+const triableWrites = (proposal: Proposal): Write[] => [
+  ...openingWrites([proposal]),
+  ...(proposal.kind === 'detour' && proposal.restore.change.op === 'create' ? [proposal.restore] : []),
+];
 
 /** A diff shows its lines of context, so it reads the objects that rules know by their metadata alone. */
 export function withWholeObjects(look: Look, { mode }: Context, proposals: readonly Proposal[]): readonly Proposal[] {
@@ -102,12 +110,15 @@ function checkOfRestore(look: Look, context: Context, restore: Write): Check {
   const later: Check = { by: 'client', why: 'it follows from an earlier step' };
   if (context.mode === 'scan' || !['create', 'delete'].includes(restore.change.op)) return later;
   const [failure] = tryOut(look, context, probeOf(restore)).failures;
-  return !failure || isStale(failure)
+  // A dead webhook has either got its bypass by now, or has cost the plan this detour.
+  return !failure || isStale(failure) || failedWebhook(failure)
     ? later
     : { by: 'client', why: 'the server would refuse it', forbidden: failure.message };
 }
 
-function checkOf({ result, failures: [failure] }: Outcome): Check {
+function checkOf(outcome: Outcome): Check {
+  const { result } = outcome;
+  const [failure] = outcome.failures;
   if (result) return { by: 'server', result };
   if (failure && isForbidden(failure))
     return { by: 'client', why: 'you may not make this change', forbidden: failure.message };
@@ -115,9 +126,6 @@ function checkOf({ result, failures: [failure] }: Outcome): Check {
     return { by: 'client', why: 'the webhook blocks a dry run until it is bypassed' };
   return {
     by: 'client',
-    why:
-      failure?.about === 'namespaces'
-        ? 'its namespace does not exist yet'
-        : `its dry run failed: ${failure?.message ?? ''}`,
+    why: lacksNamespace(outcome) ? 'its namespace does not exist yet' : `its dry run failed: ${failure?.message ?? ''}`,
   };
 }

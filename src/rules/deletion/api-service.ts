@@ -6,11 +6,19 @@ import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import { storesNothing, type FailedGroup } from '../../model/discovery.ts';
 import type { Look } from '../../model/look.ts';
-import { conditionOf, describeCondition, finalizersOf, isMarked, type Stored } from '../../model/objects.ts';
+import {
+  conditionOf,
+  describeCondition,
+  finalizersOf,
+  isMarked,
+  lastWriter,
+  type KubeObject,
+  type Stored,
+} from '../../model/objects.ts';
 import { recreation } from '../../model/recreation.ts';
 import { apiVersionOf, itemOf, referenceTo } from '../../model/resource.ts';
 import type { DetourSpec, Risk } from '../../model/step.ts';
-import { excerpt, listOf, uniqueBy } from '../../model/words.ts';
+import { duration, excerpt, listOf, uniqueBy } from '../../model/words.ts';
 import { backendOf } from './backend.ts';
 import { complaint, type Rule, type Scene } from './scene.ts';
 import { deletion } from './steps.ts';
@@ -77,6 +85,7 @@ function explain(look: Look, context: Context, scene: Scene, failed: FailedGroup
       ? `It is Available, yet ${failed.reason}.`
       : excerpt(available ? describeCondition(available) : 'It has no Available condition.'),
     backend?.evidence ?? 'It names no Service.',
+    ...registeredSince(look, scene, object),
   ];
   const stores = storesNothing(failed.group) ? '' : ' Whatever that API stores for a namespace is not deleted with it.';
   const found = { subject: referenceTo(item), evidence };
@@ -142,4 +151,13 @@ function explain(look: Look, context: Context, scene: Scene, failed: FailedGroup
       },
     },
   ];
+}
+
+/** Whoever registers it again while a namespace waits will undo a deletion too. */
+function registeredSince(look: Look, { since }: Scene, object: KubeObject): string[] {
+  const created = Date.parse(object.metadata.creationTimestamp ?? '');
+  const manager = lastWriter(object);
+  return created > since && manager
+    ? [`"${manager}" registered it ${duration(look.now - created)} ago, after the deletion began.`]
+    : [];
 }

@@ -8,8 +8,8 @@ import { openingWrites, type Proposal, type Stage, type Wait, type Write } from 
 import { count, listOf } from '../../model/words.ts';
 import { checkedAlone } from './admission.ts';
 import { isComplete } from './inventory.ts';
-import { standIn } from './orphans.ts';
 import { contentOf, isFailing, ripeAt, type Scene } from './scene.ts';
+import { standIn } from './stand-in.ts';
 
 /** After these, the namespace controller sleeps for up to a minute, or for half of a pod's grace period. */
 const BACKS_OFF = [
@@ -46,7 +46,7 @@ function nudges(look: Look, context: Context, scene: Scene, causes: readonly Cau
   const { namespace } = scene;
   if (!namespace || isDone({ op: 'finalize' }, namespace)) return [];
   const acting = causes.filter(({ remedy }) => openingWrites(remedy).length > 0);
-  const idle = causes.some(({ code }) => code === 'unexplained');
+  const idle = causes.some(({ needsRetry }) => needsRetry);
   if (!idle && !acting.some(({ code }) => isFailing(scene) || BACKS_OFF.includes(code))) return [];
   const awaitsMarking = causes.some(
     ({ code, remedy }) =>

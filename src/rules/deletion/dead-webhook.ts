@@ -4,13 +4,15 @@ import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import { exemptObjects, isExempt, isNamedBy, type Exemption } from '../../model/exemption.ts';
 import { failedWebhook, type WebhookFailure } from '../../model/failure.ts';
+import { selects } from '../../model/labels.ts';
 import type { Look } from '../../model/look.ts';
 import { addressOf, label, referenceTo, sameType, typeName, type Address } from '../../model/resource.ts';
 import type { DetourSpec, Proposal, Risk, Write } from '../../model/step.ts';
 import { excerpt, listOf, unique, uniqueBy } from '../../model/words.ts';
 import { backendOf } from './backend.ts';
-import type { Outcome, Probe } from './probes.ts';
+import { lacksNamespace, type Outcome, type Probe } from './probes.ts';
 import { ripeAt, type Scene } from './scene.ts';
+import { standInLabels } from './stand-in.ts';
 import { allHooks, hooksFor, isMutating, rulesCover, type Hook } from './webhooks.ts';
 
 interface Sighting {
@@ -22,12 +24,13 @@ interface Sighting {
 
 /** Webhooks that fail closed and do not answer. Each is bypassed for the target alone, and put back. */
 export function deadWebhooks(look: Look, context: Context, scene: Scene, outcomes: readonly Outcome[]): Cause[] {
-  const sightings = look.each(outcomes, (outcome) => sightingsOf(look, outcome)).flat();
+  const sightings = look.each(outcomes, (outcome) => sightingsOf(look, scene, outcome)).flat();
   const byHook = Map.groupBy(sightings, ({ hook, failure }) => hook ?? failure?.name);
   return look.each([...byHook.values()], (group) => explain(look, context, scene, group)).flat();
 }
 
-function sightingsOf(look: Look, { probe, failures }: Outcome): Sighting[] {
+function sightingsOf(look: Look, scene: Scene, outcome: Outcome): Sighting[] {
+  const { probe, failures } = outcome;
   const named = failures
     .flatMap((failure) => failedWebhook(failure) ?? [])
     .flatMap((failure): Sighting[] => {
@@ -35,13 +38,17 @@ function sightingsOf(look: Look, { probe, failures }: Outcome): Sighting[] {
         (hook) =>
           isNamedBy(failure, hook.webhook) && rulesCover(hook, probe) && hook.webhook.failurePolicy !== 'Ignore',
       );
-      const called = hooksFor(look, probe).filter((hook) => hooks.includes(hook));
+      const selected = hooksFor(look, probe).filter((hook) => hooks.includes(hook));
       if (hooks.length === 0) return allHooks(look) ? [] : [{ probe, failure }];
-      return (called.length > 0 ? called : hooks).map((hook) => ({ probe, failure, hook }));
+      return (selected.length > 0 ? selected : hooks).map((hook) => ({ probe, failure, hook }));
     });
-  if (named.length === 0) return [];
+  const awaitsStandIn = scene.of === 'orphans' && lacksNamespace(outcome);
+  if (named.length === 0 && !awaitsStandIn) return [];
+  const called = hooksFor(look, probe).filter(
+    ({ webhook }) => !awaitsStandIn || selects(webhook.namespaceSelector, standInLabels(scene.target.name)),
+  );
   // A dry run shows only the first failure. Others with nothing behind their Service are sure to follow.
-  const foreseen = look.each(hooksFor(look, probe), (hook): Sighting[] => {
+  const foreseen = look.each(called, (hook): Sighting[] => {
     const {
       failurePolicy,
       matchConditions,
@@ -74,7 +81,7 @@ function explain(look: Look, context: Context, scene: Scene, group: readonly Sig
     evidence: [
       failure
         ? `A dry run of ${listOf(blocked)} fails: ${excerpt(failure.problem)}`
-        : `It is called for ${listOf(blocked)} too.`,
+        : `It would be called for ${listOf(blocked)}.`,
       ...(backend ? [backend.evidence] : []),
     ],
     affected: uniqueBy(
@@ -92,7 +99,7 @@ function explain(look: Look, context: Context, scene: Scene, group: readonly Sig
     return [{ ...cause, advice: [{ text: 'Bypassing it takes the right to read and patch webhook configurations.' }] }];
 
   const isInside = ({ type, name, namespace }: Address): boolean =>
-    scene.of === 'namespace' && (sameType(type, NAMESPACES) ? name : namespace) === scene.target.name;
+    scene.of !== 'object' && (sameType(type, NAMESPACES) ? name : namespace) === scene.target.name;
   const [inside, outside] = [
     probes.filter(({ address }) => isInside(address)),
     probes.filter(({ address }) => !isInside(address)),

@@ -1,4 +1,3 @@
-import { NAMESPACES } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
@@ -6,14 +5,13 @@ import type { Look } from '../../model/look.ts';
 import { finalizersOf } from '../../model/objects.ts';
 import { TEMPORARY } from '../../model/recreation.ts';
 import { label, referenceTo, type Address, type Item } from '../../model/resource.ts';
-import { openingWrites, type Proposal, type Write } from '../../model/step.ts';
+import type { Write } from '../../model/step.ts';
 import { listOf } from '../../model/words.ts';
 import { inventoryOf, isComplete, isDeliberate } from './inventory.ts';
-import { probeOf, tryOut } from './probes.ts';
+import { lacksNamespace, probeOf, tryOut } from './probes.ts';
 import type { Namespace, Rule, Scene } from './scene.ts';
-import { deletion, untilGone } from './steps.ts';
+import { deletion } from './steps.ts';
 import { notFullySeen } from './unreadable.ts';
-import { hooksFor } from './webhooks.ts';
 
 export const predates = (temporary: Namespace, { metadata }: Item): boolean =>
   (metadata.creationTimestamp ?? '') < (temporary.metadata.creationTimestamp ?? '');
@@ -59,17 +57,15 @@ export const orphans: Rule = (look, context, scene) => {
   ];
 };
 
-/** A webhook with a namespaceSelector needs the namespace even for a DELETE. Those deletes wait for the stand-in. */
+/** A policy, or a webhook with a namespaceSelector, needs the namespace even for a DELETE. That waits for the stand-in. */
 function deletes(look: Look, context: Context, scene: Scene): Write[] {
   const writes = scene.held
     .filter(({ fate }) => fate === 'doomed')
     .map(({ item }) => deletion(context, scene, item, 'lossy', 'Its namespace is gone. A copy is saved first.'));
-  return look.each(writes, (write) => {
-    const probe = probeOf(write);
-    const needsNamespace =
-      hooksFor(look, probe).length > 0 && tryOut(look, context, probe).failures[0]?.about === 'namespaces';
-    return needsNamespace ? { ...write, stage: 'prod' } : write;
-  });
+  if (context.mode === 'scan') return writes;
+  return look.each(writes, (write) =>
+    lacksNamespace(tryOut(look, context, probeOf(write))) ? { ...write, stage: 'prod' } : write,
+  );
 }
 
 export function reused(target: Address, evidence: string): Cause {
@@ -91,58 +87,4 @@ function newcomersIn(look: Look, { namespace, target }: Scene): Item[] {
   return namespace
     ? inventoryOf(look, target.name).items.filter((item) => !predates(namespace, item) && isDeliberate(item))
     : [];
-}
-
-/** A PATCH needs its namespace, so one stands in for as long as finalizers are being removed. */
-export function standIn(scene: Scene, causes: readonly Cause[]): Proposal[] {
-  const blocked = new Set(
-    causes
-      .filter(({ stance }) => stance === 'stop')
-      .flatMap(({ affected }) => affected.map(({ metadata }) => metadata.uid)),
-  );
-  if (causes.some(({ code }) => code === 'namespace-reused' || code === 'not-fully-seen')) return [];
-  const going = scene.held.map(({ item }) => item).filter(({ metadata }) => !blocked.has(metadata.uid));
-  const late = new Set(
-    openingWrites(causes.flatMap(({ remedy }) => remedy))
-      .filter(({ stage }) => stage === 'prod')
-      .map(({ address }) => address.uid),
-  );
-  const held = going.filter((item) => finalizersOf(item).length > 0 || late.has(item.metadata.uid));
-  const { target: address } = scene;
-  const remove: Write = {
-    kind: 'write',
-    stage: 'own',
-    risk: 'safe',
-    address,
-    change: { op: 'delete' },
-    action: 'Delete the temporary {}',
-    consequence: 'This is skipped if anything new has appeared in it.',
-    onlyHolding: scene.held.map(({ item }) => item.metadata.uid),
-  };
-  const allGone: Proposal[] = going.length > 0 ? [untilGone('gone', going)] : [];
-  const namespaceGone: Proposal = {
-    kind: 'wait',
-    stage: 'gone',
-    objects: [address],
-    until: { state: 'gone' },
-    action: 'Wait for {} to go',
-  };
-  if (blocked.size > 0) return [];
-  if (held.length === 0 && !scene.namespace) return allGone;
-  const released: Proposal[] = held.length > 0 ? [untilGone('cleanup', held)] : [];
-  if (scene.namespace) return [...released, remove, namespaceGone];
-  const object = {
-    apiVersion: 'v1',
-    kind: NAMESPACES.kind,
-    metadata: { name: address.name, labels: { [TEMPORARY]: 'true' } },
-  };
-  const apply: Write = {
-    kind: 'write',
-    stage: late.size > 0 ? 'prod' : 'release',
-    risk: 'safe',
-    address,
-    change: { op: 'create', object },
-    action: 'Create {} for a moment, since a patch needs it',
-  };
-  return [{ kind: 'detour', apply, restore: remove }, ...released, namespaceGone];
 }

@@ -32,10 +32,17 @@ export interface Outcome {
 export const refusalKey = ({ method, path }: Request): string => `${method} ${path}`;
 
 export function tryOut(look: Look, context: Context, probe: Probe): Outcome {
+  const denial = context.denials?.[refusalKey(probe.request)];
+  if (denial) return { probe, failures: [denial] };
   const fact = look.dryRun(probe.request);
   if (fact.ok) return { probe, result: fact.value, failures: [] };
   return { probe, failures: [fact.failure, ...(context.refusals[refusalKey(probe.request)] ?? [])] };
 }
+
+/** The request was turned away before admission had its say, or by a policy that cannot do without the namespace. */
+export const lacksNamespace = ({ failures: [failure] }: Outcome): boolean =>
+  (failure?.code === 404 && failure.about === 'namespaces') ||
+  /failed to configure \w+: namespaces? "[^"]+" not found/.test(failure?.message ?? '');
 
 export function probeOf(write: Write, item?: Item): Probe {
   const request = requestFor(write.change, write.address, write.seen);

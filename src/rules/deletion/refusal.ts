@@ -1,4 +1,4 @@
-import { MUTATING_WEBHOOKS, POLICIES } from '../../model/builtin-types.ts';
+import { MUTATING_WEBHOOKS } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { isDone } from '../../model/change.ts';
 import { kubectl } from '../../model/commands.ts';
@@ -15,11 +15,14 @@ import type { Look } from '../../model/look.ts';
 import { kubectlArguments, label, referenceTo, typeName } from '../../model/resource.ts';
 import { excerpt, listOf } from '../../model/words.ts';
 import { conversionDown } from './conversion.ts';
-import type { Outcome, Probe } from './probes.ts';
+import { denierOf } from './denial.ts';
+import { lacksNamespace, type Outcome, type Probe } from './probes.ts';
 import { allHooks, hooksFor, isMutating } from './webhooks.ts';
 
 /** A refusal that no bypass may get around: it is named, quoted and obeyed. */
-export function refusalOf(look: Look, context: Context, { probe, result, failures }: Outcome): Cause | undefined {
+export function refusalOf(look: Look, context: Context, outcome: Outcome): Cause | undefined {
+  const { probe, result, failures } = outcome;
+  if (lacksNamespace(outcome)) return undefined;
   const { write, speaksForOthers } = probe;
   if (result) {
     const putBack = write?.change.op === 'remove-finalizer' && !isDone(write.change, result);
@@ -84,24 +87,18 @@ function common(
   };
 }
 
+const REQUESTS = { CREATE: 'creation', UPDATE: 'update', DELETE: 'deletion' } as const;
+
 function denied(look: Look, context: Context, probe: Probe, { message }: Failure): Cause {
-  const webhook = /admission webhook "([^"]+)" denied/.exec(message)?.[1];
-  const policy = /ValidatingAdmissionPolicy '([^']+)'/.exec(message)?.[1];
-  const hook = [...hooksFor(look, probe), ...(allHooks(look) ?? [])].find((each) => each.webhook.name === webhook);
-  const source = hook?.item ?? (policy === undefined ? undefined : { type: POLICIES, name: policy });
-  const who = webhook ? `The webhook ${webhook}` : policy ? `The admission policy ${policy}` : 'Admission';
+  const { who, source, advice } = denierOf(context, message, [...hooksFor(look, probe), ...(allHooks(look) ?? [])]);
+  const what = probe.verb === 'CREATE' ? ` of ${label(probe.address)}` : '';
   return {
     ...common(probe, message),
     code: 'admission-denied',
     identity: `${who} ${probe.verb}`,
-    summary: `${who} is alive and refuses the ${probe.verb === 'DELETE' ? 'deletion' : 'update'}. No flag bypasses it.`,
+    summary: `${who} is alive and refuses the ${REQUESTS[probe.verb]}${what}. No flag bypasses it.`,
     subject: referenceTo(source ?? probe.address),
-    advice: [
-      {
-        text: 'Meet its condition, or ask whoever owns it',
-        command: source && kubectl(context, 'describe', ...kubectlArguments(source)),
-      },
-    ],
+    advice: [advice],
   };
 }
 

@@ -1,8 +1,14 @@
+import { CRDS } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
+import { kubectl } from '../../model/commands.ts';
+import type { Context } from '../../model/context.ts';
 import { isConversionFailure, type Failure } from '../../model/failure.ts';
+import type { Look } from '../../model/look.ts';
 import {
+  addressOf,
   apiVersionOf,
   referenceTo,
+  sameType,
   typeName,
   type Address,
   type Item,
@@ -10,7 +16,7 @@ import {
 } from '../../model/resource.ts';
 import { storesNothing } from '../../model/discovery.ts';
 import { excerpt, listOf } from '../../model/words.ts';
-import { isComplete, type Inventory } from './inventory.ts';
+import { isComplete, type Crd, type Inventory } from './inventory.ts';
 import { complaint, ripeAt, type Rule } from './scene.ts';
 
 export const isCorrupt = ({ message }: Failure): boolean =>
@@ -40,10 +46,29 @@ export const unreadable: Rule = (look, context, scene) => {
   // A guard that shows no blocker may still have one among what could not be listed.
   for (const { item, waitsFor } of scene.held) {
     const blind = [...waitsFor.values()].find((blockers) => blockers.items.length === 0 && !isComplete(blockers));
-    if (blind && look.now >= ripeAt(scene, context)) return [notFullySeen(scene.target, blind, [item])];
+    if (blind && look.now >= ripeAt(scene, context))
+      return [{ ...notFullySeen(scene.target, blind, [item]), ...servesNoVersion(look, context, item) }];
   }
   return [];
 };
+
+/** Kubernetes still deletes the instances of such a CRD, and waits for their finalizers, where nobody can see them. */
+function servesNoVersion(look: Look, context: Context, item: Item): Pick<Cause, 'evidence' | 'advice'> | undefined {
+  const versions = sameType(item.type, CRDS) ? look.peek<Crd>(addressOf(item))?.spec.versions : undefined;
+  if (!versions || versions.some(({ served }) => served)) return undefined;
+  const patch = [
+    { op: 'replace', path: `/spec/versions/${versions.findIndex(({ storage }) => storage)}/served`, value: true },
+  ];
+  return {
+    evidence: ['The CRD serves none of its versions, so its instances are stored where nobody can reach them.'],
+    advice: [
+      {
+        text: 'Serve its storage version, and run this again',
+        command: kubectl(context, 'patch', 'crd', item.metadata.name, '--type=json', '-p', JSON.stringify(patch)),
+      },
+    ],
+  };
+}
 
 export function corruption(target: Address, type: ResourceType, failure: Failure, affected: readonly Item[]): Cause {
   return {
