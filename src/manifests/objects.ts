@@ -41,6 +41,8 @@ function flatten(value: unknown, line: number, source: string, path: string = ''
   if (kind === 'List') return [];
   if (!apiVersion || apiVersion.split('/').length > 2) throw bad('has no valid apiVersion');
   const [name, namespace] = [text('metadata', 'name'), text('metadata', 'namespace')];
+  if (!name && text('metadata', 'generateName'))
+    throw bad('has only a generateName, which names no one object; leave it out, and delete what it made by name');
   if (!name) throw bad('has no metadata.name');
   if ([name, namespace].some((each) => each !== undefined && /^\.\.?$|[/%]/.test(each)))
     throw bad('has a name or a namespace that no object can have');

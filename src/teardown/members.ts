@@ -1,11 +1,11 @@
-import { isCustomGroup } from '../model/builtin-types.ts';
+import { CRDS, isCustomGroup } from '../model/builtin-types.ts';
 import type { Manifest, ManifestSelection } from '../model/context.ts';
 import { preferredTypes } from '../model/discovery.ts';
 import { CommandError } from '../model/failure.ts';
 import type { Look } from '../model/look.ts';
 import { groupOf, label, placeOf, placeOfItem, typeName, type Address, type Item } from '../model/resource.ts';
 import { uniqueBy } from '../model/words.ts';
-import { listType, readObject } from '../rules/deletion/inventory.ts';
+import { listType, readObject, type Crd } from '../rules/deletion/inventory.ts';
 
 export interface Members {
   /** Every object that the manifests name, whether or not it exists. */
@@ -17,15 +17,25 @@ export interface Members {
   readonly unserved: readonly Manifest[];
 }
 
+/** Where the kinds of the `extensions` group went. Their objects outlived that upgrade. */
+const ONCE_EXTENSIONS = ['apps', 'networking.k8s.io', 'policy'];
+
 export function findMembers(look: Look, selection: ManifestSelection): Members {
   const discovery = look.discovery();
-  const types = new Map(preferredTypes(discovery).map((type) => [`${type.group}/${type.kind}`, type]));
+  // kubectl also takes a kind in lower case.
+  const types = new Map(
+    preferredTypes(discovery).flatMap((type) =>
+      [type.kind.toLowerCase(), type.kind].map((kind) => [`${type.group}/${kind}`, type] as const),
+    ),
+  );
   const unserved: Manifest[] = [];
   const marked = new Set<string>();
   const all = selection.manifests.flatMap((manifest): Address[] => {
     const { apiVersion, kind, name, source } = manifest;
     const group = groupOf(apiVersion);
-    const type = types.get(`${group}/${kind}`);
+    const type = [group, ...(group === 'extensions' ? ONCE_EXTENSIONS : [])]
+      .map((each) => types.get(`${each}/${kind}`))
+      .find(Boolean);
     if (!type) {
       if (discovery.failed.some((failed) => failed.group === group))
         throw new CommandError(
@@ -45,9 +55,13 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
         'Nothing was deleted. Leave -n out, or make the two agree.',
       );
     }
-    if (manifest.keep) marked.add(placeOf(group, kind, namespace, name));
+    if (manifest.keep) marked.add(placeOf(type.group, type.kind, namespace, name));
     return [{ type, namespace, name }];
   });
+  look.each(
+    uniqueBy(unserved, ({ apiVersion, kind }) => `${apiVersion} ${kind}`),
+    (each) => requireNoneStored(look, each),
+  );
   const named = uniqueBy(all, placeOfItem);
   const collections = Map.groupBy(named, ({ type, namespace }) => `${typeName(type)} ${namespace ?? ''}`);
   return {
@@ -56,6 +70,23 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
     unserved,
     live: look.each([...collections.values()], (addresses) => liveAmong(look, addresses)).flat(),
   };
+}
+
+/** A CRD that serves no version hides its instances, and they are not gone. */
+function requireNoneStored(look: Look, { apiVersion, kind, name, source }: Manifest): void {
+  const group = groupOf(apiVersion);
+  const definitions = look.each(
+    look.glance(CRDS, { form: 'metadata' }).filter(({ metadata }) => metadata.name.replace(/^[^.]*\./, '') === group),
+    ({ metadata }) => look.peek<Crd>({ type: CRDS, name: metadata.name }),
+  );
+  const hidden = definitions.find(
+    (each) => each?.spec.names.kind === kind && !each.spec.versions.some(({ served }) => served),
+  );
+  if (hidden)
+    throw new CommandError(
+      `${source}: ${hidden.metadata.name} serves no version, so ${kind} ${name} cannot be looked for`,
+      'Nothing more is deleted. Set `served: true` on a version of that CRD, and run this again.',
+    );
 }
 
 /** One list for a type in a namespace. Where that is refused, each object by name. */
