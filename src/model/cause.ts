@@ -97,6 +97,8 @@ export interface Trace {
   readonly of?: 'workload';
   readonly target: Address;
   readonly headline: string;
+  /** What to call it, where its target is no object of the cluster. */
+  readonly name?: string;
   /** What to say once it is done with, unless that is "it is gone". */
   readonly success?: string;
   readonly causes: readonly Cause[];

@@ -28,7 +28,7 @@ export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<str
     page.say(success ?? `${label(target)} is gone.`, `${paint.green('✓')} `, paint.bold);
   if (finished.length > 20) page.say(`So are ${finished.length - 20} more.`, `${paint.green('✓')} `);
   if (traces.length > 0) {
-    const names = traces.map(({ target }) => label(target));
+    const names = traces.map(({ target, name }) => name ?? label(target));
     // After a signal or an error there was no last look, so nothing is claimed either way.
     const state = ending === 'interrupted' || error ? 'Not finished' : 'Still stuck';
     const untouched =

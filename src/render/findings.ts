@@ -123,7 +123,8 @@ function writeTree(page: Page, { target, blockers }: Trace): void {
 export function writeNotices(page: Page, notices: readonly Notice[]): void {
   for (const { code, summary, details = [], advice = [] } of notices) {
     page.gap();
-    if (['volumes-at-risk', 'kept', 'tracked'].includes(code)) page.say(`Warning: ${summary}`, '', page.paint.yellow);
+    if (['volumes-at-risk', 'kept', 'overruled', 'in-use', 'tracked'].includes(code))
+      page.say(`Warning: ${summary}`, '', page.paint.yellow);
     else page.say(summary);
     writeTimeline(page, details);
     page.under('Next', advice);

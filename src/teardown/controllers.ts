@@ -1,17 +1,13 @@
-import type { V1RoleBinding, V1Service } from '@kubernetes/client-node';
 import { search, TIES } from '../controllers/candidates.ts';
 import { isBuiltIn, lookUp } from '../controllers/catalogue.ts';
 import { managersOf } from '../controllers/names.ts';
-import { allGrants, holderOf, isHeldBy } from '../controllers/rights.ts';
 import type { Workload } from '../controllers/workloads.ts';
-import { API_SERVICES, CLUSTER_ROLE_BINDINGS, isCustomGroup, ROLE_BINDINGS, SERVICES } from '../model/builtin-types.ts';
-import { selects } from '../model/labels.ts';
+import { isCustomGroup } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';
-import { fieldAt, finalizersOf, isRecord, textAt, type Stored } from '../model/objects.ts';
-import { placeOf, placeOfItem, typeName, type Item } from '../model/resource.ts';
+import { finalizersOf } from '../model/objects.ts';
+import { typeName, type Item } from '../model/resource.ts';
 import { uniqueBy } from '../model/words.ts';
 import { ancestorsOf } from '../rules/deletion/owners.ts';
-import { allHooks } from '../rules/deletion/webhooks.ts';
 
 /** One operator serves every namespace, or each has its own. So many are looked up for each type. */
 const NAMESPACES_TRIED = 25;
@@ -19,7 +15,10 @@ const NAMESPACES_TRIED = 25;
 export const controllerFinalizers = (item: Item): string[] =>
   finalizersOf(item).filter((finalizer) => !isBuiltIn(finalizer, item.type.kind));
 
+export const isHeld = (item: Item): boolean => controllerFinalizers(item).length > 0;
+
 export interface Served {
+  readonly finalizer: string;
   readonly items: readonly Item[];
   readonly controllers: readonly Workload[];
 }
@@ -48,6 +47,7 @@ export function controllersOf(look: Look, items: readonly Item[]): Served[] {
         }),
       );
       return {
+        finalizer: alike[0]?.finalizer ?? '',
         items: alike.map(({ item }) => item),
         controllers: uniqueBy(
           found.flat().map(({ workload }) => workload),
@@ -57,77 +57,6 @@ export function controllersOf(look: Look, items: readonly Item[]): Served[] {
     },
   );
 }
-
-/** Fields of a pod spec that name another object, and that object's kind. */
-const REFERENCES: Readonly<Record<string, string>> = {
-  configMap: 'ConfigMap',
-  configMapRef: 'ConfigMap',
-  configMapKeyRef: 'ConfigMap',
-  secret: 'Secret',
-  secretRef: 'Secret',
-  secretKeyRef: 'Secret',
-  imagePullSecrets: 'Secret',
-  persistentVolumeClaim: 'PersistentVolumeClaim',
-};
-
-/** The places of the ConfigMaps, Secrets and claims that a workload's pods use. */
-export function usedBy(value: unknown, namespace: string | undefined, kind?: string): string[] {
-  if (Array.isArray(value)) return value.flatMap((each) => usedBy(each, namespace, kind));
-  if (!isRecord(value)) return [];
-  const name = textAt(value, 'name') ?? textAt(value, 'secretName') ?? textAt(value, 'claimName');
-  if (kind && name) return [placeOf('', kind, namespace, name)];
-  return Object.entries(value).flatMap(([key, each]) =>
-    usedBy(each, namespace, Object.hasOwn(REFERENCES, key) ? REFERENCES[key] : undefined),
-  );
-}
-
-const RBAC = ROLE_BINDINGS.group;
-
-/** The places of all that a controller needs to go on working: itself, its rights, its credentials and its webhooks. */
-export function needsOf(look: Look, workload: Workload): ReadonlySet<string> {
-  return look.once(`needs ${workload.item.metadata.uid}`, () => {
-    const { item, object, namespace, serviceAccount } = workload;
-    const [clusterBindings, bindings, services, apis, hooks] = look.all(
-      () => look.glance<Stored<V1RoleBinding>>(CLUSTER_ROLE_BINDINGS),
-      () => look.glance<Stored<V1RoleBinding>>(ROLE_BINDINGS),
-      () => look.glance<Stored<V1Service>>(SERVICES, { namespace }),
-      () => look.glance(API_SERVICES),
-      () => allHooks(look) ?? [],
-    );
-    const rights = [...clusterBindings, ...bindings]
-      .filter(({ metadata, subjects }) =>
-        subjects?.some((subject) => isHeldBy({ holder: holderOf(subject, metadata.namespace) }, workload)),
-      )
-      .flatMap(({ metadata, roleRef }) => [
-        placeOf(RBAC, metadata.namespace ? 'RoleBinding' : 'ClusterRoleBinding', metadata.namespace, metadata.name),
-        placeOf(RBAC, roleRef.kind, roleRef.kind === 'Role' ? metadata.namespace : undefined, roleRef.name),
-      ]);
-    const labels = (fieldAt(object, 'spec', 'template', 'metadata', 'labels') ?? object.metadata.labels) as
-      Record<string, string> | undefined;
-    const own = services
-      .filter(({ spec }) => spec?.selector && selects({ matchLabels: spec.selector }, labels))
-      .map(({ metadata }) => metadata.name);
-    const isOwn = (service: unknown): boolean =>
-      textAt(service, 'namespace') === namespace && own.includes(textAt(service, 'name') ?? '');
-    return new Set([
-      placeOfItem(item),
-      placeOf('', 'Namespace', undefined, namespace),
-      placeOf('', 'ServiceAccount', namespace, serviceAccount),
-      ...rights,
-      ...usedBy(fieldAt(object, 'spec'), namespace),
-      ...own.map((name) => placeOf('', 'Service', namespace, name)),
-      ...hooks.filter(({ webhook }) => isOwn(webhook.clientConfig.service)).map((hook) => placeOfItem(hook.item)),
-      ...apis
-        .filter((api) => isOwn(fieldAt(api, 'spec', 'service')))
-        .map(({ metadata }) => placeOf(API_SERVICES.group, API_SERVICES.kind, undefined, metadata.name)),
-    ]);
-  });
-}
-
-export const groupsWrittenBy = (look: Look, workload: Workload): string[] =>
-  allGrants(look)
-    .grants.filter((grant) => grant.writes.length > 0 && isHeldBy(grant, workload))
-    .flatMap(({ writes }) => writes);
 
 /** Installers that leave a label on what they install, in place of an owner reference. */
 const INSTALLED_BY: readonly { kind: string; label: string }[] = [

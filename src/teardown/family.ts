@@ -1,43 +1,70 @@
-import type { Lease } from '../controllers/leases.ts';
-import { LEASES } from '../model/builtin-types.ts';
+import { lapsedFor, type Lease } from '../controllers/leases.ts';
+import { LEASES, SERVICES } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';
+import { parseJson, textAt } from '../model/objects.ts';
 import { placeOf, placeOfItem, type Address, type Item } from '../model/resource.ts';
+import { inventoryOf, listType } from '../rules/deletion/inventory.ts';
 import { ownersOf } from '../rules/deletion/owners.ts';
 
 const WORKLOAD =
   /^(apps\/(Deployment|StatefulSet|DaemonSet|ReplicaSet)|batch\/(Cron)?Job|\/(Pod|ReplicationController))$/;
+
+/** Where leader election kept its record before there were Leases. */
+const LEADER = 'control-plane.alpha.kubernetes.io/leader';
 
 export const isWorkload = ({ type }: Item | Address): boolean => WORKLOAD.test(`${type.group}/${type.kind}`);
 
 export const isKind = ({ type }: Item | Address, ...kinds: readonly string[]): boolean =>
   kinds.includes(type.kind) && (!type.group.includes('.') || type.group.endsWith('.k8s.io'));
 
-/** `own`: it goes when the set does. `garbage`: its owners are gone, and were not the set's. */
+export const uidsOf = (items: Iterable<Item>): Set<string> => new Set([...items].map(({ metadata }) => metadata.uid));
+
+/** `own`: it goes when the set does. `garbage`: its owners are gone and were not the set's, or it is a by-product. */
 export type Kinship = 'own' | 'garbage' | 'foreign';
+
+/** What the manifests name, and what earlier looks in this run saw to go with it. Much of that may be gone by now. */
+export interface Past {
+  readonly uids: ReadonlySet<string>;
+  readonly places: ReadonlySet<string>;
+  /** As `namespace/name`. */
+  readonly workloads: ReadonlySet<string>;
+}
+
+export function pastOf(uids: ReadonlySet<string>, addresses: readonly Address[]): Past {
+  return {
+    uids,
+    places: new Set(addresses.map(placeOfItem)),
+    workloads: new Set(addresses.filter(isWorkload).map(({ namespace, name }) => `${namespace ?? ''}/${name}`)),
+  };
+}
 
 /** Tells what goes with a set of objects from what is somebody else's. */
 export class Family {
   private readonly look: Look;
   private readonly going: ReadonlySet<string>;
-  private readonly places: ReadonlySet<string>;
-  private readonly workloads: ReadonlySet<string>;
+  private readonly past: Past;
   private readonly known = new Map<string, Kinship>();
 
-  /** `going`: the UIDs of what is to be deleted, and of what this run has seen to go with it. */
-  constructor(look: Look, going: ReadonlySet<string>, named: readonly Address[]) {
+  constructor(look: Look, going: readonly Item[], past: Past) {
     this.look = look;
-    this.going = going;
-    this.places = new Set(named.map(placeOfItem));
-    this.workloads = new Set(named.filter(isWorkload).map(({ namespace, name }) => `${namespace ?? ''}/${name}`));
+    this.going = uidsOf(going);
+    this.past = past;
   }
 
-  kinshipOf(item: Item, below: readonly string[] = []): Kinship {
+  /** Those of one kinship. */
+  among(items: readonly Item[], kinship: Kinship): Item[] {
+    return this.look.each(items, (item) => (this.kinshipOf(item) === kinship ? [item] : [])).flat();
+  }
+
+  /** The past speaks only for owners that are gone. An object that its owner lets go of, to retain it, is no longer ours. */
+  private kinshipOf(item: Item, below: readonly string[] = []): Kinship {
     const { uid, ownerReferences } = item.metadata;
     if (this.going.has(uid)) return 'own';
     if (below.includes(uid)) return 'foreign';
+    const path = [...below, uid];
     const kinship =
       this.known.get(uid) ??
-      (ownerReferences?.length ? this.byOwners(item, [...below, uid]) : this.isByProduct(item) ? 'garbage' : 'foreign');
+      (ownerReferences?.length ? this.byOwners(item, path) : this.isByProduct(item, path) ? 'garbage' : 'foreign');
     this.known.set(uid, kinship);
     return kinship;
   }
@@ -46,29 +73,58 @@ export class Family {
   private byOwners(item: Item, below: readonly string[]): Kinship {
     const each = this.look.each(ownersOf(this.look, item), ({ uid, place, item: owner }): Kinship => {
       if (this.going.has(uid)) return 'own';
-      if (owner === undefined) return this.places.has(place) ? 'own' : 'garbage';
-      return owner === 'unseen' ? 'foreign' : this.kinshipOf(owner, below);
+      if (typeof owner === 'object') return this.kinshipOf(owner, below);
+      if (this.past.uids.has(uid)) return 'own';
+      return owner === 'unseen' ? 'foreign' : this.past.places.has(place) ? 'own' : 'garbage';
     });
     return each.includes('foreign') ? 'foreign' : each.includes('own') ? 'own' : 'garbage';
   }
 
   /** What Kubernetes or the set's own workloads make without an owner reference. */
-  private isByProduct(item: Item): boolean {
-    const { namespace, name } = item.metadata;
-    if (isKind(item, 'Endpoints')) return this.places.has(placeOf('', 'Service', namespace, name));
+  private isByProduct(item: Item, below: readonly string[]): boolean {
+    const { namespace = '', name, annotations = {} } = item.metadata;
+    if (isKind(item, 'ConfigMap', 'Endpoints') && LEADER in annotations)
+      return this.isOurLeader(namespace, textAt(parseJson(annotations[LEADER] ?? ''), 'holderIdentity') ?? '', below);
+    if (isKind(item, 'Endpoints'))
+      return (
+        this.past.places.has(placeOf('', 'Service', namespace, name)) ||
+        this.isAnyOwn(
+          this.byName(`services in ${namespace}`, () => listType(this.look, SERVICES, namespace).items).get(name),
+          below,
+        )
+      );
     if (isKind(item, 'Secret'))
       return (
         /-token-\w{5}$/.test(name) &&
-        'kubernetes.io/service-account.name' in (item.metadata.annotations ?? {}) &&
-        this.places.has(placeOf('', 'ServiceAccount', namespace, name.slice(0, -12)))
+        'kubernetes.io/service-account.name' in annotations &&
+        this.past.places.has(placeOf('', 'ServiceAccount', namespace, name.slice(0, -12)))
       );
     if (!isKind(item, 'Lease')) return false;
-    const holder = this.look.peek<Lease>({ type: LEASES, namespace, name })?.spec?.holderIdentity;
-    // A leader's identity begins with its pod's name. One that has stepped down leaves it empty.
-    const parts = holder?.split('-') ?? [];
+    const lease = this.look.peek<Lease>({ type: LEASES, namespace, name });
     return (
-      holder === '' ||
-      parts.some((_, index) => this.workloads.has(`${namespace ?? ''}/${parts.slice(0, index).join('-')}`))
+      lease !== undefined &&
+      (lapsedFor(lease, this.look.now) !== undefined ||
+        this.isOurLeader(namespace, lease.spec?.holderIdentity ?? '', below))
     );
+  }
+
+  /** A leader's identity begins with its pod's name. One that has stepped down leaves it empty. */
+  private isOurLeader(namespace: string, identity: string, below: readonly string[]): boolean {
+    const live = this.byName(`workloads in ${namespace}`, () =>
+      inventoryOf(this.look, namespace).items.filter(isWorkload),
+    );
+    const names = [...identity.matchAll(/[-_]|$/g)].map(({ index }) => identity.slice(0, index));
+    return (
+      identity === '' ||
+      names.some((name) => this.past.workloads.has(`${namespace}/${name}`) || this.isAnyOwn(live.get(name), below))
+    );
+  }
+
+  private isAnyOwn(items: readonly Item[] | undefined, below: readonly string[]): boolean {
+    return items?.some((item) => this.kinshipOf(item, below) === 'own') ?? false;
+  }
+
+  private byName(key: string, items: () => readonly Item[]): Map<string, Item[]> {
+    return this.look.once(key, () => Map.groupBy(items(), ({ metadata }) => metadata.name));
   }
 }

@@ -2,7 +2,7 @@ import type { Look } from '../model/look.ts';
 import { placeOf, typeName, type Address, type Item } from '../model/resource.ts';
 import { uniqueBy } from '../model/words.ts';
 import { inventoryOf, isComplete, listType } from '../rules/deletion/inventory.ts';
-import { isKind, type Family } from './family.ts';
+import { isKind, uidsOf, type Family } from './family.ts';
 
 /** Kustomize's hash: ten hex digits, with 0, 1, 3, a and e swapped for letters so that it spells nothing. */
 const HASHED = /^(.+)-[2456789bcdfghkmt]{10}$/;
@@ -40,8 +40,8 @@ export function earlierGenerations(look: Look, named: readonly Address[], family
 function namesUsedByOthers(look: Look, namespace: string, family: Family): Set<string> | undefined {
   const content = inventoryOf(look, namespace);
   const readers = content.items.filter((item) => !isKind(item, 'ConfigMap', 'Secret', 'Event'));
-  const foreign = look.each(readers, (item) => (family.kinshipOf(item) === 'foreign' ? [item] : [])).flat();
-  const uids = new Set(foreign.map(({ metadata }) => metadata.uid));
+  const foreign = family.among(readers, 'foreign');
+  const uids = uidsOf(foreign);
   const lists = look.each(
     uniqueBy(foreign, ({ type }) => typeName(type)),
     ({ type }) => look.list(type, { namespace }),

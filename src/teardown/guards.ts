@@ -1,185 +1,100 @@
-import { mentions, tellingWords } from '../controllers/names.ts';
-import { allWorkloads, type Workload } from '../controllers/workloads.ts';
-import { isCustomGroup } from '../model/builtin-types.ts';
-import { storedTypes } from '../model/discovery.ts';
+import { CRDS, isCustomGroup } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';
 import { isMarked } from '../model/objects.ts';
-import { label, placeOf, placeOfItem, typeName, type Item } from '../model/resource.ts';
-import { uniqueBy } from '../model/words.ts';
-import { inventoryOf, isComplete, isDefault, listType } from '../rules/deletion/inventory.ts';
-import { ancestorsOf } from '../rules/deletion/owners.ts';
-import { controllersOf, groupsWrittenBy, installersOf, kindAndName, needsOf } from './controllers.ts';
-import { isKind, isWorkload, type Family } from './family.ts';
+import { label, placeOfItem, type Item } from '../model/resource.ts';
+import { isComplete, isDefault } from '../rules/deletion/inventory.ts';
+import { contentOf, isContainer, ownedContainers } from './containers.ts';
+import { isKind, uidsOf, type Family } from './family.ts';
+import { carriersOf, type Guard } from './guard.ts';
+import { operatorGuards } from './operator-guards.ts';
+import { boundVolumes } from './volumes.ts';
 
 const PROTECTED = ['default', 'kube-system', 'kube-public', 'kube-node-lease'];
 
-/** One reason to keep some of the set. */
-export interface Guard {
-  readonly kept: readonly Item[];
-  readonly why: string;
-  /** The objects outside the set that this protects. */
-  readonly foreign: readonly Item[];
-  /** Whether --include-foreign lifts it. */
-  readonly isLiftable: boolean;
-}
+const KEEP = 'helm.sh/resource-policy: keep';
 
-/** What no flag deletes: Kubernetes' own namespaces, what Helm is told to keep, and whatever those would go with. */
+const isProtected = (item: Item): boolean => isKind(item, 'Namespace') && PROTECTED.includes(item.metadata.name);
+
+/** A Secret's annotations are masked, and Helm knows no other policy. */
+export const isToBeKept = (item: Item): boolean =>
+  !isMarked(item) && /^\s*(keep|\*\*\*)\s*$/i.test(item.metadata.annotations?.['helm.sh/resource-policy'] ?? '');
+
+/** What no flag deletes: Kubernetes' own namespaces, and what Helm is told to keep. */
 export function fixedGuards(look: Look, members: readonly Item[], marked: ReadonlySet<string>): Guard[] {
-  const system = members.filter((item) => isKind(item, 'Namespace') && PROTECTED.includes(item.metadata.name));
-  const keep = members.filter(
-    (item) =>
-      !isMarked(item) &&
-      (marked.has(placeOfItem(item)) || item.metadata.annotations?.['helm.sh/resource-policy'] === 'keep'),
-  );
-  const carriers = carriersOf(look, members, keep);
-  return [
-    { kept: system, why: 'Kubernetes needs it', foreign: [], isLiftable: false },
-    { kept: keep, why: 'it is marked helm.sh/resource-policy: keep', foreign: [], isLiftable: false },
-    {
-      kept: carriers,
-      why: 'deleting it would destroy an object that is marked to be kept',
-      foreign: [],
-      isLiftable: false,
-    },
-  ].filter(({ kept }) => kept.length > 0);
-}
-
-/** The members whose deletion would take one of these along: its namespace, its CRD and its owners. */
-function carriersOf(look: Look, members: readonly Item[], kept: readonly Item[]): Item[] {
-  const above = look.each(kept, (item) => [item, ...ancestorsOf(look, item)]).flat();
-  const places = new Set(
-    above.flatMap((item) => [
-      placeOfItem(item),
-      placeOf('', 'Namespace', undefined, item.metadata.namespace ?? ''),
-      definitionOf(typeName(item.type)),
-    ]),
-  );
-  const already = new Set(kept);
-  return members.filter((item) => places.has(placeOfItem(item)) && !already.has(item) && !isMarked(item));
-}
-
-const definitionOf = (name: string): string =>
-  placeOf('apiextensions.k8s.io', 'CustomResourceDefinition', undefined, name);
-
-/** Namespaces, CRDs and controllers that others depend on. What could not be listed counts as somebody's. */
-export function foreignGuards(look: Look, members: readonly Item[], family: Family): Guard[] {
-  const foreignAmong = (items: readonly Item[]): Item[] =>
-    look.each(items, (item) => (!isDefault(item) && family.kinshipOf(item) === 'foreign' ? [item] : [])).flat();
-  const unmarked = members.filter((item) => !isMarked(item));
-  const [namespaces, operators] = look.all(
-    () =>
-      look.each(
-        unmarked.filter((item) => isKind(item, 'Namespace')),
-        (item): Guard[] => {
-          const content = inventoryOf(look, item.metadata.name);
-          const foreign = foreignAmong(content.items.filter((each) => !isMarked(each)));
-          if (foreign.length > 0)
-            return [{ kept: [item], why: 'it holds objects outside the set', foreign, isLiftable: true }];
-          return isComplete(content)
-            ? []
-            : [{ kept: [item], why: 'not all that it holds could be listed', foreign, isLiftable: true }];
-        },
-      ),
-    () => operatorGuards(look, unmarked, foreignAmong),
-  );
-  return [...namespaces.flat(), ...operators];
-}
-
-function operatorGuards(
-  look: Look,
-  members: readonly Item[],
-  foreignAmong: (items: readonly Item[]) => Item[],
-): Guard[] {
-  const byPlace = new Map(members.map((item) => [placeOfItem(item), item]));
-  const custom = Map.groupBy(
-    members.filter(({ type }) => isCustomGroup(type.group)),
-    kindAndName,
-  );
-  const mayRunOne = members.some(isWorkload) || custom.size > 0;
-  const { workloads, complete } = mayRunOne ? allWorkloads(look) : { workloads: [], complete: true };
-  const sources = new Map(
-    look.each(workloads, (workload): [string, Item[]] => {
-      const member = byPlace.get(placeOfItem(workload.item));
-      return [
-        workload.item.metadata.uid,
-        member ? [member] : custom.size > 0 ? installersOf(look, workload, custom) : [],
-      ];
-    }),
-  );
-  const sourceOf = ({ item }: Workload): Item[] => sources.get(item.metadata.uid) ?? [];
-  const ours = workloads.filter((workload) => sourceOf(workload).length > 0);
-  const written = new Set(look.each(ours, (workload) => groupsWrittenBy(look, workload)).flat());
-  const names = [...new Set(ours.flatMap(({ names, images }) => [...names, ...images]))];
-  const mayServe = (group: string): boolean =>
-    look.once(
-      `may serve ${group}`,
-      () => written.has(group) || tellingWords(group).some((word) => names.some((name) => mentions(name, word))),
-    );
-  const types = storedTypes(look.discovery()).filter(
-    (type) => isCustomGroup(type.group) && (byPlace.has(definitionOf(typeName(type))) || mayServe(type.group)),
-  );
-
+  const keep = members.filter((item) => isToBeKept(item) || (!isMarked(item) && marked.has(placeOfItem(item))));
   return look
-    .each(types, (type): Guard[] => {
-      const { items, gaps } = listType(look, type);
-      const foreign = foreignAmong(items);
-      if (foreign.length === 0 && gaps.length === 0) return [];
-      const what =
-        gaps.length > 0 ? `${typeName(type)}, which could not be listed` : `${typeName(type)} outside the set`;
-      const definition = byPlace.get(definitionOf(typeName(type)));
-      const serving =
-        gaps.length > 0
-          ? ours.filter((workload) => groupsWrittenBy(look, workload).includes(type.group))
-          : controllersOf(look, foreign).flatMap(({ controllers }) => controllers);
-      const guards = look.each(
-        uniqueBy(serving, ({ item }) => item.metadata.uid).filter((workload) => sourceOf(workload).length > 0),
-        (workload): Guard => {
-          // An operator fails when a type that it watches disappears.
-          const groups = [type.group, ...groupsWrittenBy(look, workload)];
-          const definitions = members.filter(
-            (item) =>
-              item !== definition &&
-              isKind(item, 'CustomResourceDefinition') &&
-              groups.includes(item.metadata.name.replace(/^[^.]*\./, '')),
-          );
-          const needs = [
-            ...sourceOf(workload),
-            ...[...needsOf(look, workload)].flatMap((place) => byPlace.get(place) ?? []),
-            ...definitions,
-          ];
-          return {
-            kept: [...new Set([...needs, ...carriersOf(look, members, needs)])],
-            why: `${label(workload.item)} serves ${what}, and needs it`,
-            foreign,
-            isLiftable: true,
-          };
-        },
-      );
-      const blind =
-        complete || !definition ? [] : members.filter((item) => !isCustomGroup(item.type.group) && item !== definition);
-      return [
-        ...(definition
-          ? [
-              {
-                kept: [definition],
-                why: gaps.length > 0 ? 'its instances could not be listed' : 'it has instances outside the set',
-                foreign,
-                isLiftable: true,
-              },
-            ]
-          : []),
-        ...(blind.length > 0
-          ? [
-              {
-                kept: blind,
-                why: `the controller of ${what} could not be looked for, and may need it`,
-                foreign,
-                isLiftable: true,
-              },
-            ]
-          : []),
-        ...guards,
-      ];
+    .each(
+      [
+        { kept: members.filter(isProtected), why: 'Kubernetes needs it' },
+        { kept: keep, why: `it is marked ${KEEP}` },
+      ],
+      (guard) => ({ ...guard, support: carriersOf(look, members, guard.kept), foreign: [], isLiftable: false }),
+    )
+    .filter(({ kept }) => kept.length > 0);
+}
+
+/** What others depend on. What could not be listed counts as somebody's. */
+export function foreignGuards(look: Look, members: readonly Item[], family: Family): Guard[] {
+  const unmarked = members.filter((item) => !isMarked(item));
+  return look
+    .all(
+      () => containerGuards(look, unmarked, family),
+      () => operatorGuards(look, unmarked, family),
+      () => volumeGuards(look, unmarked, family),
+    )
+    .flat();
+}
+
+/** Namespaces and CRDs take their content along, whether they are in the set or owned by something in it. */
+function containerGuards(look: Look, members: readonly Item[], family: Family): Guard[] {
+  const owned = ownedContainers(look, members, family);
+  const own = uidsOf(members);
+  const guards = look.each([...members.filter(isContainer), ...owned.items], (container): Guard[] => {
+    const content = contentOf(look, container);
+    const isDefinition = isKind(container, CRDS.kind);
+    // An instance that is being deleted still needs its CRD. A namespace would only wait for it.
+    const foreign = family.among(
+      content.items.filter((item) => !isDefault(item) && (isDefinition || !isMarked(item))),
+      'foreign',
+    );
+    if (foreign.length === 0 && isComplete(content) && !isProtected(container)) return [];
+    const [holds, unseen] = isDefinition
+      ? ['has instances outside the set', 'has instances that could not be listed']
+      : ['holds objects outside the set', 'may hold objects that could not be listed'];
+    const marked = foreign.filter(isToBeKept);
+    const fixed = isProtected(container) ? 'Kubernetes needs' : marked.length > 0 && `holds objects marked ${KEEP}`;
+    const fault = fixed || (foreign.length > 0 ? holds : unseen);
+    const carriers = carriersOf(look, members, [container]);
+    const guard = { foreign: marked.length > 0 ? marked : foreign, isCascade: true, isLiftable: !fixed };
+    if (own.has(container.metadata.uid))
+      return [{ ...guard, kept: [container], support: carriers, why: `it ${fault}` }];
+    return carriers.length > 0
+      ? [{ ...guard, kept: carriers, why: `it owns ${label(container)}, which ${fault}` }]
+      : [];
+  });
+  const unsure = isComplete(owned) ? [] : members.filter(({ type }) => !type.namespaced && isCustomGroup(type.group));
+  const blind: Guard = {
+    kept: unsure,
+    support: carriersOf(look, members, unsure),
+    why: 'the namespaces and CRDs that it may own could not be listed',
+    foreign: [],
+    isLiftable: true,
+  };
+  return [...guards.flat(), ...(unsure.length > 0 ? [blind] : [])];
+}
+
+/** A volume that is deleted under a claim that stays would hang, and be lost as soon as that claim goes. */
+function volumeGuards(look: Look, members: readonly Item[], family: Family): Guard[] {
+  const volumes = members.filter((item) => isKind(item, 'PersistentVolume'));
+  if (volumes.length === 0) return [];
+  const claims = new Map(boundVolumes(look).map(({ volume, claim }) => [volume.metadata.uid, claim]));
+  return look
+    .each(volumes, (volume): Guard[] => {
+      const claim = claims.get(volume.metadata.uid);
+      const foreign = claim && !isMarked(claim) ? family.among([claim], 'foreign') : [];
+      return foreign.length > 0
+        ? [{ kept: [volume], why: 'it is bound to a claim that stays', foreign, isLiftable: true }]
+        : [];
     })
     .flat();
 }

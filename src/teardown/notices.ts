@@ -6,8 +6,10 @@ import type { Look } from '../model/look.ts';
 import { isMarked } from '../model/objects.ts';
 import { addressOf, label, referenceTo, type Item } from '../model/resource.ts';
 import { count, listOf, unique, uniqueBy } from '../model/words.ts';
-import { controllerFinalizers, controllersOf } from './controllers.ts';
+import { ownersOf } from '../rules/deletion/owners.ts';
+import { controllersOf, isHeld } from './controllers.ts';
 import { isKind } from './family.ts';
+import type { Guard } from './guard.ts';
 import type { Scope } from './scope.ts';
 
 const names = (items: readonly Item[], most: number = 8): string =>
@@ -16,19 +18,39 @@ const names = (items: readonly Item[], most: number = 8): string =>
     most,
   );
 
+const reason = ({ kept, why, foreign }: Guard): string =>
+  `${kept.length > 1 ? why.replace(/\bit\b/, 'each').replace(/each$/, 'them') : why}${foreign.length > 0 ? `: ${names(foreign)}` : ''}`;
+
 export function keptNotices(context: Context, { guards }: Scope): Notice[] {
-  return guards.map(({ kept, why, foreign, isLiftable }) => ({
-    code: 'kept',
-    summary: `Keeping ${names(kept)}: ${kept.length > 1 ? why.replace(/\bit$/, 'them').replace(/^it is/, 'they are') : why}${foreign.length > 0 ? `: ${names(foreign)}` : ''}.`,
-    affected: [...kept, ...foreign].map(referenceTo),
-    advice: isLiftable
-      ? [
-          {
-            text: 'To delete it all the same',
-            command: unstick(context, ...(context.words ?? []), '--include-foreign'),
-          },
-        ]
-      : [],
+  const words = context.words ?? [];
+  return guards.map((guard) => {
+    const { kept, support = [], foreign, isLiftable } = guard;
+    return {
+      code: 'kept',
+      summary: `Keeping ${names(kept)}: ${reason(guard)}.${support.length > 0 ? ` That also keeps ${names(support, 12)}.` : ''}`,
+      affected: [...kept, ...support, ...foreign].map(referenceTo),
+      advice: isLiftable
+        ? [
+            {
+              text: `To delete it all the same${words.includes('-') ? ', pipe the same manifests to' : ''}`,
+              command: unstick(
+                context,
+                ...words,
+                '--include-foreign',
+                ...(context.options.keepVolumes ? ['--keep-volumes'] : []),
+              ),
+            },
+          ]
+        : [],
+    };
+  });
+}
+
+export function overruledNotices({ overruled }: Scope): Notice[] {
+  return overruled.map((guard) => ({
+    code: 'overruled',
+    summary: `--include-foreign deletes ${names(guard.kept)}, although ${reason(guard)}.`,
+    affected: [...guard.kept, ...guard.foreign].map(referenceTo),
   }));
 }
 
@@ -71,8 +93,15 @@ export function trackerOf(look: Look, { metadata: { labels = {}, annotations = {
   return applications.has(instance) ? `Argo CD's Application ${instance}` : undefined;
 }
 
-export function trackedNotices(look: Look, { doomed }: Scope): Notice[] {
-  const tracked = look.each(doomed, (item) => ({ item, tracker: trackerOf(look, item) }));
+export function trackedNotices(look: Look, { doomed, family }: Scope): Notice[] {
+  // A controller keeps what it owns in being, whether or not it is a GitOps tool.
+  const ownerOf = (item: Item): string | undefined => {
+    const uid = item.metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
+    const owner = uid && ownersOf(look, item).find((each) => each.uid === uid)?.item;
+    const stays = typeof owner === 'object' && !isMarked(owner) && family.among([owner], 'foreign').length > 0;
+    return stays ? `The owner ${label(owner)}` : undefined;
+  };
+  const tracked = look.each(doomed, (item) => ({ item, tracker: trackerOf(look, item) ?? ownerOf(item) }));
   return [...Map.groupBy(tracked, ({ tracker }) => tracker)].flatMap(([tracker, some]) => {
     const items = some.map(({ item }) => item);
     return tracker
@@ -94,7 +123,7 @@ export function plainDeleteNotices(look: Look, { live, guards, adopted }: Scope)
   );
   const served = controllersOf(
     look,
-    live.filter((item) => controllerFinalizers(item).length > 0 && !isMarked(item)),
+    live.filter((item) => isHeld(item) && !isMarked(item)),
   );
   const hung = unique(
     served
@@ -105,9 +134,7 @@ export function plainDeleteNotices(look: Look, { live, guards, adopted }: Scope)
       )
       .flatMap(({ items }) => items),
   );
-  const carriers = guards.filter(({ kept }) =>
-    kept.some((item) => isKind(item, 'Namespace', 'CustomResourceDefinition')),
-  );
+  const carriers = guards.filter(({ isCascade }) => isCascade);
   const inSet = new Set(live.map(({ metadata }) => metadata.uid));
   const destroyed = uniqueBy(
     [...carriers.flatMap(({ foreign }) => foreign), ...adopted],

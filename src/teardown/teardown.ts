@@ -11,10 +11,19 @@ import { setScene } from '../rules/deletion/scene.ts';
 import { namedNamespace } from '../rules/deletion/targets.ts';
 import { trace } from '../rules/deletion/trace.ts';
 import { keepVolumes, volumeNotices } from '../rules/deletion/volumes.ts';
-import { controllerFinalizers } from './controllers.ts';
+import { isHeld } from './controllers.ts';
+import { dependentNotices } from './dependents.ts';
 import { isKind, isWorkload } from './family.ts';
-import { absentNotices, keptNotices, plainDeleteNotices, recreatedCauses, trackedNotices } from './notices.ts';
-import { followersIn, scopeOf, type Memory, type Scope } from './scope.ts';
+import { keptBy } from './guard.ts';
+import {
+  absentNotices,
+  keptNotices,
+  overruledNotices,
+  plainDeleteNotices,
+  recreatedCauses,
+  trackedNotices,
+} from './notices.ts';
+import { scopeOf, type Memory, type Scope } from './scope.ts';
 import { wavesOf, type Wave } from './waves.ts';
 
 /** Stands for the set in reports. No request is ever sent to it. */
@@ -28,7 +37,7 @@ const MANIFESTS = {
 
 /** How long to look on after the last wave, for a manager that puts things back. */
 const SETTLE = 2000;
-const SETTLE_IF_TRACKED = 6000;
+const SETTLE_IF_TRACKED = 10_000;
 
 /** Plans the first wave that is not gone through the deletion rules, and the waves after it as plain deletes. */
 export function teardown(
@@ -39,28 +48,42 @@ export function teardown(
 ): Findings & { scope: Scope } {
   const context = { ...given, words: [...selection.words, ...(selection.includeForeign ? ['--include-foreign'] : [])] };
   const target: Address = { type: MANIFESTS, name: selection.title };
-  const scope = look.once('scope', () => scopeOf(look, selection, memory));
+  const scope = look.once('scope', () => scopeOf(look, selection, memory, context.options.keepVolumes));
   const whole = look.once('whole set', () => setScene(look, target, [], [...scope.doomed, ...scope.owned], 'doomed'));
-  const [waves, tracked, volumes, plain, recreated] = look.all(
-    () => look.once('waves', () => wavesOf(look, scope.doomed, followersIn(scope))),
+  const isFirst = memory.pins.size === 0;
+  const [waves, tracked, volumes, plain, recreated, dependents] = look.all(
+    () => look.once('waves', () => wavesOf(look, scope.doomed, scope.owned, scope.volumes)),
     () => trackedNotices(look, scope),
     () => volumeNotices(look, context, whole),
     () => (context.mode === 'diff' ? plainDeleteNotices(look, scope) : []),
     () => recreatedCauses(look, scope),
+    () => (isFirst ? dependentNotices(look, scope) : []),
   );
-  const isFirst = memory.pins.size === 0;
   const notices = [
     ...keptNotices(context, scope),
-    ...(isFirst ? [...tracked, ...volumes, ...plain, ...absentNotices(scope)] : []),
+    ...(isFirst
+      ? [...overruledNotices(scope), ...dependents, ...tracked, ...volumes, ...plain, ...absentNotices(scope)]
+      : []),
   ];
   const [current, ...later] = waves;
-  if (!current && recreated.length === 0) return { traces: [], notices, scope };
+  // The last wave can go with an earlier one, so that the plan's own last step is never reached.
+  const isSettling = look.now < (memory.busyAt ?? -Infinity) + SETTLE;
+  if (!current && recreated.length === 0 && !isSettling) return { traces: [], notices, scope };
 
-  const kept = new Set(scope.guards.flatMap((guard) => guard.kept)).size;
+  const kept = new Set(keptBy(scope.guards)).size;
+  const settle: Wait = {
+    kind: 'wait',
+    stage: 'finalized',
+    objects: [target],
+    until: { state: 'settled', after: tracked.length > 0 ? SETTLE_IF_TRACKED : SETTLE },
+    action: 'Watch for objects that come back',
+  };
+  const caveat = tracked.length > 0 ? ' What is tracked can still come back later: run this again to see.' : '';
   const base: Trace = {
     target,
     headline: `Tearing down ${selection.title}.`,
-    success: `${selection.title} is torn down${kept > 0 ? `, but for ${count(kept, 'object that is', 'objects that are')} kept` : ''}.`,
+    success: `${selection.title} is torn down${kept > 0 ? `, but for ${count(kept, 'object that is', 'objects that are')} kept` : ''}.${caveat}`,
+    name: `the teardown of ${selection.title}`,
     causes: recreated,
     closing: [],
     later: [],
@@ -68,7 +91,7 @@ export function teardown(
     remaining: 0,
     fingerprint: [scope.doomed.length, scope.doomed.filter(isMarked).length, scope.owned.length].join(),
   };
-  if (!current) return { traces: [base], notices, scope };
+  if (!current) return { traces: [recreated.length > 0 ? base : { ...base, later: [settle] }], notices, scope };
 
   const items = [...current.members, ...current.followers];
   // A controller gets its time first, so that one out of our sight is not taken for missing.
@@ -106,18 +129,11 @@ export function teardown(
     .flatMap((each) => each.causes)
     .filter(({ code }) => code !== 'deletion-in-progress' && code !== 'unexplained');
   const isBlocked = [...causes, ...held.traces.flatMap((each) => each.causes)].some(({ stance }) => stance === 'stop');
-  const settle: Wait = {
-    kind: 'wait',
-    stage: 'finalized',
-    objects: [],
-    until: { state: 'settled', after: tracked.length > 0 ? SETTLE_IF_TRACKED : SETTLE },
-    action: 'Watch for objects that come back',
-  };
   const found: Trace = {
     ...base,
     causes: [...causes.map((each) => (isBlocked && each.code === 'teardown' ? halted(each) : each)), ...recreated],
     closing: isBlocked ? [] : [untilGone(current)],
-    later: isBlocked ? [] : [...laterWaves(look, context, scope, later), { ...settle, objects: [target] }],
+    later: isBlocked ? [] : [...laterWaves(look, context, scope, later), settle],
     blockers: stuck?.length
       ? own.traces
           .flatMap(({ blockers }) => blockers)
@@ -135,13 +151,15 @@ const halted = (cause: Cause): Cause => ({
   summary: 'The teardown stops at this wave, so that nothing it waits for is removed.',
 });
 
-function deletes({ generations, adopted }: Scope, { title, members }: Wave): Write[] {
+function deletes({ generations, adopted, hastened }: Scope, { title, members }: Wave): Write[] {
   const note = (item: Item): string | undefined =>
     generations.has(item)
       ? "An earlier generation of one of the set's own, which nothing else uses."
       : adopted.has(item)
         ? 'Not in the set: deleted because of --include-foreign.'
-        : undefined;
+        : hastened.has(item)
+          ? 'Owned by the set, and deleted now, while its controller can still clean up.'
+          : undefined;
   const writes = members
     .filter((item) => !isMarked(item))
     .map((item): Write => ({
@@ -151,7 +169,7 @@ function deletes({ generations, adopted }: Scope, { title, members }: Wave): Wri
       address: addressOf(item),
       // A workload counts as gone once its pods are. One with a finalizer may be the controller that must release it.
       change:
-        isWorkload(item) && !isKind(item, 'Pod') && controllerFinalizers(item).length === 0
+        isWorkload(item) && !isKind(item, 'Pod') && !isHeld(item)
           ? { op: 'delete', foreground: true }
           : { op: 'delete' },
       action: `Delete {} (${title})`,

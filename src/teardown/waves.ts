@@ -1,19 +1,14 @@
 import { mentions } from '../controllers/names.ts';
-import { isCustomGroup } from '../model/builtin-types.ts';
+import { isCustomGroup, PODS } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';
-import { addressOf, placeOfItem, type Item } from '../model/resource.ts';
+import { addressOf, itemOf, placeOfItem, type Item } from '../model/resource.ts';
+import { unique } from '../model/words.ts';
 import { fieldAt, textAt } from '../model/objects.ts';
 import { ancestorsOf } from '../rules/deletion/owners.ts';
-import {
-  controllerFinalizers,
-  controllersOf,
-  installersOf,
-  kindAndName,
-  needsOf,
-  usedBy,
-  type Served,
-} from './controllers.ts';
-import { isKind, isWorkload } from './family.ts';
+import { controllersOf, installersOf, isHeld, kindAndName, type Served } from './controllers.ts';
+import { isKind, isWorkload, uidsOf } from './family.ts';
+import { needsOf, suppliersOf, usedBy } from './needs.ts';
+import { boundVolumes } from './volumes.ts';
 
 /** The order of a teardown. Everything before `registrations` goes while its controller still works. */
 export const WAVES = {
@@ -24,7 +19,7 @@ export const WAVES = {
   settings: 'custom resources',
   tenants: "namespaces with a controller's finalizer",
   equipment: "a controller's own objects with its finalizer",
-  installers: 'resources that install an operator',
+  installers: 'resources that install or supply an operator',
   registrations: 'webhook and API registrations',
   workloads: 'workloads',
   rest: 'claims, configuration and RBAC',
@@ -61,41 +56,48 @@ function usualTier(item: Item): Tier {
   if (isKind(item, 'Namespace')) return 'namespaces';
   if (isKind(item, 'CustomResourceDefinition')) return 'definitions';
   if (INSTALLER.test(`${item.type.group}/${item.type.kind}`)) return 'installers';
-  if (controllerFinalizers(item).length > 0)
-    return isCustom(item)
-      ? 'resources'
-      : isKind(item, 'PersistentVolumeClaim')
-        ? 'claims'
-        : isKind(item, 'PersistentVolume')
-          ? 'rest'
-          : 'held';
+  if (isHeld(item)) return isCustom(item) ? 'resources' : isKind(item, 'PersistentVolumeClaim') ? 'claims' : 'held';
   if (isCustom(item)) return 'settings';
   return isKind(item, ...REGISTRATIONS) ? 'registrations' : isWorkload(item) ? 'workloads' : 'rest';
 }
 
-/** Sorts objects into waves: by kind first, and then by what really depends on what. The order of the input does not count. */
-export function wavesOf(look: Look, members: readonly Item[], followers: readonly Item[]): Wave[] {
-  const levels = new Map([...members, ...followers].map((item) => [item.metadata.uid, rank(usualTier(item))]));
+/**
+ * Sorts objects into waves: by kind first, and then by what really depends on what. The order of the input does not
+ * count. `owned` and `volumes` are deleted by others.
+ */
+export function wavesOf(
+  look: Look,
+  members: readonly Item[],
+  owned: readonly Item[],
+  volumes: readonly Item[],
+): Wave[] {
+  const followers = [...owned.filter(isHeld), ...volumes];
+  const all = [...members, ...followers];
+  const levels = new Map(all.map((item) => [item.metadata.uid, rank(usualTier(item))]));
   const levelOf = (item: Item): number => levels.get(item.metadata.uid) ?? 0;
   const move = (item: Item, level: number): void => void levels.set(item.metadata.uid, level);
+  const withAncestors = (item: Item): Item[] =>
+    [item, ...ancestorsOf(look, item)].filter(({ metadata }) => levels.has(metadata.uid));
+  const reclaimed = uidsOf([...volumes, ...members.filter((item) => isKind(item, 'PersistentVolume') && isHeld(item))]);
+  const bound = reclaimed.size > 0 ? boundVolumes(look).filter(({ volume }) => reclaimed.has(volume.metadata.uid)) : [];
+  const claimOf = new Map(bound.map(({ volume, claim }) => [volume.metadata.uid, claim]));
   const [served, lineage] = look.all(
-    () => controllersOf(look, [...members, ...followers]),
+    () => controllersOf(look, all),
     () =>
-      look.each([...members, ...followers], (item) => ({
-        item,
-        above: ancestorsOf(look, item).filter(({ metadata }) => levels.has(metadata.uid)),
-      })),
+      look.each(all, (item) => {
+        // A volume goes after its claim, as if that owned it.
+        const claim = claimOf.get(item.metadata.uid);
+        return { item, above: claim ? withAncestors(claim) : withAncestors(item).slice(1) };
+      }),
   );
   const controllers = [...new Set(served.flatMap((each) => each.controllers))];
   const needed = new Set(look.each(controllers, (controller) => [...needsOf(look, controller)]).flat());
   const isNeeded = (item: Item): boolean => needed.has(placeOfItem(item));
+  for (const volume of volumes) move(volume, rank('claims'));
 
   // A claim cannot go before the pods that mount it, nor after the CSI driver that deletes its volume.
-  const claims = claimsServed(members);
-  const mounting = look.each(claims.size > 0 ? members.filter(isWorkload) : [], (item) => ({
-    item,
-    uses: usedBy(fieldAt(look.peek(addressOf(item)), 'spec'), item.metadata.namespace),
-  }));
+  const claims = claimsServed(members, uidsOf(bound.flatMap(({ claim }) => claim ?? [])));
+  const mounting = mountsOf(look, members, claims, withAncestors);
   for (const { item, uses } of mounting)
     if (!isNeeded(item) && uses.some((place) => claims.has(place))) move(item, rank('consumers'));
   const stillMounted = new Set(mounting.filter(({ item }) => isNeeded(item)).flatMap(({ uses }) => uses));
@@ -123,36 +125,75 @@ export function wavesOf(look: Look, members: readonly Item[], followers: readonl
   }
   // What owns something with clean-up to do has clean-up to do.
   for (const { item, above } of lineage) {
-    if (levelOf(item) <= rank('held'))
-      for (const owner of above) if (levelOf(owner) === rank('settings')) move(owner, rank('resources'));
+    if (levelOf(item) > rank('held')) continue;
+    for (const owner of above) {
+      if (levelOf(owner) === rank('settings')) move(owner, rank('resources'));
+      else if (levelOf(owner) === rank('workloads') && !isNeeded(owner)) move(owner, rank('held'));
+    }
   }
   raiseInstallers(look, members, served, levelOf, move);
-  // Deleted before its owner, an object would only be made again.
-  for (const { item, above } of lineage) move(item, Math.max(levelOf(item), ...above.map(levelOf)));
+  // Deleted before its owner, an object would only be made again. That is still better than after its controller.
+  const isMember = new Set(members);
+  for (const { item, above } of lineage) {
+    const isUrgent =
+      isMember.has(item) && isHeld(item) && levelOf(item) < rank('registrations') && !claimOf.get(item.metadata.uid);
+    const owners = above.map(levelOf).filter((level) => !isUrgent || level < rank('registrations'));
+    move(item, Math.max(levelOf(item), ...owners));
+  }
 
-  const isFollower = new Set(followers);
+  // Once the driver is gone, nothing deletes a volume.
+  const lost = new Set(volumes.filter((volume) => levelOf(volume) >= rank('registrations')));
   const byLevel = Map.groupBy(
-    [...members, ...followers].toSorted((a, b) => (placeOfItem(a) < placeOfItem(b) ? -1 : 1)),
+    all.filter((item) => !lost.has(item)).toSorted((a, b) => (placeOfItem(a) < placeOfItem(b) ? -1 : 1)),
     levelOf,
   );
   return [...byLevel]
     .sort(([a], [b]) => a - b)
     .map(([level, items]) => ({
       title: WAVES[TIERS[Math.floor(level)] ?? 'rest'],
-      members: items.filter((item) => !isFollower.has(item)),
-      followers: items.filter((item) => isFollower.has(item)),
+      members: items.filter((item) => isMember.has(item)),
+      followers: items.filter((item) => !isMember.has(item)),
     }));
 }
 
+/** What each member's pods mount. Only its pods tell that of a custom resource, or of a StatefulSet's claim templates. */
+function mountsOf(
+  look: Look,
+  members: readonly Item[],
+  claims: ReadonlySet<string>,
+  withAncestors: (item: Item) => Item[],
+): { item: Item; uses: string[] }[] {
+  if (claims.size === 0) return [];
+  const homes = unique(
+    members.filter((item) => claims.has(placeOfItem(item))).map(({ metadata }) => metadata.namespace),
+  );
+  const [declared, pods] = look.all(
+    () =>
+      look.each(members.filter(isWorkload), (item) => ({
+        item,
+        uses: usedBy(fieldAt(look.peek(addressOf(item)), 'spec'), item.metadata.namespace),
+      })),
+    () => look.each(homes, (namespace) => look.glance(PODS, { namespace })).flat(),
+  );
+  const running = look.each(pods, (pod) => {
+    const uses = usedBy(fieldAt(pod, 'spec'), pod.metadata.namespace);
+    return withAncestors(itemOf(PODS, pod))
+      .filter((item) => isWorkload(item) || isCustom(item))
+      .map((item) => ({ item, uses }));
+  });
+  return [...declared, ...running.flat()];
+}
+
 /** The places of the claims that carry a controller's finalizer, or whose volumes a driver in the set must delete. */
-function claimsServed(members: readonly Item[]): Set<string> {
+function claimsServed(members: readonly Item[], reclaimed: ReadonlySet<string>): Set<string> {
   const claims = members.filter((item) => isKind(item, 'PersistentVolumeClaim'));
   const drivers = new Set(members.filter((item) => isKind(item, 'CSIDriver')).map(({ metadata }) => metadata.name));
   const groups = [...new Set(members.filter(isCustom).map(({ type }) => type.group.split('.').at(-2) ?? ''))];
   const isServed = (item: Item): boolean => {
     const provisioner = textAt(item.metadata.annotations, 'volume.kubernetes.io/storage-provisioner') ?? '';
     return (
-      controllerFinalizers(item).length > 0 ||
+      isHeld(item) ||
+      reclaimed.has(item.metadata.uid) ||
       drivers.has(provisioner) ||
       (provisioner !== '' && groups.some((word) => word !== 'k8s' && mentions(provisioner, word)))
     );
@@ -160,7 +201,7 @@ function claimsServed(members: readonly Item[]): Set<string> {
   return new Set(claims.filter(isServed).map(placeOfItem));
 }
 
-/** An operator that a custom resource installs outlives its own resources, and so on up a chain of them. */
+/** What installs an operator, or supplies its credentials, outlives that operator's resources, and so on up a chain. */
 function raiseInstallers(
   look: Look,
   members: readonly Item[],
@@ -171,7 +212,12 @@ function raiseInstallers(
   const among = Map.groupBy(members.filter(isCustom), kindAndName);
   const links = look
     .each(served, ({ items, controllers }) => {
-      const installers = look.each(controllers, (controller) => installersOf(look, controller, among)).flat();
+      const installers = look
+        .each(controllers, (controller) => [
+          ...installersOf(look, controller, among),
+          ...look.once(`suppliers ${controller.item.metadata.uid}`, () => suppliersOf(look, controller, members)),
+        ])
+        .flat();
       return { installers, items: items.filter((item) => !installers.includes(item)) };
     })
     .filter(({ installers, items }) => installers.length > 0 && items.length > 0);

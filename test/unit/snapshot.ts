@@ -16,7 +16,7 @@ export const context = (options = {}, rest = {}): any => ({
 });
 
 const CLUSTER_WIDE =
-  /^(Namespace|Node|PersistentVolume|Cluster\w+|StorageClass|CustomResourceDefinition|APIService|\w+WebhookConfiguration|VolumeAttachment)$/;
+  /^(Namespace|Node|PersistentVolume|Cluster\w+|\w+Class|CSIDriver|CustomResourceDefinition|APIService|\w+WebhookConfiguration|VolumeAttachment)$/;
 
 export function typeOf({ apiVersion, kind }: any) {
   const [version, group = ''] = apiVersion.split('/').reverse();

@@ -1,65 +1,19 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { writesIn } from '../../src/model/step.ts';
-import { makePlan } from '../../src/plan/plan.ts';
-import { jobFor } from '../../src/run/jobs.ts';
 import {
   account,
-  binding,
-  clusterRole,
+  boundClaim,
   configMap,
   crd,
   deployment,
   mounting,
   namespace,
   object,
+  pod,
   service,
   webhook,
 } from '../harness/objects.ts';
-import { context, evaluate, NOW } from './snapshot.ts';
-
-const CLEANUP = ['acme.example/cleanup'];
-const ownedBy = (apiVersion: string, kind: string, name: string) => ({
-  ownerReferences: [{ apiVersion, kind, name, uid: `${kind}:shop:${name}` }],
-});
-const owned = (made: any, owner: object) => ({ ...made, metadata: { ...made.metadata, ...owner } });
-const operator = (name: string, group: string, spec = {}) => [
-  account('shop', name),
-  clusterRole(name, [group], ['*']),
-  binding(name, name, `shop:${name}`),
-  deployment('shop', name, 1, { serviceAccountName: name, ...spec }),
-];
-
-function plan(set: any[], around: any[] = [], asked?: any[]) {
-  const manifests = set.map(({ apiVersion, kind, metadata: { name, namespace } }) => ({
-    apiVersion,
-    kind,
-    name,
-    namespace,
-    source: 'test',
-  }));
-  const job = jobFor({
-    of: 'manifests',
-    manifests,
-    title: 'test',
-    words: [],
-    namespace: 'default',
-    isNamespaceGiven: false,
-    includeForeign: false,
-  });
-  const objects = [...set, ...around];
-  const { traces, notices } = evaluate(
-    { objects, asked, allowed: objects.map(({ metadata }) => `shop:${metadata.name}`) },
-    (look) => job.first(look, context()),
-  );
-  const actions = makePlan(traces, context().options, NOW);
-  const waves = actions.flatMap((action) =>
-    action.kind === 'wait' && action.until.state === 'gone'
-      ? [action.objects.map(({ type, name }) => `${type.kind}/${name}`).join(' ')]
-      : [],
-  );
-  return { waves, notices, deleted: writesIn(actions).map(({ address }) => `${address.type.kind}/${address.name}`) };
-}
+import { CLEANUP, operator, owned, ownedBy, plan, teardownOf } from './teardown-world.ts';
 
 const SHOP = [
   namespace('shop'),
@@ -159,9 +113,80 @@ test('the reads do not grow with the number of objects', () => {
     const { deleted } = plan(
       [namespace('shop'), ...Array.from({ length: size }, (_, index) => configMap('shop', `c${index}`))],
       [],
-      asked,
+      { asked },
     );
     return [asked.length, deleted.length];
   };
   expect(reads(5000)).toEqual([reads(100)[0], 5001]);
+});
+
+const ACME = operator('acme-operator', 'acme.example');
+const bucket = (name: string) => object('acme.example/v1', 'Bucket', 'shop', name, CLEANUP);
+
+test("what owns an operator's credentials outlives that operator's resources", () => {
+  const set = [
+    ...operator('acme-operator', 'acme.example', { volumes: [{ name: 'v', secret: { secretName: 'cloud' } }] }),
+    object('vault.example/v1', 'ExternalSecret', 'shop', 'cloud', ['vault.example/x']),
+    bucket('logs'),
+  ];
+  const secret = owned(object('v1', 'Secret', 'shop', 'cloud'), ownedBy('vault.example/v1', 'ExternalSecret', 'cloud'));
+  expect(plan(set, [secret]).waves.slice(0, 3)).toEqual([
+    'Bucket/logs',
+    'ExternalSecret/cloud',
+    'Deployment/acme-operator',
+  ]);
+});
+
+test.each([
+  ['its operator', ownedBy('apps/v1', 'Deployment', 'acme-operator')],
+  ['a ClusterRole', ownedBy('rbac.authorization.k8s.io/v1', 'ClusterRole', 'acme-operator', '')],
+])('a resource that %s owns is deleted while the operator lives, in the set or not', (_, owner) => {
+  const child = owned(bucket('child'), owner);
+  for (const { waves, deleted } of [plan([...ACME, child]), plan(ACME, [child])])
+    expect([waves.slice(0, 2), deleted[0]]).toEqual([['Bucket/child', 'Deployment/acme-operator'], 'Bucket/child']);
+});
+
+test("a workload whose pods carry the operator's finalizer goes before the operator", () => {
+  const held = owned(pod('shop', 'web-0', {}, CLEANUP), ownedBy('apps/v1', 'Deployment', 'web'));
+  expect(plan([...ACME, deployment('shop', 'web')], [held]).waves.slice(0, 2)).toEqual([
+    'Deployment/web Pod/web-0',
+    'Deployment/acme-operator',
+  ]);
+});
+
+test('a wave waits for what a cluster-scoped member owns in other namespaces', () => {
+  const far = owned(
+    object('acme.example/v1', 'Bucket', 'far', 'child', CLEANUP),
+    ownedBy('acme.example/v1', 'ClusterStack', 'top', ''),
+  );
+  const { waves } = plan([...ACME, object('acme.example/v1', 'ClusterStack', undefined, 'top')], [far]);
+  expect(waves.slice(0, 2)).toEqual(['ClusterStack/top Bucket/child', 'Deployment/acme-operator']);
+});
+
+test('a CSI driver outlives the volumes of the claims, which outlive the pods of a claim template', () => {
+  const [volume, claim]: any[] = boundClaim('shop', 'data-db-0', 'Delete');
+  volume.metadata.annotations = { 'pv.kubernetes.io/provisioned-by': 'disk.example' };
+  volume.spec.claimRef = { uid: 'PersistentVolumeClaim:shop:data-db-0' };
+  const set = [
+    object('storage.k8s.io/v1', 'CSIDriver', undefined, 'disk.example'),
+    deployment('shop', 'driver'),
+    { ...deployment('shop', 'db'), kind: 'StatefulSet' },
+    claim,
+  ];
+  const user = owned(pod('shop', 'db-0', mounting('data-db-0')), ownedBy('apps/v1', 'StatefulSet', 'db'));
+  expect(plan(set, [volume, user]).waves.slice(0, 3)).toEqual([
+    'StatefulSet/db',
+    'PersistentVolumeClaim/data-db-0 PersistentVolume/shop-data-db-0',
+    'Deployment/driver',
+  ]);
+});
+
+test('a last wave that went by itself is watched like any other', () => {
+  const run = teardownOf([configMap('shop', 'a')]);
+  const other = configMap('shop', 'other');
+  run([other, configMap('shop', 'a')]);
+  expect([run([other], { after: 500 }).actions, run([other], { after: 2500 }).actions]).toEqual([
+    [expect.objectContaining({ until: { state: 'settled', after: 2000 } })],
+    [],
+  ]);
 });

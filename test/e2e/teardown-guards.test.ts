@@ -1,0 +1,170 @@
+import { expect, test } from '@jest/globals';
+import { faultProxy } from '../harness/fault-proxy.ts';
+import {
+  account,
+  binding,
+  clusterRole,
+  configMap,
+  crd,
+  deployment,
+  HOLD,
+  namespace,
+  object,
+  service,
+} from '../harness/objects.ts';
+import { until } from '../harness/processes.ts';
+import { addCrd, addNamespace } from '../harness/scenes.ts';
+import { useCluster } from '../harness/suite.ts';
+import { User } from '../harness/user.ts';
+
+const cluster = useCluster();
+
+const bundle = (...items: object[]) => ({ input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) });
+
+async function ownedBy(...args: string[]) {
+  const { apiVersion, kind, metadata } = await cluster.get(...args);
+  return { metadata: { ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }] } };
+}
+
+test.concurrent('--include-foreign deletes by name, and so saves, what goes in a later wave', async () => {
+  const set = [namespace('adopt'), deployment('adopt', 'web', 0)];
+  await cluster.create(...set, object('v1', 'Secret', 'adopt', 'theirs'));
+  const user = new User(cluster);
+  expect([(await user.json('delete -f - --yes --include-foreign', bundle(...set))).code, user.writes()]).toEqual([
+    0,
+    ['delete deployments adopt/web', 'delete secrets adopt/theirs', 'delete namespaces adopt'],
+  ]);
+});
+
+test.concurrent('a member is kept if the garbage collector would take a namespace with foreign content', async () => {
+  const anchor = clusterRole('anchor', [''], ['pods']);
+  await cluster.create(anchor);
+  await cluster.create(
+    namespace('anchored', [], await ownedBy('clusterrole', 'anchor')),
+    configMap('anchored', 'theirs'),
+  );
+  const user = new User(cluster);
+  const { code, text } = await user.json('delete -f - --yes', bundle(anchor));
+  expect([code, user.writes(), text]).toEqual([0, [], expect.stringContaining('it owns namespace/anchored')]);
+});
+
+test.concurrent('an object that its owner lets go of between waves keeps its namespace', async () => {
+  const set = [namespace('retain'), deployment('retain', 'db', 0)];
+  await cluster.create(...set);
+  await cluster.create(configMap('retain', 'backup', [], await ownedBy('-n', 'retain', 'deployment', 'db')));
+  const proxy = await faultProxy(cluster, async ({ method, path }) => {
+    if (method !== 'GET' || !path.endsWith('/retain/deployments/db')) return;
+    if (proxy.log.some((each) => each.method === 'DELETE'))
+      await cluster.patch(['-n', 'retain', 'configmap', 'backup'], { metadata: { ownerReferences: null } });
+  });
+  const user = new User(cluster);
+  const { code, text } = await user
+    .json(`delete -f - --yes --server ${proxy.url}`, bundle(...set))
+    .finally(proxy.close);
+  expect([code, user.writes(), text]).toEqual([
+    0,
+    ['delete deployments retain/db'],
+    expect.stringContaining('outside the set: configmap/backup'),
+  ]);
+});
+
+test.concurrent("a controller is kept for another team's Service that carries its finalizer", async () => {
+  const set = [
+    account('balancer', 'lb'),
+    clusterRole('lb', [''], ['services']),
+    binding('lb', 'lb', 'balancer:lb'),
+    deployment('balancer', 'spread-controller', 0, { serviceAccountName: 'lb' }),
+    configMap('balancer', 'spare'),
+  ];
+  await addNamespace(cluster, 'balancer', ...set);
+  const theirs = service('default', 'balanced');
+  await cluster.create({ ...theirs, metadata: { ...theirs.metadata, finalizers: ['spread.example/release'] } });
+  const user = new User(cluster);
+  const { code, all } = await user.run('delete -f - --yes', bundle(...set));
+  expect([code, user.writes()]).toEqual([0, ['delete configmaps balancer/spare']]);
+  expect(all).toMatch(
+    /service\/balanced in default.* pipe the same manifests to: kubectl unstick delete -f - --include-foreign/,
+  );
+});
+
+test.concurrent("a namespace's own admin does not remove an operator under instances outside the set", async () => {
+  await addCrd(cluster, 'Queue', 'queues.example');
+  const rights = binding('runner', 'runner', 'tenancy:default', 'tenancy');
+  const set = [
+    {
+      ...clusterRole('runner', ['queues.example'], ['queues']),
+      kind: 'Role',
+      metadata: { namespace: 'tenancy', name: 'runner' },
+    },
+    { ...rights, roleRef: { ...rights.roleRef, kind: 'Role' } },
+    deployment('tenancy', 'runner', 0),
+    configMap('tenancy', 'spare'),
+  ];
+  await addNamespace(
+    cluster,
+    'tenancy',
+    ...set,
+    object('queues.example/v1', 'Queue', 'tenancy', 'theirs', [HOLD]),
+    binding('tenant', 'cluster-admin', 'tenant', 'tenancy'),
+  );
+  const user = new User(cluster, 'tenant');
+  await until('the binding counts', async () =>
+    cluster.kubectl('auth', 'can-i', 'get', 'roles', '-n', 'tenancy', '--as', 'tenant'),
+  );
+  const { code, text } = await user.json('delete -f - --yes', bundle(...set));
+  expect([code, user.writes(), text]).toEqual([
+    0,
+    ['delete configmaps tenancy/spare'],
+    expect.stringContaining('may serve queues.queues.example'),
+  ]);
+});
+
+test.concurrent('instances of a CRD that serves no version are not taken for gone', async () => {
+  const instance = object('hidden.example/v1', 'Relic', 'default', 'one');
+  await addCrd(cluster, 'Relic', 'hidden.example');
+  await cluster.create(instance);
+  await cluster.patch(
+    ['crd', 'relics.hidden.example'],
+    [{ op: 'replace', path: '/spec/versions/0/served', value: false }],
+  );
+  await until(
+    'it is not served',
+    async () => !(await cluster.kubectl('get', '--raw', '/apis')).includes('hidden.example'),
+  );
+  const user = new User(cluster);
+  expect(await user.run('delete -f - --yes', bundle(instance))).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('serves no version'),
+  });
+  expect(await user.run('delete -f - --yes', bundle(crd('Relic', 'hidden.example')))).toMatchObject({
+    code: 0,
+    all: expect.stringContaining('instances that could not be listed'),
+  });
+  expect(user.writes()).toEqual([]);
+});
+
+test.concurrent('old manifests find their objects, and a live Secret that Helm keeps stays', async () => {
+  const keep = { metadata: { annotations: { 'helm.sh/resource-policy': 'keep' } } };
+  await addNamespace(
+    cluster,
+    'legacy',
+    deployment('legacy', 'web', 0),
+    configMap('legacy', 'lower'),
+    object('v1', 'Secret', 'legacy', 'kept', [], keep),
+  );
+  const user = new User(cluster);
+  const set = [
+    object('extensions/v1beta1', 'Deployment', 'legacy', 'web'),
+    object('v1', 'configmap', 'legacy', 'lower'),
+    object('v1', 'Secret', 'legacy', 'kept'),
+  ];
+  const hook = { apiVersion: 'batch/v1', kind: 'Job', metadata: { generateName: 'migrate-' } };
+  expect(await user.run('delete -f - --yes', bundle(...set, hook))).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('items[3] has only a generateName'),
+  });
+  expect([(await user.json('delete -f - --yes', bundle(...set))).code, user.writes()]).toEqual([
+    0,
+    ['delete deployments legacy/web', 'delete configmaps legacy/lower'],
+  ]);
+});

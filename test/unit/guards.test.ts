@@ -1,0 +1,199 @@
+import { expect, test } from '@jest/globals';
+import {
+  account,
+  binding,
+  boundClaim,
+  clusterRole,
+  configMap,
+  crd,
+  deployment,
+  mounting,
+  namespace,
+  object,
+  pod,
+  service,
+  webhook,
+} from '../harness/objects.ts';
+import { ago } from './snapshot.ts';
+import { CLEANUP, operator, owned, ownedBy, plan, teardownOf } from './teardown-world.ts';
+
+const ACME = operator('acme-operator', 'acme.example');
+const THEIRS = object('acme.example/v1', 'Bucket', 'elsewhere', 'theirs', CLEANUP);
+const KEEP = { annotations: { 'helm.sh/resource-policy': 'keep' } };
+const FORBIDDEN = { code: 403, message: 'forbidden' };
+const SPARE = configMap('shop', 'spare');
+
+const withRule = ([holder, role, ...rest]: any[], apiGroups: string[], resources: string[]) => [
+  holder,
+  { ...role, rules: [...role.rules, { apiGroups, resources, verbs: ['create', 'update'] }] },
+  ...rest,
+];
+
+test('a controller is kept for a built-in object outside the set that carries its finalizer, and for no other', () => {
+  const set = [...withRule(ACME, [''], ['services']), SPARE];
+  const balanced = (finalizer: string) => object('v1', 'Service', 'elsewhere', 'balanced', [finalizer]);
+  expect(plan(set, [balanced(CLEANUP[0])])).toMatchObject({
+    deleted: ['ConfigMap/spare'],
+    said: expect.stringContaining('it serves services outside the set: service/balanced in elsewhere'),
+  });
+  expect(plan(set, [balanced('other.example/cleanup')]).deleted).toHaveLength(5);
+  expect(plan(set, [balanced('other.example/cleanup')], { failing: { services: FORBIDDEN } }).deleted).toEqual([
+    'ConfigMap/spare',
+  ]);
+});
+
+test('a kept controller keeps aggregated roles, what it reads by name, and what supplies its Secrets', () => {
+  const [holder, role, bound, workload] = operator(
+    'acme-operator',
+    'acme.example',
+    { priorityClassName: 'high', volumes: ['tls', 'cloud'].map((name) => ({ name, secret: { secretName: name } })) },
+    { args: ['--config=shop/tuning'] },
+  );
+  const set = [
+    { ...holder, imagePullSecrets: [{ name: 'pull' }] },
+    { ...role, aggregationRule: { clusterRoleSelectors: [{ matchLabels: { part: 'acme' } }] } },
+    owned(clusterRole('part', ['acme.example'], ['*']), { labels: { part: 'acme' } }),
+    bound,
+    workload,
+    object('scheduling.k8s.io/v1', 'PriorityClass', undefined, 'high'),
+    object('v1', 'Secret', 'shop', 'pull'),
+    configMap('shop', 'tuning'),
+    object('cert-manager.io/v1', 'Certificate', 'shop', 'serving', [], {
+      spec: { secretName: 'tls', issuerRef: { name: 'self' } },
+    }),
+    object('cert-manager.io/v1', 'Issuer', 'shop', 'self'),
+    object('vault.example/v1', 'ExternalSecret', 'shop', 'cloud'),
+    SPARE,
+  ];
+  const cloud = owned(object('v1', 'Secret', 'shop', 'cloud'), ownedBy('vault.example/v1', 'ExternalSecret', 'cloud'));
+  expect(plan(set, [THEIRS, cloud]).deleted).toEqual(['ConfigMap/spare']);
+});
+
+test('a kept operator keeps the separate workloads behind its conversion and admission webhooks', () => {
+  const definition = crd('Bucket', 'acme.example');
+  definition.spec.conversion = { webhook: { clientConfig: { service: { namespace: 'shop', name: 'converter' } } } };
+  const set = [
+    ...ACME,
+    definition,
+    webhook('checks', { service: { namespace: 'shop', name: 'checker' } }, 'buckets', [], { apiGroup: 'acme.example' }),
+    ...['converter', 'checker', 'web'].flatMap((name) => [deployment('shop', name), service('shop', name)]),
+  ];
+  expect(plan(set, [THEIRS]).deleted).toEqual(['Deployment/web', 'Service/web']);
+});
+
+test("an operator that only makes another operator's resources is not kept for them", () => {
+  const monitoring = withRule(
+    operator('scrape-operator', 'monitoring.example'),
+    ['monitoring.example'],
+    ['scrapers/status'],
+  );
+  const theirs = object('monitoring.example/v1', 'ServiceMonitor', 'elsewhere', 'theirs');
+  const client = withRule(ACME, ['monitoring.example'], ['servicemonitors']);
+  expect([plan(client, [...monitoring, theirs]).deleted.length, plan(monitoring, [...client, theirs]).deleted]).toEqual(
+    [4, []],
+  );
+});
+
+test('of two copies of an operator, each with rights in one namespace, one is not kept for the other', () => {
+  const copy = (home: string) => [
+    account(home, 'acme-operator'),
+    binding('acme', 'acme-operator', `${home}:acme-operator`, home),
+    deployment(home, 'acme-operator', 1, { serviceAccountName: 'acme-operator' }),
+  ];
+  const around = [ACME[1], THEIRS];
+  expect([
+    plan(copy('shop'), [...around, ...copy('elsewhere')]).deleted.length,
+    plan(copy('elsewhere'), [...around, ...copy('shop')]).deleted,
+  ]).toEqual([3, []]);
+});
+
+test.each(['cronjobs', 'rolebindings'])('an operator keeps its rights when %s cannot be listed', (plural) => {
+  const set = [...operator('controller-manager', 'acme.example'), crd('Bucket', 'acme.example')];
+  expect(plan(set, [THEIRS], { failing: { [plural]: FORBIDDEN } }).deleted).toEqual([]);
+});
+
+test.each([
+  ['a namespace', namespace('team'), configMap('team', 'theirs'), 'namespace/team, which holds objects'],
+  ['a CRD', crd('Bucket', 'acme.example'), THEIRS, 'buckets.acme.example, which has instances'],
+])('a member that owns %s with foreign content is kept', (_, container, content, said) => {
+  const set = [object('tenancy.example/v1', 'ClusterTenant', undefined, 'team')];
+  const child = owned(container, ownedBy('tenancy.example/v1', 'ClusterTenant', 'team', ''));
+  expect(plan(set, [child, content])).toMatchObject({ deleted: [], said: expect.stringContaining(said) });
+  expect(plan(set, [child]).deleted).toEqual(['ClusterTenant/team']);
+});
+
+test('a volume is kept while a claim outside the set is bound to it', () => {
+  const [volume, claim] = boundClaim('shop', 'data');
+  volume.spec.claimRef = { uid: 'PersistentVolumeClaim:shop:data' };
+  expect([plan([volume], [claim]).deleted, plan([volume, claim]).deleted.length]).toEqual([[], 2]);
+});
+
+test('an object that its owner lets go of during the run keeps its namespace', () => {
+  const [home, database] = [namespace('shop'), object('acme.example/v1', 'Database', 'shop', 'db')];
+  const backup = configMap('shop', 'backup');
+  const run = teardownOf([home, database]);
+  expect(run([home, database, owned(backup, ownedBy('acme.example/v1', 'Database', 'db'))]).deleted).toContain(
+    'Namespace/shop',
+  );
+  expect(run([home, backup])).toMatchObject({ deleted: [], said: expect.stringContaining('configmap/backup') });
+});
+
+test('the Endpoints and leader records of what the set owns keep no namespace, even once that is gone', () => {
+  const [home, stack] = [namespace('shop'), object('acme.example/v1', 'Stack', 'shop', 'top')];
+  const lease = (name: string, holderIdentity: string, silence: number) =>
+    object('coordination.k8s.io/v1', 'Lease', 'shop', name, [], { spec: { holderIdentity, renewTime: ago(silence) } });
+  const left = [
+    object('v1', 'Endpoints', 'shop', 'db'),
+    lease('leader', 'db-5d8f-x2_1', 1),
+    lease('lapsed', 'somebody', 3600),
+    owned(configMap('shop', 'lock'), {
+      annotations: { 'control-plane.alpha.kubernetes.io/leader': '{"holderIdentity":"db-5d8f-x2_1"}' },
+    }),
+  ];
+  const made = [service('shop', 'db'), deployment('shop', 'db')].map((each) =>
+    owned(each, ownedBy('acme.example/v1', 'Stack', 'top')),
+  );
+  const run = teardownOf([home, stack]);
+  expect([
+    run([home, stack, ...made, ...left]).deleted,
+    run([home, ...left]).deleted,
+    run([home, lease('live', 'somebody', 1)]).deleted,
+  ]).toEqual([['Stack/top', 'Namespace/shop'], ['Namespace/shop'], []]);
+});
+
+test('--include-foreign spares what Helm keeps, and says whom it leaves without a controller', () => {
+  const home = namespace('shop');
+  expect(teardownOf([home], true)([home, owned(configMap('shop', 'old'), KEEP), SPARE]).deleted).toEqual([]);
+  expect(teardownOf(ACME, true)([...ACME, THEIRS])).toMatchObject({
+    deleted: expect.arrayContaining(['Deployment/acme-operator']),
+    said: expect.stringMatching(/deletes deployment\/acme-operator in shop, although it serves .*bucket\/theirs/),
+  });
+});
+
+test('what stays and will miss a member is named', () => {
+  const set = [service('shop', 'hook'), clusterRole('shared', [''], ['pods']), boundClaim('shop', 'data')[1]];
+  const around = [
+    webhook('made-at-run-time', { service: { namespace: 'shop', name: 'hook' } }, 'pods', []),
+    binding('theirs', 'shared', 'somebody'),
+    pod('shop', 'reader', mounting('data')),
+  ];
+  const { deleted, said } = plan(set, around);
+  expect([deleted.length, said.split('\n'), plan([...set, ...around]).said]).toEqual([
+    3,
+    [
+      /service\/hook .*made-at-run-time/,
+      /clusterrole\/shared .*clusterrolebinding\/theirs/,
+      /claim\/data .*pod\/reader/,
+    ].map((each) => expect.stringMatching(each)),
+    '',
+  ]);
+});
+
+test('a member whose controlling owner stays gets a warning, and a longer watch', () => {
+  const child = owned(SPARE, ownedBy('acme.example/v1', 'Stack', 'top'));
+  const { said, actions } = plan([child], [object('acme.example/v1', 'Stack', 'shop', 'top')]);
+  expect([said, actions.at(-1)]).toMatchObject([
+    expect.stringContaining('stack/top in shop tracks'),
+    { until: { after: 10_000 } },
+  ]);
+});
