@@ -50,4 +50,5 @@ export const POD_CODES = [
   'service-account-missing',
   'pod-creation-denied',
   'pod-webhook-down',
+  'pods-missing',
 ] as const;

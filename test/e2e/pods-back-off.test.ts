@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
+import { IMAGE } from '../harness/kubelet.ts';
 import { deployment, pod } from '../harness/objects.ts';
+import { untilShown } from '../harness/pod-scenes.ts';
 import { until } from '../harness/processes.ts';
 import { addNamespace } from '../harness/scenes.ts';
 import { withKubelet } from '../harness/suite.ts';
 import { ROOT, User } from '../harness/user.ts';
 
-withKubelet('pods that a registry refuses', (cluster) => {
-  test('are left while it lasts; once the pull secret exists, only the one with a controller is re-created', async () => {
+withKubelet('pods in a back-off', (cluster) => {
+  test('are left while a registry refuses them; once the pull secret exists, only the one with a controller is re-created', async () => {
     cluster.launch('registry', [
       process.execPath,
       `${ROOT}/test/harness/registry.ts`,
@@ -58,5 +60,32 @@ withKubelet('pods that a registry refuses', (cluster) => {
       [expect.stringMatching(/^delete pods private\/web-/)],
     ]);
     expect((await cluster.get('-n', 'private', 'deployment', 'web')).status.readyReplicas).toBe(1);
+  });
+
+  test("a StatefulSet's pod is re-created once its image is corrected, which Kubernetes does not do", async () => {
+    await addNamespace(cluster, 'rolled', {
+      ...deployment('rolled', 'db', 2, {}, { image: '127.0.0.1:1/db:1' }),
+      kind: 'StatefulSet',
+    });
+    await untilShown(cluster, 'rolled', 'ImagePullBackOff');
+    const user = new User(cluster);
+    expect(await user.json('pods -n rolled --yes')).toMatchObject({
+      code: 1,
+      codes: ['registry-unreachable'],
+      requests: [],
+    });
+
+    await cluster.kubectl('-n', 'rolled', 'set', 'image', 'statefulset/db', `main=${IMAGE}`);
+    await cluster.kubectl(
+      '-n',
+      'rolled',
+      'wait',
+      'statefulset/db',
+      '--for=jsonpath={.status.observedGeneration}=2',
+      '--timeout=90s',
+    );
+    const { code, report } = await user.json('pods -n rolled --yes');
+    expect([code, report.outcome, user.writes()]).toEqual([0, 'fixed', ['delete pods rolled/db-0']]);
+    expect((await cluster.get('-n', 'rolled', 'statefulset', 'db')).status.readyReplicas).toBe(2);
   });
 });

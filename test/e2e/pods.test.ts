@@ -1,7 +1,17 @@
 import { expect, test } from '@jest/globals';
 import { NODE } from '../harness/kubelet.ts';
-import { HOLD, pod } from '../harness/objects.ts';
-import { addArgo, addFaults, addLaggingPod, forbid, untilEvicted, untilPressureEnds } from '../harness/pod-scenes.ts';
+import { deployment, HOLD, object, pod } from '../harness/objects.ts';
+import {
+  addArgo,
+  addFaults,
+  addLaggingPod,
+  forbid,
+  untilEvicted,
+  untilPressureEnds,
+  untilShown,
+} from '../harness/pod-scenes.ts';
+import { until } from '../harness/processes.ts';
+import { addNamespace } from '../harness/scenes.ts';
 import { withKubelet } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
@@ -52,12 +62,24 @@ withKubelet('pods that will not run', (cluster, node) => {
     expect((await podsIn('secret')).map(({ status }) => status.phase)).toEqual(['Running', 'Running', 'Running']);
   });
 
-  test('a Terminating pod goes through the deletion rules', async () => {
-    await cluster.create(pod('healthy', 'held', { nodeSelector: { none: 'such' } }, [HOLD]));
-    await cluster.kubectl('-n', 'healthy', 'delete', 'pod', 'held', '--wait=false');
+  test('Terminating pods go through the deletion rules', async () => {
+    await cluster.create(
+      ...['held', 'too'].map((name) => pod('healthy', name, { nodeSelector: { none: 'such' } }, [HOLD])),
+    );
+    await cluster.kubectl('-n', 'healthy', 'delete', 'pod', 'held', 'too', '--wait=false');
     const user = new User(cluster);
     expect(await user.json('pods -n healthy --yes')).toMatchObject({ code: 0, codes: ['controller-gone'] });
-    expect(user.writes()).toEqual(['patch pods healthy/held']);
+    expect(user.writes().sort()).toEqual(['patch pods healthy/held', 'patch pods healthy/too']);
+  });
+
+  test('a Deployment that may not make its ReplicaSet is stuck, although there is no pod to see', async () => {
+    const hard = { 'count/replicasets.apps': '0' };
+    await addNamespace(cluster, 'capped', object('v1', 'ResourceQuota', 'capped', 'none', [], { spec: { hard } }));
+    await until('the quota is in force', async () => (await cluster.get('-n', 'capped', 'quota', 'none')).status.used);
+    await cluster.create(deployment('capped', 'web'));
+    await untilShown(cluster, 'capped', 'exceeded quota');
+    const { code, report } = await new User(cluster).json('pods -n capped');
+    expect([code, subjects(report)]).toEqual([1, ['quota-exceeded none']]);
   });
 
   test.each(['pods -A --force', 'pods -l a=b --force', 'pods x -A', 'pods x -l a=b', 'pods -l a=b=c'])(

@@ -1,10 +1,36 @@
 import { describe, expect, test } from '@jest/globals';
 import { parseSelector } from '../../src/model/selector.ts';
 import { diagnose } from '../../src/rules/diagnose.ts';
-import { namespace } from '../harness/objects.ts';
+import { mounting, namespace, object, podSpec } from '../harness/objects.ts';
 import { expectGolden } from '../harness/suite.ts';
-import { CREATING, down, EVICTED, freed, full, LOW_DISK, one, withNode } from './pods-scenes.ts';
-import { app, assess, condition, crashing, event, node, on, podWith, READY, waiting } from './pods-world.ts';
+import {
+  asking,
+  BOUND,
+  CREATING,
+  down,
+  EVICTED,
+  freed,
+  full,
+  LOW_DISK,
+  one,
+  set,
+  warned,
+  withNode,
+} from './pods-scenes.ts';
+import {
+  app,
+  assess,
+  condition,
+  crashing,
+  event,
+  node,
+  on,
+  ownedBy,
+  podWith,
+  READY,
+  refused,
+  waiting,
+} from './pods-world.ts';
 import { ago, context, evaluate } from './snapshot.ts';
 
 test('workloads that fail on one node and run on others are that node', () => {
@@ -21,6 +47,156 @@ test('workloads that fail on one node and run on others are that node', () => {
   expect(
     assess({ objects: [...objects, ...['web', 'db'].flatMap((name) => app(name, [[on('a'), crashing(1)]]))] }).found,
   ).toHaveLength(2);
+});
+
+describe('one cause is one finding, and two are two', () => {
+  const two = (make: (name: string) => any[]) => ['web', 'db'].flatMap(make);
+  const stalled = two((name) => app(name, [[on('a'), CREATING]]));
+  const unselected = (pool: (name: string) => string) =>
+    two((name) =>
+      app(name, [[{ nodeSelector: { pool: pool(name) } }, refused("1 node(s) didn't match node selector")]]),
+    );
+  const unprovided = (error: (name: string) => string) => [
+    object('storage.k8s.io/v1', 'StorageClass', undefined, 'slow', [], { provisioner: 'disk.example' }),
+    ...two((name) => [
+      object('v1', 'PersistentVolumeClaim', 'team', name, [], { spec: { storageClassName: 'slow' } }),
+      event(name, 'ProvisioningFailed', error(name), 60, { kind: 'PersistentVolumeClaim' }),
+      ...app(name, [[mounting(name), refused('pod has unbound immediate PersistentVolumeClaims')]]),
+    ]),
+  ];
+  const pinned = (reasons: string, spec = {}) => [
+    BOUND,
+    object('v1', 'PersistentVolume', undefined, 'pv-1', [], {
+      spec: {
+        nodeAffinity: {
+          required: { nodeSelectorTerms: [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: ['a'] }] }] },
+        },
+      },
+    }),
+    node('b'),
+    node('c'),
+    ...one(refused(`${reasons}2 node(s) had volume node affinity conflict`), { ...mounting('data'), ...spec }),
+  ];
+  const apart = (replicas: string[]) => [
+    down('a'),
+    node('b'),
+    node('c'),
+    ...app('web', [
+      ...replicas.map((name): [any, any] => [on(name), READY]),
+      [{}, refused("1 node(s) had untolerated taint(s), 2 node(s) didn't match pod anti-affinity rules")],
+    ]),
+  ];
+
+  test.each<[string, any[], string[]]>([
+    [
+      "a CronJob's Jobs",
+      two((name) => [
+        object('batch/v1', 'Job', 'team', name, [], { metadata: ownedBy('CronJob', 'tick') }),
+        podWith(`${name}-0`, on('a'), crashing(1), ownedBy('Job', name)),
+      ]),
+      ['crash-loop stop CronJob/tick'],
+    ],
+    [
+      "an operator's pods",
+      two((name) => [podWith(name, on('a'), crashing(1), ownedBy('Cluster', 'pg'))]),
+      ['crash-loop stop Cluster/pg'],
+    ],
+    [
+      "not a node's static pods",
+      two((name) => [podWith(name, on('a'), crashing(1), ownedBy('Node', 'a'))]),
+      ['crash-loop stop Pod/db', 'crash-loop stop Pod/web'],
+    ],
+    ['one label that no node has', unselected(() => 'gpu'), ['node-affinity stop Deployment/web']],
+    [
+      'not two labels',
+      unselected((name) => name),
+      ['node-affinity stop Deployment/db', 'node-affinity stop Deployment/web'],
+    ],
+    [
+      'claims that meet one error',
+      unprovided((name) => `"${name}": no credentials`),
+      ['claim-unbound stop PersistentVolumeClaim/web'],
+    ],
+    [
+      'not claims that meet two',
+      unprovided((name) => (name === 'db' ? 'too large' : 'no such snapshot')),
+      ['claim-unbound stop PersistentVolumeClaim/db', 'claim-unbound stop PersistentVolumeClaim/web'],
+    ],
+    [
+      'a pull whose reason only one pod still shows',
+      app('web', [
+        [on('a'), waiting('ImagePullBackOff', 'Back-off pulling image')],
+        [on('a'), waiting('ErrImagePull', 'toomanyrequests')],
+      ]),
+      ['registry-rate-limit stop Registry/localhost'],
+    ],
+    [
+      'images behind one absent pull secret',
+      two((name) =>
+        app(name, [
+          [
+            on('a', podSpec({ imagePullSecrets: [{ name: 'login' }] }, { image: `acme/${name}` })),
+            waiting('ErrImagePull', 'pull access denied, repository does not exist'),
+          ],
+        ]),
+      ),
+      ['image-pull-denied stop Registry/docker.io'],
+    ],
+    [
+      'a late node, and a pod on it whose events are gone',
+      [...stalled, event('web-0', 'Started', 'Started container main', 600)],
+      ['node-status-late stop Node/a'],
+    ],
+    [
+      'a node that starts nothing, beside one that does',
+      [node('a'), node('b'), ...stalled],
+      ['node-suspect stop Node/a'],
+    ],
+    [
+      'not a node that has started a later pod',
+      [node('a'), node('b'), ...stalled, podWith('new', on('a'), READY, { creationTimestamp: ago(60) })],
+      ['pod-not-starting stop Deployment/db', 'pod-not-starting stop Deployment/web'],
+    ],
+    [
+      "a storage driver's pod, and the mounts that need it",
+      [
+        ...warned('FailedMount', 'driver name ebs not found in the list of registered CSI drivers'),
+        ...set('DaemonSet', 'ebs-csi-node', [[on('a'), crashing(1)]]),
+      ],
+      ['csi-driver-missing stop Node/a'],
+    ],
+    [
+      'a volume on a dead node',
+      [down('a'), ...pinned('1 node(s) had untolerated taint(s), ')],
+      ['node-lost stop Node/a'],
+    ],
+    [
+      'a volume on a full node',
+      [node('a'), ...pinned('1 Insufficient cpu, ', asking({ cpu: '3' }))],
+      ['insufficient-resources stop Deployment/web'],
+    ],
+    ['a volume on no node', pinned(''), ['volume-zone stop PersistentVolumeClaim/data']],
+    ['one replica a node, and a node down', apart(['b', 'c']), ['node-lost stop Node/a']],
+    ["not when others' pods keep it off", apart([]), ['pod-affinity stop Deployment/web']],
+    [
+      'a pod still being created just after the disk was freed',
+      [
+        freed('a'),
+        ...app('web', [
+          [on('a'), EVICTED],
+          [on('a'), CREATING],
+        ]),
+      ],
+      ['node-disk-pressure fix Node/a'],
+    ],
+    [
+      'not a missing Secret on a full node',
+      [full('a'), ...one(CREATING, on('a', { volumes: [{ name: 'v', secret: { secretName: 'db' } }] }))],
+      ['secret-missing stop Secret/db'],
+    ],
+  ])('%s', (_, objects, causes) => {
+    expect(assess(withNode(objects)).found.sort()).toEqual(causes);
+  });
 });
 
 test('a dead node is one cause in `pods` and in `scan`, and requests do not grow with its pods', () => {

@@ -1,7 +1,21 @@
 import { describe, expect, test } from '@jest/globals';
 import { stuckPodsAgain } from '../../src/rules/pods/survey.ts';
-import { CREATING, EVICTED, freed, full, job, one, unpulled, withNode } from './pods-scenes.ts';
-import { app, assess, crashing, dead, event, on, ownedBy, podWith, READY, waiting } from './pods-world.ts';
+import { account, object, podSpec } from '../harness/objects.ts';
+import { CREATING, EVICTED, FORBIDDEN, freed, full, job, one, set, unpulled, withNode } from './pods-scenes.ts';
+import {
+  app,
+  assess,
+  condition,
+  crashing,
+  dead,
+  event,
+  node,
+  on,
+  ownedBy,
+  podWith,
+  READY,
+  waiting,
+} from './pods-world.ts';
 import { ago, context, evaluate } from './snapshot.ts';
 
 describe('what is deleted', () => {
@@ -70,6 +84,119 @@ describe('what is deleted', () => {
   ])('%s', (_, objects, deletes, selection = {}) => {
     const result = assess(withNode(objects), selection);
     expect([result.causes.length, result.deletes]).toEqual([1, deletes]);
+  });
+});
+
+describe('what is re-created', () => {
+  const NO_SPACE = waiting('ImagePullBackOff', 'no space left on device');
+  const OLD = { labels: { 'controller-revision-hash': 'old' } };
+  const members = (statuses: any[], spec = {}, metadata = {}) =>
+    set(
+      'StatefulSet',
+      'db',
+      statuses.map((status) => [on('a'), status, metadata]),
+      spec,
+    );
+  const withImage = (image: string) => ({ template: { spec: podSpec({}, { image }) } });
+  const NO_TAG = waiting('ErrImagePull', 'not found');
+  const partition = { updateStrategy: { rollingUpdate: { partition: 1 } } };
+  const manual = { updateStrategy: { type: 'OnDelete' } };
+  const beside = {
+    ...NO_SPACE,
+    containerStatuses: [...NO_SPACE.containerStatuses, { name: 'db', state: { running: {} } }],
+  };
+  const ended = (age: number, more = {}) => ({
+    terminated: { exitCode: 1, reason: 'Error', startedAt: ago(age + 2), finishedAt: ago(age), ...more },
+  });
+  const backingOff = (age: number, more = {}) => ({
+    ...waiting('CrashLoopBackOff', '', { restartCount: 9, lastState: ended(age, more) }),
+    phase: 'Running',
+  });
+  const twins = (own: any, since: number, twin = {}) =>
+    app('web', [
+      [on('a'), own],
+      [
+        on('a'),
+        {
+          ...READY,
+          containerStatuses: [
+            {
+              name: 'main',
+              ready: true,
+              restartCount: 9,
+              state: { running: { startedAt: ago(since) } },
+              lastState: ended(since + 300),
+              ...twin,
+            },
+          ],
+        },
+      ],
+    ]);
+  const unstarted = { reason: 'StartError', exitCode: 128, message: 'mkdir /run/x: no space left on device' };
+
+  test.each<[string, any[], string[], string?]>([
+    ['the first member of a StatefulSet, before the others exist', members([NO_SPACE], { replicas: 3 }), ['db-0']],
+    ['one member at a time', members([READY, NO_SPACE, NO_SPACE]), ['db-1'], 'until the pods before it are ready'],
+    ['parallel members at once', members([NO_SPACE, NO_SPACE], { podManagementPolicy: 'Parallel' }), ['db-0', 'db-1']],
+    ['not a member with a running container', members([beside]), [], 'is running'],
+    ['not a member that OnDelete keeps at its revision', members([NO_SPACE], manual, OLD), [], 'newer revision'],
+    ['not a member that would be updated out of turn', members([NO_SPACE, READY], {}, OLD), [], 'newer revision'],
+    [
+      "not a DaemonSet's pod that OnDelete keeps",
+      set('DaemonSet', 'agent', [[on('a'), NO_SPACE, { labels: { 'pod-template-generation': '1' } }]], manual),
+      [],
+      'newer revision',
+    ],
+    [
+      'not a pod on a cordoned node',
+      [{ ...freed('b'), spec: { unschedulable: true } }, ...one(NO_SPACE, on('b'))],
+      [],
+      'The kubelet tries again by itself',
+    ],
+    ['not a mirror pod', [podWith('etcd-a', on('a'), NO_SPACE, ownedBy('Node', 'a'))], [], 'mirrors a static pod'],
+    ['a member whose image has been corrected', members([NO_TAG], withImage('db:2'), OLD), ['db-0'], 'now names db:2'],
+    ['not below a partition', members([NO_TAG], { ...withImage('db:2'), ...partition }, OLD), []],
+    ['not under OnDelete', members([NO_TAG], { ...withImage('db:2'), ...manual }, OLD), [], 'kubectl delete pod/db-0'],
+    ['not after some other change', members([NO_TAG], { template: { spec: podSpec() } }, OLD), [], 'keeps the old one'],
+    ['a container that could not start on the full disk', one(backingOff(200, unstarted)), ['web-0']],
+    ['not one that has failed so since', one(backingOff(60, unstarted)), []],
+    ['not an ordinary crash from before the relief', one(backingOff(200)), []],
+    ['a crash loop that a replica has come out of', twins(backingOff(200), 100), ['web-0'], 'has stayed ready'],
+    ['not if it has crashed since', twins(backingOff(50), 100), []],
+    ['not if the replica has only just started', twins(backingOff(200), 30), []],
+    ['not if the replica never crashed', twins(backingOff(200), 100, { restartCount: 0, lastState: {} }), []],
+    ['not if it crashed in another way', twins(backingOff(200, { exitCode: 2 }), 100), []],
+    [
+      'not a pull that has failed again since the relief',
+      [
+        ...unpulled('unheard of'),
+        event('web-0', 'Failed', 'Failed to pull image "quay.io/acme/web:1": unheard of', 30),
+        podWith('lone', on('a'), EVICTED),
+      ],
+      [],
+      'kubectl delete pod/lone -n team',
+    ],
+    [
+      "not for a pull secret of its account's, which may be for another registry",
+      [
+        { ...account('team', 'robot'), imagePullSecrets: [{ name: 'login' }] },
+        object('v1', 'Secret', 'team', 'login'),
+        ...one(waiting('ErrImagePull', '401 Unauthorized'), on('a', { serviceAccountName: 'robot' })),
+      ],
+      [],
+      'which only new pods get',
+    ],
+  ])('%s', (_, objects, deletes, words = '') => {
+    const result = assess({ objects: [freed('a'), ...objects] });
+    expect(result.deletes).toEqual(deletes);
+    expect(result.causes.length).toBeGreaterThan(0);
+    expect(result.text).toContain(words);
+  });
+
+  test('not long after the relief, if the events that would show a new failure cannot be read', () => {
+    const objects = [node('a', [condition('DiskPressure', 'False', 1800)]), ...one(NO_SPACE)];
+    expect(assess({ objects }).deletes).toEqual(['web-0']);
+    expect(assess({ objects, failing: { events: FORBIDDEN } }).deletes).toEqual([]);
   });
 });
 

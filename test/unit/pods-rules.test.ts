@@ -15,7 +15,7 @@ import {
   warned,
   withNode,
 } from './pods-scenes.ts';
-import { app, assess, condition, crashing, dead, event, node, on, READY, refused } from './pods-world.ts';
+import { app, assess, condition, crashing, dead, event, node, on, READY, refused, waiting } from './pods-world.ts';
 import { ago } from './snapshot.ts';
 
 // These wordings come from clouds, drivers and older releases, which the test node cannot produce.
@@ -233,6 +233,43 @@ test.each<[string, any[], string, string?]>([
     one(crashing(137, 'OOMKilled'), on('a', podSpec({}, { resources: { limits: { memory: '64Mi' } } }))),
     'oom-killed stop Deployment/web',
     'limit is 64Mi',
+  ],
+  [
+    'too little memory even to start',
+    one(
+      waiting('CrashLoopBackOff', '', {
+        lastState: {
+          terminated: {
+            reason: 'StartError',
+            exitCode: 128,
+            message: 'container init was OOM-killed (memory limit too low?)',
+          },
+        },
+      }),
+    ),
+    'oom-killed stop Deployment/web',
+  ],
+  [
+    'a probe kills it, and it exits with a code of its own',
+    [
+      ...one(crashing(2)),
+      ...[
+        ['Unhealthy', 'Liveness probe failed: timeout'],
+        ['Killing', 'Container main failed liveness probe, will be restarted'],
+      ].map(([reason, message]) =>
+        event('web-0', reason!, message!, 62, {
+          involvedObject: { uid: 'Pod:team:web-0', fieldPath: 'spec.containers{main}' },
+        }),
+      ),
+    ],
+    'crash-loop stop Deployment/web',
+    'because its probe fails',
+  ],
+  [
+    'a word in a URL is no reason',
+    unpulled('Head "https://auth.example/denied/token": dial tcp: i/o timeout'),
+    'registry-unreachable stop Registry/quay.io',
+    'crictl pull quay.io/acme/web:1',
   ],
   [
     'Ready between two crashes',

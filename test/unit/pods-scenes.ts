@@ -1,5 +1,5 @@
 import { object, podSpec } from '../harness/objects.ts';
-import { app, condition, dead, event, node, on, waiting } from './pods-world.ts';
+import { app, condition, dead, event, node, on, ownedBy, podWith, READY, waiting } from './pods-world.ts';
 import { ago } from './snapshot.ts';
 
 export const CREATING = waiting('ContainerCreating');
@@ -33,6 +33,29 @@ export const lease = (name: string) =>
     spec: { renewTime: ago(900), leaseDurationSeconds: 15 },
   });
 export const job = object('batch/v1', 'Job', 'team', 'report', [], { spec: {} });
+/** A controller that makes its pods itself. Its pods are of revision `now` unless their metadata says otherwise. */
+export function set(kind: string, name: string, pods: [any, any, any?][], spec = {}, status = {}) {
+  const counts = {
+    replicas: pods.length,
+    desiredNumberScheduled: pods.length,
+    readyReplicas: pods.filter(([, each]) => each === READY).length,
+  };
+  return [
+    object('apps/v1', kind, 'team', name, [], {
+      metadata: { creationTimestamp: ago(7200) },
+      spec: { replicas: pods.length, ...spec },
+      status: { ...counts, updateRevision: 'now', ...status },
+    }),
+    ...pods.map(([podSpec, each, metadata], index) =>
+      podWith(`${name}-${index}`, podSpec, each, {
+        labels: { 'controller-revision-hash': 'now' },
+        ...ownedBy(kind, name),
+        ...metadata,
+      }),
+    ),
+  ];
+}
+export const FORBIDDEN = { code: 403, message: 'forbidden' };
 export const withNode = (objects: any[]) => ({
   objects: objects.some(({ kind }) => kind === 'Node') ? objects : [node('a'), ...objects],
 });

@@ -1,14 +1,15 @@
 import { PODS } from '../../model/builtin-types.ts';
-import type { Cause } from '../../model/cause.ts';
+import type { Advice, Cause } from '../../model/cause.ts';
 import { unstick } from '../../model/commands.ts';
 import { isTrue, wantedPods } from '../../model/readiness.ts';
 import { label } from '../../model/resource.ts';
-import { count, listOf, unique } from '../../model/words.ts';
+import { count, listOf, unique, uniqueBy } from '../../model/words.ts';
 import { isFinished } from '../deletion/pod.ts';
-import { isLive, nodesOf, type Workload } from './census.ts';
+import { controllerOf, isLive, nodesOf, type Workload } from './census.ts';
 import { compareNodes } from './compare.ts';
-import { nodeReference, nodesBlamed, patientsOf, quoted, type Case, type Ward } from './diagnosis.ts';
+import { nodeReference, nodesBlamed, onPod, patientsOf, quoted, type Case, type Ward } from './diagnosis.ts';
 import type { Treatment } from './remedy.ts';
+import { outdatedAdvice } from './revision.ts';
 import { statusWord } from './symptoms.ts';
 import { isHistory } from './timeline.ts';
 
@@ -58,6 +59,28 @@ function whereabouts(ward: Ward, cases: readonly Case[], blamed: readonly string
   return [`It fails only on node/${only}. ${compareNodes(ward, [only]).join('')}`.trim()];
 }
 
+/** The pods that the plan passes over although their cause is gone, and what becomes of them. */
+function leftAlone(ward: Ward, cases: readonly Treated[]): Advice[] {
+  const held = Map.groupBy(
+    cases.filter((each) => each.held),
+    (each) => `${each.held ?? ''} ${each.stance}`,
+  );
+  return [...held.values()].flatMap((some): Advice[] => {
+    const pods = patientsOf(some).map(({ pod }) => pod);
+    const [[first], [pod]] = [some, pods];
+    if (!first || !pod) return [];
+    const text = `Left alone, since ${first.held ?? ''}: ${listOf(pods.map(({ metadata }) => label({ type: PODS, metadata })))}.`;
+    if (!isFinished(pod)) return [{ text: `${text} The kubelet tries again by itself, within 5 minutes.` }];
+    if (first.workload.item.type !== PODS || controllerOf(pod)?.kind === 'Node') return [{ text }];
+    return [
+      {
+        text: `${text} A dead pod never runs again. Once you have its manifest and no more use for its logs`,
+        command: onPod(ward, 'delete', pod),
+      },
+    ];
+  });
+}
+
 /** One outline a cause, by key. They are ranked by the pods that they block, and a workload that is down counts extra. */
 export function outlines(ward: Ward, treated: readonly Treated[]): Map<string, Outline> {
   const groups = [...Map.groupBy(treated, keyOfCase)].map(([key, cases]) => {
@@ -78,14 +101,12 @@ export function outlines(ward: Ward, treated: readonly Treated[]): Map<string, O
       () => explain(cases),
       () => whereabouts(ward, cases, nodes),
     );
-    const held = [...Map.groupBy(cases, (each) => each.held)].flatMap(([why, some]) =>
-      why
-        ? [
-            {
-              text: `Left alone, since ${why}: ${listOf(patientsOf(some).map(({ pod }) => label({ type: PODS, metadata: pod.metadata })))}.`,
-            },
-          ]
-        : [],
+    const links = ward.look.each(
+      uniqueBy(
+        cases.flatMap((each) => (each.diagnosis.link ? { ...each, diagnosis: each.diagnosis.link } : [])),
+        keyOfCase,
+      ).slice(0, 2),
+      (each) => each.diagnosis.explain([each]),
     );
     const [home, ...elsewhere] = unique(cases.map(({ workload }) => workload.item.metadata.namespace ?? ''));
     const writes = cases.filter(({ write }) => write).length;
@@ -98,8 +119,19 @@ export function outlines(ward: Ward, treated: readonly Treated[]): Map<string, O
       code,
       identity,
       subject: nodes[0] && !nodes.includes(subject.name) ? nodeReference(ward, nodes[0]) : subject,
-      evidence: [...account.evidence, ...history(cases), ...where],
-      advice: [...fix, ...account.advice, ...held],
+      evidence: [
+        ...account.evidence,
+        ...links.map(({ summary, evidence }) => [summary, ...evidence.slice(0, 1)].join(' ')),
+        ...history(cases),
+        ...where,
+      ],
+      advice: [
+        ...fix,
+        ...outdatedAdvice(ward, cases),
+        ...links.flatMap(({ advice }) => advice.slice(0, 1)),
+        ...account.advice,
+        ...leftAlone(ward, cases),
+      ],
       spread: { rank: index + 1, workloads, nodes },
     };
     return [[key, outline]];

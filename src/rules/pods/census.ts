@@ -54,7 +54,7 @@ export const statusesOf = ({ status }: Pod): ContainerStatus[] => [
   ...(status?.containerStatuses ?? []),
 ];
 
-export const containersOf = ({ spec }: Pod): NonNullable<Pod['spec']>['containers'] => [
+export const containersOf = ({ spec }: Pick<Pod, 'spec'>): NonNullable<Pod['spec']>['containers'] => [
   ...(spec?.initContainers ?? []),
   ...(spec?.containers ?? []),
 ];

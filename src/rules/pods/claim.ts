@@ -6,7 +6,8 @@ import { kubectlArguments, label, referenceTo, type Address } from '../../model/
 import { listOf, unique } from '../../model/words.ts';
 import { claimsOf } from '../deletion/blockers.ts';
 import { directory, eventsOf } from './census.ts';
-import { atWorkload, quoted, workloadList, type Diagnosis, type PodRule, type Ward } from './diagnosis.ts';
+import { atWorkload, quoted, workloadList, type Case, type Diagnosis, type PodRule, type Ward } from './diagnosis.ts';
+import { lacksSandbox } from './timeline.ts';
 import { schedulerMessage } from './unschedulable.ts';
 
 export type Claim = Stored<V1PersistentVolumeClaim>;
@@ -15,9 +16,10 @@ export type Claim = Stored<V1PersistentVolumeClaim>;
 export const claim: PodRule = (ward, patient) => {
   const { look, census, context } = ward;
   const { pod, workload } = patient;
-  const names = pod.spec?.nodeName ? [] : claimsOf(pod);
+  const isPlaced = Boolean(pod.spec?.nodeName);
+  const names = isPlaced && !lacksSandbox(pod, patient.events) ? [] : claimsOf(pod);
   if (names.length === 0) return undefined;
-  const message = schedulerMessage(patient);
+  const message = isPlaced ? '' : schedulerMessage(patient);
   const said = message ? [quoted('The scheduler', message)] : [];
   const { namespace } = pod.metadata;
   const claims = directory<Claim>(look, census, CLAIMS);
@@ -35,7 +37,7 @@ export const claim: PodRule = (ward, patient) => {
   for (const name of names) {
     const found = claims(name, namespace);
     const address = { type: CLAIMS, namespace, name, uid: found?.metadata.uid };
-    if (!found || isMarked(found)) {
+    if (!found || (isMarked(found) && !isPlaced)) {
       const text = found
         ? 'Let that finish, then create the claim again. If it hangs'
         : 'Create it, or correct the name in the pod. To see the claims there';
@@ -46,7 +48,7 @@ export const claim: PodRule = (ward, patient) => {
         subject: referenceTo(address),
         explain: () => ({
           summary: `${label(address)} ${found ? 'is being deleted' : 'does not exist'}.`,
-          evidence: said,
+          evidence: [`pod/${pod.metadata.name} mounts it.`, ...said],
           advice: [{ text, command: kubectl(context, ...words) }],
         }),
       };
@@ -96,13 +98,17 @@ function unbound(ward: Ward, found: Claim, address: Address, said: readonly stri
       : className
         ? 'no volume has been provided'
         : 'it has no storage class, and no free volume fits';
+  // Claims of one class that meet the same error, names and numbers aside, wait for the same thing.
+  const error = event?.type === 'Warning' ? (event.message ?? '').replace(/"[^"]*"|\S*\d\S*/g, '') : '';
+  const others = (cases: readonly Case[]): string[] =>
+    unique(cases.map(({ diagnosis }) => label(diagnosis.subject))).filter((name) => name !== label(address));
   return {
     code: 'claim-unbound',
-    identity: label(address),
+    identity: found.spec?.volumeName ? label(address) : `${className ?? ''} ${error}`,
     subject: referenceTo(address),
-    explain: () => ({
+    explain: (cases) => ({
       summary: `${label(address)} is not bound: ${why}.`,
-      evidence,
+      evidence: [...(others(cases).length > 0 ? [`The same goes for ${listOf(others(cases))}.`] : []), ...evidence],
       advice: [
         {
           text: storageClass

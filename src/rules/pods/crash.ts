@@ -1,10 +1,21 @@
+import { timeOf } from '../../controllers/signs.ts';
 import { JOBS } from '../../model/builtin-types.ts';
-import { label } from '../../model/resource.ts';
+import { isTrue } from '../../model/readiness.ts';
 import { count, duration } from '../../model/words.ts';
 import { isFinished } from '../deletion/pod.ts';
-import { containersOf, statusesOf, timeAt } from './census.ts';
-import { ago, atWorkload, inManifest, onPod, quoted, type PodRule } from './diagnosis.ts';
-import { isBetweenCrashes, waitingFor } from './symptoms.ts';
+import { containersOf, controllerOf, isLive, statusesOf, timeAt, type ContainerStatus } from './census.ts';
+import {
+  ago,
+  atWorkload,
+  inManifest,
+  onPod,
+  ownerLabel,
+  quoted,
+  type Patient,
+  type PodRule,
+  type Ward,
+} from './diagnosis.ts';
+import { diedYoung, isBetweenCrashes, waitingFor } from './symptoms.ts';
 import { containerOf } from './timeline.ts';
 
 const MEANINGS: Readonly<Record<number, string>> = {
@@ -16,8 +27,37 @@ const MEANINGS: Readonly<Record<number, string>> = {
   143: 'Code 143 means that it was told to stop (SIGTERM).',
 };
 
+/** How long a replica must have run to show that what crashed it is over. */
+const RECOVERED = 60_000;
+
+/**
+ * A replica of the same template that crashed in the same way, started after this one's last crash, and has stayed
+ * ready. Only a ReplicaSet's pods are alike enough for that, and a kill says nothing about what they have in common.
+ */
+function recoveredTwin(ward: Ward, { pod, workload }: Patient, own: ContainerStatus): string | undefined {
+  const { look } = ward;
+  const owner = controllerOf(pod);
+  const end = own.lastState?.terminated;
+  if (owner?.kind !== 'ReplicaSet' || own.state?.waiting?.reason !== 'CrashLoopBackOff') return undefined;
+  if (end?.reason !== 'Error' || end.exitCode >= 126) return undefined;
+  const twins = look.once(`recovered ${owner.uid}`, () =>
+    workload.pods.filter((each) => controllerOf(each)?.uid === owner.uid && isLive(each) && isTrue(each, 'Ready')),
+  );
+  const proof = RECOVERED + 2 * (timeAt(end.finishedAt) - timeAt(end.startedAt));
+  for (const twin of twins) {
+    const status = statusesOf(twin).find(({ name }) => name === own.name);
+    if (!status || status.restartCount < 2 || !diedYoung(status) || isBetweenCrashes(status, look.now)) continue;
+    const since = timeAt(status.state?.running?.startedAt);
+    const isAlike = status.lastState?.terminated?.exitCode === end.exitCode;
+    if (isAlike && since > timeAt(end.finishedAt) && look.now - since > proof)
+      return `pod/${twin.metadata.name} crashed in the same way, started again ${ago(ward, since)}, and has stayed ready. pod/${pod.metadata.name} has not been tried since.`;
+  }
+  return undefined;
+}
+
 /** A container's termination message is never quoted: it can be the end of its log, with whatever that holds. */
-export const crash: PodRule = (ward, { pod, workload, events }) => {
+export const crash: PodRule = (ward, patient) => {
+  const { pod, workload, events } = patient;
   if (isFinished(pod) && workload.item.type !== JOBS) return undefined;
   const isInit = (name: string): boolean => pod.spec?.initContainers?.some((each) => each.name === name) ?? false;
   const status = statusesOf(pod).find((each) => {
@@ -27,14 +67,24 @@ export const crash: PodRule = (ward, { pod, workload, events }) => {
       return state.terminated.exitCode !== 0 || (!isInit(name) && pod.spec?.restartPolicy === 'Always');
     return (
       isBetweenCrashes(each, ward.look.now) ||
-      (!ready && each.restartCount > 0 && ward.look.now - timeAt(lastState?.terminated?.finishedAt) < 60_000)
+      (!ready && diedYoung(each) && ward.look.now - timeAt(lastState?.terminated?.finishedAt) < 60_000)
     );
   });
   if (!status) return undefined;
   const { name, restartCount, state, lastState } = status;
   const end = state?.terminated ?? lastState?.terminated;
-  const who = `${isInit(name) ? 'Init container' : 'Container'} ${name} of ${label(workload.item)}`;
-  const isOom = end?.reason === 'OOMKilled';
+  const who = `${isInit(name) ? 'Init container' : 'Container'} ${name} of ${ownerLabel(workload)}`;
+  const relief = recoveredTwin(ward, patient, status);
+  if (relief) {
+    const summary = `${who} kept exiting, and now runs in another replica. These pods still sit in their back-off.`;
+    return {
+      ...atWorkload(workload, `${name} past`),
+      code: 'crash-loop',
+      cure: 'recreate',
+      explain: () => ({ summary, evidence: [relief], advice: [] }),
+    };
+  }
+  const isOom = end?.reason === 'OOMKilled' || (end?.reason === 'StartError' && /OOM-killed/.test(end.message ?? ''));
   const refusal = /^(StartError|ContainerCannotRun)$/.test(end?.reason ?? '')
     ? end?.message
     : end
@@ -44,8 +94,16 @@ export const crash: PodRule = (ward, { pod, workload, events }) => {
     (event) =>
       event.reason === 'Unhealthy' && containerOf(event) === name && /^(Liveness|Startup)/.test(event.message ?? ''),
   );
-  const isProbed = !isOom && probe !== undefined && [0, 137, 143].includes(end?.exitCode ?? -1);
-  const limit = containersOf(pod).find((each) => each.name === name)?.resources?.limits?.memory;
+  const isKilled = events.some(
+    (event) =>
+      containerOf(event) === name &&
+      /failed (liveness|startup) probe/.test(event.message ?? '') &&
+      timeOf(event) >= timeAt(end?.startedAt),
+  );
+  const isProbed = !isOom && probe !== undefined && (isKilled || [0, 137, 143].includes(end?.exitCode ?? -1));
+  const { resources, livenessProbe, startupProbe } = containersOf(pod).find((each) => each.name === name) ?? {};
+  const limit = resources?.limits?.memory;
+  const mayBeProbed = !isOom && !probe && (livenessProbe ?? startupProbe) && [137, 143].includes(end?.exitCode ?? -1);
   const lasted = timeAt(end?.startedAt) && ` after ${duration(timeAt(end?.finishedAt) - timeAt(end?.startedAt))}`;
   const logs = {
     text: 'To see why it ended',
@@ -83,6 +141,7 @@ export const crash: PodRule = (ward, { pod, workload, events }) => {
       evidence: [
         `In pod/${pod.metadata.name} it has had ${count(restartCount, 'restart')}${end ? `, and last ended ${ago(ward, timeAt(end.finishedAt))}${lasted || ''}, with exit code ${end.exitCode}` : ''}.`,
         ...(detail ? [detail] : []),
+        ...(mayBeProbed ? ['It has a liveness or startup probe, and the kubelet stops it so when that fails.'] : []),
       ],
       advice: [logs, ...(mend ? [inManifest(ward, workload, mend)] : [])],
     }),
@@ -102,7 +161,7 @@ export const containerConfig: PodRule = (ward, { pod, workload }) => {
     code: 'container-config',
     isVague: reason === 'CreateContainerError',
     explain: () => ({
-      summary: `Container ${status.name} of ${label(workload.item)} cannot be created.`,
+      summary: `Container ${status.name} of ${ownerLabel(workload)} cannot be created.`,
       evidence: [quoted(reason, message)],
       advice: [inManifest(ward, workload, next)],
     }),

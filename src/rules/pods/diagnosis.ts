@@ -6,7 +6,7 @@ import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
 import { kubectlArguments, label, referenceTo, type Reference } from '../../model/resource.ts';
 import { duration, excerpt, listOf, unique } from '../../model/words.ts';
-import { nodesOf, type Census, type Pod, type Workload } from './census.ts';
+import { controllerOf, nodesOf, type Census, type Pod, type Workload } from './census.ts';
 
 /** What every pod rule works with. */
 export interface Ward {
@@ -44,6 +44,10 @@ export interface Diagnosis {
   readonly notBefore?: number;
   /** A sick node could cause this too. */
   readonly isVague?: boolean;
+  /** The pod has no sandbox, and nothing says why. */
+  readonly isMute?: boolean;
+  /** The pod's own fault, when that is one link in this cause. It is told with it. */
+  readonly link?: Diagnosis;
   /** Called once for a cause, with all of its cases. */
   readonly explain: (cases: readonly Case[]) => Account;
 }
@@ -58,6 +62,8 @@ export interface Case {
 export type PodRule = (ward: Ward, patient: Patient) => Diagnosis | undefined;
 
 export const patientsOf = (cases: readonly Case[]): Patient[] => cases.flatMap(({ patient }) => patient ?? []);
+
+export const nodeOf = ({ patient }: Case): string | undefined => patient?.pod.spec?.nodeName;
 
 export const nodesBlamed = (cases: readonly Case[]): string[] =>
   unique(cases.flatMap(({ diagnosis }) => diagnosis.nodes ?? [])).sort();
@@ -74,11 +80,22 @@ export const atNode = (ward: Ward, name: string): Pick<Diagnosis, 'subject' | 'n
   nodes: [name],
 });
 
+/** Where a workload's spec comes from. A CronJob's Jobs share theirs, and so do the pods of an operator's object. */
+function originOf({ item, object }: Workload): Reference {
+  const owner = controllerOf(object);
+  const isStamped = item.type.kind === 'Pod' ? owner?.kind !== 'Node' : owner?.kind === 'CronJob';
+  if (!owner || !isStamped) return referenceTo(item);
+  const { apiVersion, kind, name, uid } = owner;
+  return { apiVersion, kind, namespace: item.metadata.namespace, name, uid };
+}
+
+export const ownerLabel = (workload: Workload): string => label(originOf(workload));
+
 /** The part of a diagnosis that lays it at the workload's own. */
-export const atWorkload = ({ item }: Workload, detail: string = ''): Pick<Diagnosis, 'subject' | 'identity'> => ({
-  subject: referenceTo(item),
-  identity: `${item.metadata.uid} ${detail}`,
-});
+export function atWorkload(workload: Workload, detail: string = ''): Pick<Diagnosis, 'subject' | 'identity'> {
+  const subject = originOf(workload);
+  return { subject, identity: `${subject.uid ?? ''} ${detail}` };
+}
 
 export const ago = ({ look }: Ward, time: number): string => `${duration(look.now - time)} ago`;
 
@@ -92,10 +109,16 @@ export const onPod = ({ context }: Ward, verb: string, { metadata }: Pod, ...mor
   kubectl(context, verb, `pod/${metadata.name}`, '-n', metadata.namespace ?? '', ...more);
 
 /** Where to change a pod's spec. Little of it can be changed on a pod or a Job that exists. */
-export function inManifest({ context }: Ward, { item }: Workload, text: string): Advice {
-  return ['Pod', 'Job'].includes(item.type.kind)
+export function inManifest({ context }: Ward, workload: Workload, text: string): Advice {
+  const { item, object } = workload;
+  const owner = controllerOf(object);
+  if (owner?.kind === 'Node')
+    return { text: `${text}, in its static manifest on node/${owner.name}, usually under /etc/kubernetes/manifests.` };
+  if (!['Pod', 'Job'].includes(item.type.kind))
+    return { text, command: kubectl(context, 'edit', ...kubectlArguments(item)) };
+  return originOf(workload).uid === item.metadata.uid
     ? { text: `${text}, in the manifest of ${label(item)}, and create it again.` }
-    : { text, command: kubectl(context, 'edit', ...kubectlArguments(item)) };
+    : { text: `${text}, in ${ownerLabel(workload)}. Only what it makes after that gets the change.` };
 }
 
 export const describeNode = ({ context }: Ward, [name]: readonly string[], text: string): Advice => ({

@@ -1,5 +1,4 @@
 import { isReady } from '../../model/readiness.ts';
-import { label } from '../../model/resource.ts';
 import { isFinished } from '../deletion/pod.ts';
 import { controllerOf, isLive, nodesOf, type Workload } from './census.ts';
 import {
@@ -10,6 +9,7 @@ import {
   nodeList,
   nodesBlamed,
   onPod,
+  ownerLabel,
   quoted,
   type PodRule,
   type Ward,
@@ -49,7 +49,7 @@ export const eviction: PodRule = (ward, { pod, workload }) => {
       code: 'evicted-own-limit',
       cure: isOver ? 'clear' : undefined,
       explain: () => ({
-        summary: `${label(workload.item)} wrote more than its own storage limit, and was evicted for it. The node is not at fault.`,
+        summary: `${ownerLabel(workload)} wrote more than its own storage limit, and was evicted for it. The node is not at fault.`,
         evidence,
         advice: isOver ? [] : [inManifest(ward, workload, 'Raise the limit, or have it write less or to a volume')],
       }),
@@ -88,7 +88,7 @@ export const eviction: PodRule = (ward, { pod, workload }) => {
     code: isPreempted ? 'pod-preempted' : 'pod-dead',
     cure,
     explain: () => ({
-      summary: `Pods of ${label(workload.item)} ${isPreempted ? 'had to make room for pods of higher priority' : 'have ended, and will not run again'}.`,
+      summary: `Pods of ${ownerLabel(workload)} ${isPreempted ? 'had to make room for pods of higher priority' : 'have ended, and will not run again'}.`,
       evidence,
       advice: cure ? [] : [{ text: 'To see how one ended', command: onPod(ward, 'describe', pod) }],
     }),

@@ -6,10 +6,10 @@ import { containerConfig, crash } from './crash.ts';
 import type { Case, Diagnosis, Patient, PodRule, Ward } from './diagnosis.ts';
 import { eviction } from './eviction.ts';
 import { imagePull } from './image-pull.ts';
-import { missingConfig } from './missing-config.ts';
+import { missingAccount, missingConfig } from './missing-config.ts';
 import { noPod, shortMakers } from './no-pod.ts';
 import { nodeDown } from './node-down.ts';
-import { nodePressure } from './node-pressure.ts';
+import { behindFullDisk, nodePressure } from './node-pressure.ts';
 import { notReady } from './not-ready.ts';
 import { sandbox } from './sandbox.ts';
 import { gated, schedulerAbsent } from './scheduler.ts';
@@ -29,11 +29,13 @@ const FOR_THE_LIVING: readonly PodRule[] = [
   schedulerAbsent,
   unschedulable,
   missingConfig,
+  missingAccount,
   volume,
   sandbox,
   imagePull,
   containerConfig,
   crash,
+  behindFullDisk,
 ];
 const FOR_THE_DEAD: readonly PodRule[] = [nodePressure, eviction, crash];
 

@@ -1,9 +1,9 @@
-import { kubectl } from '../../model/commands.ts';
-import { isTrue } from '../../model/readiness.ts';
-import { count, uniqueBy } from '../../model/words.ts';
-import { isLive, type Workload } from './census.ts';
-import { atNode, describeNode, nodeList, nodesBlamed, type Case, type Diagnosis, type Ward } from './diagnosis.ts';
+import { isFinished } from '../deletion/pod.ts';
+import { isAgent } from './agents.ts';
+import { nodeOf, type Case, type Diagnosis, type Ward } from './diagnosis.ts';
+import { pullFailureOf } from './pull-failure.ts';
 import { PRESSURES } from './node-pressure.ts';
+import { blameNodes } from './suspect.ts';
 
 /** While one node still has a shortage, what it left on the others belongs to the same cause, and is not cleared. */
 function joinPressures(cases: readonly Case[]): Case[] {
@@ -34,46 +34,45 @@ function joinReplacements(cases: readonly Case[]): Case[] {
   });
 }
 
-/** Unlike faults are one node's when several workloads fail there, run well elsewhere, and are much of its load. */
-function blameNodes(ward: Ward, cases: readonly Case[]): Case[] {
-  const readyOn = ({ item, pods }: Workload): Set<string | undefined> =>
-    ward.look.once(
-      `ready on ${item.metadata.uid}`,
-      () => new Set(pods.filter((pod) => isTrue(pod, 'Ready')).map(({ spec }) => spec?.nodeName)),
-    );
-  const nodeOf = ({ patient }: Case): string | undefined => patient?.pod.spec?.nodeName;
-  const odd = cases.filter(
-    (each) => each.diagnosis.isVague && readyOn(each.workload).size > 0 && !readyOn(each.workload).has(nodeOf(each)),
+/** The lasting causes of these kinds, by each node that they blame. */
+function hostsByNode(cases: readonly Case[], codes: RegExp): Map<string | undefined, Diagnosis> {
+  const hosts = cases.map(({ diagnosis }) => diagnosis).filter(({ code, cure }) => !cure && codes.test(code));
+  return new Map(
+    hosts.flatMap((host) => (host.nodes ?? []).map((name) => [name, { ...host, nodes: [name] }] as const)),
   );
-  if (odd.length === 0) return [...cases];
-  const load = Map.groupBy(ward.census.pods.filter(isLive), ({ spec }) => spec?.nodeName);
-  const moved = new Map<Case, Diagnosis>();
-  for (const [name, here] of Map.groupBy(odd, nodeOf)) {
-    const workloads = uniqueBy(here, ({ workload }) => workload);
-    const share = here.length / (load.get(name)?.length ?? 1);
-    if (!name || workloads.length < 2 || share < (workloads.length > 2 ? 0.25 : 0.5)) continue;
-    const diagnosis: Diagnosis = {
-      ...atNode(ward, name),
-      code: 'node-suspect',
-      identity: 'nodes',
-      explain(all) {
-        const accounts = workloads.slice(0, 3).map((each) => each.diagnosis.explain([each]));
-        return {
-          summary: `Failures gather on ${nodeList(nodesBlamed(all))}: ${count(new Set(all.map(({ workload }) => workload)).size, 'workload')} fail there, and are ready on other nodes.`,
-          evidence: accounts.map(({ summary }) => summary),
-          advice: [
-            describeNode(ward, [name], 'Look at the node before the workloads'),
-            { text: 'To keep new pods off it meanwhile', command: kubectl(ward.context, 'cordon', name) },
-            ...accounts.slice(0, 1).flatMap(({ advice }) => advice.slice(0, 1)),
-          ],
-        };
-      },
-    };
-    for (const each of here) moved.set(each, diagnosis);
-  }
-  return cases.map((each) => ({ ...each, diagnosis: moved.get(each) ?? each.diagnosis }));
+}
+
+/** A fault that stops every new pod on a node also explains those whose events are gone, and takes in its failing agent. */
+function joinNeighbours(cases: readonly Case[]): Case[] {
+  const stopping = hostsByNode(cases, /^(node-(status-late|network-down|addresses-exhausted)|sandbox-failed)$/);
+  const served = [
+    ['network', hostsByNode(cases, /^node-network-down$/)],
+    ['storage', hostsByNode(cases, /^csi-driver-missing$/)],
+  ] as const;
+  return cases.map((each) => {
+    const { patient, diagnosis } = each;
+    if (!patient || diagnosis.nodes || diagnosis.cure || isFinished(patient.pod)) return each;
+    const common = diagnosis.isMute ? stopping.get(nodeOf(each)) : undefined;
+    if (common) return { ...each, diagnosis: common };
+    const host = served.find(([role]) => isAgent(patient.pod, role))?.[1].get(nodeOf(each));
+    return host ? { ...each, diagnosis: { ...host, link: diagnosis } } : each;
+  });
+}
+
+/** Older kubelets give the reason for a failed pull only for a moment. Another pod with that image may still show it. */
+function joinPulls(cases: readonly Case[]): Case[] {
+  const imageOf = ({ patient }: Case): string | undefined => patient && pullFailureOf(patient)?.image;
+  const known = new Map(
+    cases
+      .filter(({ diagnosis: { code, cure } }) => !cure && /^(registry-|image-(?!pull-failed))/.test(code))
+      .map((each) => [imageOf(each), each.diagnosis]),
+  );
+  return cases.map((each) => {
+    const reason = each.diagnosis.code === 'image-pull-failed' && !each.diagnosis.cure && known.get(imageOf(each));
+    return reason ? { ...each, diagnosis: reason } : each;
+  });
 }
 
 /** What no single pod shows. */
 export const regroup = (ward: Ward, cases: readonly Case[]): Case[] =>
-  blameNodes(ward, joinReplacements(joinPressures(cases)));
+  blameNodes(ward, joinNeighbours(joinPulls(joinReplacements(joinPressures(cases)))));

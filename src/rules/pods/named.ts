@@ -1,22 +1,34 @@
-import { PODS } from '../../model/builtin-types.ts';
+import { NAMESPACES, PODS } from '../../model/builtin-types.ts';
 import type { Advice, Notice } from '../../model/cause.ts';
 import { unstick } from '../../model/commands.ts';
+import type { PodSelection } from '../../model/context.ts';
 import { nearName } from '../../model/near-name.ts';
 import { fieldAt, isRecord } from '../../model/objects.ts';
 import { isTrue } from '../../model/readiness.ts';
 import { itemOf, label, referenceTo } from '../../model/resource.ts';
-import { eventsOf, isLive, type Pod, type Workload } from './census.ts';
-import type { Ward } from './diagnosis.ts';
-import { statusWord } from './symptoms.ts';
+import { eventsOf, isLive, statusesOf, type Pod, type Workload } from './census.ts';
+import { onPod, type Ward } from './diagnosis.ts';
+import { evictionOf, statusWord } from './symptoms.ts';
 import { timelineOf } from './timeline.ts';
 
-export function timelineNotice({ look, census }: Ward, pod: Pod): Notice {
+export function timelineNotice(ward: Ward, pod: Pod): Notice {
+  const { look, census } = ward;
   const item = itemOf(PODS, pod);
+  // A pod that failed by itself is not stuck, yet whoever names it wants to know how it ended.
+  const failed =
+    pod.status?.phase === 'Failed' && !evictionOf(pod)
+      ? statusesOf(pod).find(({ state }) => state?.terminated?.exitCode)
+      : undefined;
+  const advice = failed && {
+    text: `Container ${failed.name} ended with exit code ${failed.state?.terminated?.exitCode ?? ''}, and is not restarted. To see why`,
+    command: onPod(ward, 'logs', pod, '-c', failed.name),
+  };
   return {
     code: 'timeline',
     summary: `${label(item)} shows ${statusWord(pod)}${isTrue(pod, 'Ready') ? ', and is ready' : ''}. Its timeline:`,
     affected: [referenceTo(item)],
     details: timelineOf(pod, eventsOf(look, census, pod), look.now),
+    advice: advice && [advice],
   };
 }
 
@@ -63,5 +75,24 @@ export function absentNotice(ward: Ward, name: string): Notice {
     summary: `${label(address)} does not exist in context ${context.contextName}.`,
     affected: [referenceTo(address)],
     advice: advice.length === 0 && kin ? [suggest(kin)] : advice,
+  };
+}
+
+/** An empty answer may only mean a mistyped namespace. */
+export function noPodsNotice({ look, context }: Ward, { namespace, selector }: PodSelection): Notice {
+  const home = namespace ? look.get({ type: NAMESPACES, name: namespace }, { optional: true }) : undefined;
+  if (!namespace || !home?.ok || home.value)
+    return {
+      code: 'no-pods',
+      summary: `No pod${namespace ? ` in ${namespace}` : ''} ${selector ? `matches ${selector}` : 'exists'} in context ${context.contextName}.`,
+    };
+  const near = nearName(
+    namespace,
+    look.glance(NAMESPACES, { form: 'metadata' }).map(({ metadata }) => metadata.name),
+  );
+  return {
+    code: 'no-pods',
+    summary: `namespace/${namespace} does not exist in context ${context.contextName}.`,
+    advice: near ? [{ text: `Did you mean namespace/${near}?`, command: unstick(context, 'pods', '-n', near) }] : [],
   };
 }

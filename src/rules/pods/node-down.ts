@@ -43,7 +43,9 @@ export function ailmentOf(node: Node): keyof typeof AILMENTS | undefined {
 
 export function downNodes(ward: Ward, code: keyof typeof AILMENTS, nodes: readonly string[]): Diagnosis {
   const stateOf = (name: string): string => {
-    const node = nodesOf(ward.look)?.get(name);
+    const known = nodesOf(ward.look);
+    if (!known) return `The node controller has marked its pods NodeNotReady. node/${name} itself could not be read.`;
+    const node = known.get(name);
     if (!node) return `node/${name} no longer exists. Kubernetes removes its pods after about a minute.`;
     const condition = conditionOf(node, isTrue(node, 'Ready') ? 'NetworkUnavailable' : 'Ready');
     if (!condition) return `The kubelet of node/${name} has never reported.`;
@@ -80,10 +82,11 @@ export function downNodes(ward: Ward, code: keyof typeof AILMENTS, nodes: readon
 }
 
 /** What a node that is down last said about a pod is out of date, so this comes before the pod's own symptoms. */
-export const nodeDown: PodRule = (ward, { pod }) => {
+export const nodeDown: PodRule = (ward, { pod, events }) => {
   const name = pod.spec?.nodeName;
   const nodes = nodesOf(ward.look);
-  if (!name || !nodes || isFinished(pod)) return undefined;
+  if (!name || isFinished(pod)) return undefined;
+  if (!nodes) return events.at(-1)?.reason === 'NodeNotReady' ? downNodes(ward, 'node-lost', [name]) : undefined;
   const node = nodes.get(name);
   const code = node ? ailmentOf(node) : 'node-lost';
   // A pod on the host's network needs no plugin. It may be the plugin, and its own fault is the one to show.

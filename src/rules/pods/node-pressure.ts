@@ -1,5 +1,5 @@
 import { timeOf } from '../../controllers/signs.ts';
-import { PODS } from '../../model/builtin-types.ts';
+import { EVENTS, PODS } from '../../model/builtin-types.ts';
 import type { Advice } from '../../model/cause.ts';
 import { unstick } from '../../model/commands.ts';
 import { conditionOf } from '../../model/objects.ts';
@@ -7,7 +7,7 @@ import { isTrue } from '../../model/readiness.ts';
 import { itemOf, referenceTo } from '../../model/resource.ts';
 import { capital, count } from '../../model/words.ts';
 import { isFinished } from '../deletion/pod.ts';
-import { bornAt, nodesOf, timeAt, type Node, type Pod } from './census.ts';
+import { bornAt, nodesOf, statusesOf, timeAt, type Node, type Pod } from './census.ts';
 import {
   ago,
   describeNode,
@@ -23,7 +23,7 @@ import {
   type PodRule,
   type Ward,
 } from './diagnosis.ts';
-import { pullFailureOf } from './image-pull.ts';
+import { pullFailureOf } from './pull-failure.ts';
 import { evictionOf, waitingFor } from './symptoms.ts';
 
 export const PRESSURES = [
@@ -64,6 +64,8 @@ const [DISK] = PRESSURES;
 const DISK_FULL = /no space left on device|disk quota exceeded/i;
 /** A kubelet evicts first, and reports the pressure with its next status. */
 const REPORTING_DELAY = 15_000;
+/** The kubelet tries a pull or a container again at least this often. */
+const BACK_OFF = 330_000;
 
 /** When the node last reported that the pressure was off. Undefined unless it says so now. */
 export function relievedAt(node: Node | undefined, { condition }: Pressure): number | undefined {
@@ -109,16 +111,30 @@ export const nodePressure: PodRule = (ward, patient) => {
   const relief = relievedAt(node, DISK) ?? 0;
   const full = diskComplaint(patient);
   const pull = pullFailureOf(patient);
-  const isMute = pull
-    ? pull.kind === 'unknown'
-    : patient.warnings.length === 0 && waitingFor(pod, /^ContainerCreating$/);
-  if (isTrue(node, DISK.condition)) return full || isMute ? underPressure(ward, pod, DISK, [name]) : undefined;
-  // A replacement is younger than the relief, so no pod is ever re-created twice for it.
-  const isOver = relief > Math.max(bornAt(pod), full?.at ?? 0);
+  const isVague = pull?.kind === 'unknown';
+  if (isTrue(node, DISK.condition)) return full || isVague ? underPressure(ward, pod, DISK, [name]) : undefined;
+  // A replacement is younger than the relief, so no pod is ever re-created twice for it. Once the kubelet has had
+  // its next try, only the events can show that the failure is not a new one.
+  const isOver =
+    relief > Math.max(bornAt(pod), (full ?? pull)?.at ?? 0) &&
+    (ward.look.now - relief < BACK_OFF || ward.look.list(EVENTS, { namespace: ward.census.namespace }).ok);
   if (full) return underPressure(ward, pod, DISK, [name], isOver ? 'recreate' : undefined);
-  const hasEvicted = (): boolean => evictingNodes(ward).get(name)?.has(DISK) ?? false;
-  return isOver && pull && isMute && hasEvicted() ? underPressure(ward, pod, DISK, [name], 'recreate') : undefined;
+  return isOver && isVague && hasEvicted(ward, name) ? underPressure(ward, pod, DISK, [name], 'recreate') : undefined;
 };
+
+/** A pod that is being created, with no fault of its own in sight, on a node whose disk is full or just was. */
+export const behindFullDisk: PodRule = (ward, { pod, warnings }) => {
+  const name = pod.spec?.nodeName;
+  if (!name || warnings.length > 0 || !waitingFor(pod, /^(ContainerCreating|PodInitializing)$/)) return undefined;
+  if (statusesOf(pod).some(({ state }) => state?.running)) return undefined;
+  const node = nodesOf(ward.look)?.get(name);
+  if (isTrue(node, DISK.condition)) return underPressure(ward, pod, DISK, [name]);
+  const relief = relievedAt(node, DISK) ?? 0;
+  const isTail = relief > bornAt(pod) && ward.look.now - relief < BACK_OFF && hasEvicted(ward, name);
+  return isTail ? underPressure(ward, pod, DISK, [name], 'wait') : undefined;
+};
+
+const hasEvicted = (ward: Ward, node: string): boolean => evictingNodes(ward).get(node)?.has(DISK) ?? false;
 
 const pressureIn = (message: string = ''): Pressure | undefined =>
   PRESSURES.find(({ eviction }) => eviction.test(message));
@@ -156,6 +172,9 @@ function diskComplaint(patient: Patient): { message: string; at: number } | unde
       (reason === 'FailedCreatePodSandBox' ? !message.includes('network') : reason === 'Failed'),
   );
   if (warning) return { message: warning.message ?? '', at: timeOf(warning) };
+  const end = waitingFor(patient.pod, /^(CrashLoopBackOff|RunContainerError)$/)?.lastState?.terminated;
+  if (end && /^(StartError|ContainerCannotRun)$/.test(end.reason ?? '') && DISK_FULL.test(end.message ?? ''))
+    return { message: end.message ?? '', at: timeAt(end.finishedAt) };
   const message = waitingFor(patient.pod, /^(Create|Run)ContainerError$/)?.state?.waiting?.message ?? '';
   return DISK_FULL.test(message) ? { message, at: 0 } : undefined;
 }

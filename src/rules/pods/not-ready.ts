@@ -1,12 +1,25 @@
 import { timeOf } from '../../controllers/signs.ts';
+import { EVENTS } from '../../model/builtin-types.ts';
+import { quote } from '../../model/commands.ts';
 import { conditionOf } from '../../model/objects.ts';
 import { isTrue } from '../../model/readiness.ts';
-import { label } from '../../model/resource.ts';
 import { listOf } from '../../model/words.ts';
 import { isFinished } from '../deletion/pod.ts';
 import { bornAt, containersOf, statusesOf, timeAt, type Workload } from './census.ts';
-import { ago, atWorkload, onPod, quoted, workloadList, type Diagnosis, type Patient, type Ward } from './diagnosis.ts';
+import {
+  ago,
+  atWorkload,
+  onPod,
+  ownerLabel,
+  quoted,
+  workloadList,
+  type Diagnosis,
+  type Patient,
+  type Ward,
+} from './diagnosis.ts';
+import { guardEvidence, statusGuards } from './status-guards.ts';
 import { statusWord } from './symptoms.ts';
+import { lacksSandbox } from './timeline.ts';
 
 /** How long a pod that shows no fault may take over one stage, and over an image, before a person should look. */
 const START_UP = 120_000;
@@ -56,13 +69,13 @@ export function notReady(ward: Ward, { pod, workload, events, warnings }: Patien
     return probe
       ? stuck(
           'probe-failing',
-          `Container ${running.name} of ${label(workload.item)} runs, but does not pass its probe.`,
+          `Container ${running.name} of ${ownerLabel(workload)} runs, but does not pass its probe.`,
           [evidence, ...said],
           running.name,
         )
       : stuck(
           'pod-not-starting',
-          `Init container ${running.name} of ${label(workload.item)} has not finished.`,
+          `Init container ${running.name} of ${ownerLabel(workload)} has not finished.`,
           [evidence, ...said],
           running.name,
         );
@@ -85,12 +98,36 @@ export function notReady(ward: Ward, { pod, workload, events, warnings }: Patien
   if (gates.length > 0 && isTrue(pod, 'ContainersReady'))
     return stuck(
       'readiness-gate',
-      `${label(workload.item)} runs, but no controller has passed its readiness gate ${listOf(gates)}.`,
+      `${ownerLabel(workload)} runs, but no controller has passed its readiness gate ${listOf(gates)}.`,
       [state],
     );
-  return stuck(
-    'pod-not-starting',
-    `${label(workload.item)} is not ready, and ${said.length > 0 ? 'only a warning hints at' : 'no status or event says'} why.`,
-    [state, ...said],
-  );
+  if (pulling)
+    return stuck(
+      'pod-not-starting',
+      `${ownerLabel(workload)} waits for an image pull that has neither ended nor failed.`,
+      [state],
+    );
+  const isBlind = !ward.look.list(EVENTS, { namespace: ward.census.namespace }).ok;
+  const why = isBlind
+    ? 'the events that may say why could not be read'
+    : `${said.length > 0 ? 'only a warning hints at' : 'no status or event says'} why`;
+  const unknown = stuck('pod-not-starting', `${ownerLabel(workload)} is not ready, and ${why}.`, [state, ...said]);
+  if (!lacksSandbox(pod, events)) return unknown;
+  const node = pod.spec?.nodeName ?? '';
+  return {
+    ...unknown,
+    isMute: true,
+    explain: () => ({
+      summary: `${ownerLabel(workload)} has not started, and ${why}.`,
+      evidence: [
+        state,
+        "By its status it still waits for its volumes or its network, unless the node's reports are late.",
+        ...guardEvidence(statusGuards(ward)),
+      ],
+      advice: [
+        { text: 'If this prints a log, it does run, and the reports are late', command: onPod(ward, 'logs', pod) },
+        { text: `On node/${node}, see what holds it: journalctl -u kubelet | grep ${quote(pod.metadata.name)}` },
+      ],
+    }),
+  };
 }

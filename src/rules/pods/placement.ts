@@ -34,12 +34,17 @@ function meets(values: Readonly<Record<string, string>>, requirement: V1NodeSele
 const termsOf = ({ spec }: Pod): V1NodeSelectorTerm[] | undefined =>
   spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
 
+export const meetsAny = (terms: readonly V1NodeSelectorTerm[], { metadata: { name, labels = {} } }: Node): boolean =>
+  terms.some(
+    ({ matchExpressions = [], matchFields = [] }) =>
+      matchExpressions.every((each) => meets(labels, each)) &&
+      matchFields.every((each) => meets({ 'metadata.name': name }, each)),
+  );
+
 /** Whether the pod's node selector and required node affinity allow the node. */
-export function isSelected(pod: Pod, { metadata: { name, labels = {} } }: Node): boolean {
-  const allows = ({ matchExpressions = [], matchFields = [] }: V1NodeSelectorTerm): boolean =>
-    matchExpressions.every((each) => meets(labels, each)) &&
-    matchFields.every((each) => meets({ 'metadata.name': name }, each));
-  return selects({ matchLabels: pod.spec?.nodeSelector }, labels) && (termsOf(pod)?.some(allows) ?? true);
+export function isSelected(pod: Pod, node: Node): boolean {
+  const terms = termsOf(pod);
+  return selects({ matchLabels: pod.spec?.nodeSelector }, node.metadata.labels) && (!terms || meetsAny(terms, node));
 }
 
 export const spellTerms = (terms: readonly V1NodeSelectorTerm[] = []): string =>

@@ -1,4 +1,4 @@
-import { JOBS, PODS } from '../../model/builtin-types.ts';
+import { JOBS, PODS, STATEFUL_SETS } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { failedWebhook } from '../../model/failure.ts';
 import { finalizersOf, isMarked } from '../../model/objects.ts';
@@ -10,9 +10,11 @@ import { checkedAlone } from '../deletion/admission.ts';
 import { isFinished } from '../deletion/pod.ts';
 import { probeOf, tryOut } from '../deletion/probes.ts';
 import { refusalOf } from '../deletion/refusal.ts';
-import { controllerOf, type Pod, type Workload } from './census.ts';
+import { controllerOf, nodesOf, type Pod, type Workload } from './census.ts';
 import { quoted, type Case, type Ward } from './diagnosis.ts';
 import { shortMakers } from './no-pod.ts';
+import { barringTaints, isSelected } from './placement.ts';
+import { hasRunningContainer, isBehindAnother, isNextInLine, isOrdered, isOutdated } from './revision.ts';
 
 /** Dry runs are a sample, so that requests do not grow with pods. */
 const SAMPLE = 10;
@@ -25,9 +27,23 @@ export interface Treatment {
   readonly refusal?: Cause;
 }
 
-function objection({ look }: Ward, pod: Pod, workload: Workload): string | undefined {
+/** Why a live pod's replacement would not be the same pod again, or would cost more than the rest of a back-off. */
+function hazard({ look }: Ward, pod: Pod, workload: Workload): string | undefined {
+  const node = nodesOf(look)?.get(pod.spec?.nodeName ?? '');
+  if (node && (barringTaints(pod, node).length > 0 || !isSelected(pod, node)))
+    return 'its node would not take its replacement';
+  if (isOutdated(pod, workload) && !isNextInLine(pod, workload)) return 'its replacement could be of a newer revision';
+  if (isBehindAnother(pod, workload)) return 'its StatefulSet would not replace it until the pods before it are ready';
+  return workload.item.type === STATEFUL_SETS && hasRunningContainer(pod)
+    ? 'a container of this StatefulSet member is running'
+    : undefined;
+}
+
+function objection(ward: Ward, pod: Pod, workload: Workload): string | undefined {
+  const { look } = ward;
   const owner = controllerOf(pod);
   if (!owner) return 'nothing would replace a pod that has no controller';
+  if (owner.kind === 'Node') return 'it only mirrors a static pod';
   if (workload.item.type === JOBS) return 'its Job still counts it';
   if (workload.item.type === PODS) return `its ${owner.kind} is not known to replace it`;
   if (finalizersOf(pod).length > 0) return 'it has a finalizer';
@@ -37,7 +53,10 @@ function objection({ look }: Ward, pod: Pod, workload: Workload): string | undef
       shortMakers(workload).length > 0 ||
       workload.makers.some((maker) => isMarked(maker) || isTrue(maker, 'ReplicaFailure')),
   );
-  return isLacking ? 'its controller has not made all the pods that it should' : undefined;
+  // A StatefulSet makes its later pods only once this one is ready.
+  const isAwaited = !isFinished(pod) && isOrdered(workload);
+  if (isLacking && !isAwaited) return 'its controller has not made all the pods that it should';
+  return isFinished(pod) ? undefined : hazard(ward, pod, workload);
 }
 
 export function treat(ward: Ward, { patient, workload, diagnosis }: Case, isChosen: (pod: Pod) => boolean): Treatment {

@@ -26,7 +26,7 @@ function spell(resource: string, amount: number): string {
 }
 
 /** As the scheduler counts it: init containers run one at a time, and sidecars stay. */
-function requestOf({ spec }: Pod, resource: string): number {
+export function requestOf({ spec }: Pick<Pod, 'spec'>, resource: string): number {
   if (resource === 'pods') return 1;
   let [lasting, peak] = [0, 0];
   for (const { resources, restartPolicy } of spec?.initContainers ?? []) {

@@ -1,5 +1,10 @@
+import { PODS } from '../../model/builtin-types.ts';
 import { kubectl } from '../../model/commands.ts';
-import { atNode, atWorkload, inManifest, nodeList, nodesBlamed, quoted, type PodRule } from './diagnosis.ts';
+import { label } from '../../model/resource.ts';
+import { failingAgent } from './agents.ts';
+import { atNode, atWorkload, inManifest, nodeList, nodesBlamed, onPod, quoted, type PodRule } from './diagnosis.ts';
+import { statusWord } from './symptoms.ts';
+import { lacksSandbox } from './timeline.ts';
 
 const KINDS = [
   {
@@ -23,12 +28,14 @@ const KINDS = [
 ] as const;
 
 /** The step after volumes and before images: the pod's namespaces and its address. */
-export const sandbox: PodRule = (ward, { pod, warnings, workload }) => {
+export const sandbox: PodRule = (ward, { pod, events, warnings, workload }) => {
   const node = pod.spec?.nodeName;
   const warning = warnings.find(({ reason }) => reason === 'FailedCreatePodSandBox' || reason === 'NetworkNotReady');
-  if (!node || !warning) return undefined;
-  const message = (warning.message ?? '').replace(/ ?\\?"[0-9a-f]{32,}\\?"/g, '');
-  const evidence = [quoted(warning.reason ?? '', message)];
+  if (!node || (!warning && (pod.spec?.hostNetwork || !lacksSandbox(pod, events)))) return undefined;
+  const message = (warning?.message ?? '').replace(/ ?\\?"[0-9a-f]{32,}\\?"/g, '');
+  const evidence = [
+    warning ? quoted(warning.reason ?? '', message) : `pod/${pod.metadata.name} has no sandbox and no IP.`,
+  ];
   if (/no runtime for|RuntimeClass|sysctl|seccomp/.test(message)) {
     return {
       ...atWorkload(workload),
@@ -40,29 +47,28 @@ export const sandbox: PodRule = (ward, { pod, warnings, workload }) => {
       }),
     };
   }
-  const { code, summary, next } = KINDS.find(({ sign }) => sign.test(message)) ?? KINDS[2];
+  const { code, summary, next } = warning ? (KINDS.find(({ sign }) => sign.test(message)) ?? KINDS[2]) : KINDS[1];
+  const agent = code === 'sandbox-failed' ? undefined : failingAgent(ward, node, 'network');
+  // Without events, a plugin that is not running is the one sign left.
+  if (!warning && (!agent || agent.metadata.uid === pod.metadata.uid)) return undefined;
+  const neighbours = ['get', 'pods', '-A', '-o', 'wide', '--field-selector', `spec.nodeName=${node}`];
   return {
     ...atNode(ward, node),
     code,
     identity: 'nodes',
     explain: (cases) => ({
       summary: summary.replace('{}', () => nodeList(nodesBlamed(cases))),
-      evidence,
+      evidence: [
+        ...evidence,
+        ...(agent
+          ? [`The plugin's ${label({ type: PODS, metadata: agent.metadata })} shows ${statusWord(agent)}.`]
+          : []),
+      ],
       advice: [
         { text: next },
-        {
-          text: 'To see what runs there',
-          command: kubectl(
-            ward.context,
-            'get',
-            'pods',
-            '-A',
-            '-o',
-            'wide',
-            '--field-selector',
-            `spec.nodeName=${node}`,
-          ),
-        },
+        agent
+          ? { text: "To read the plugin's log", command: onPod(ward, 'logs', agent, '--all-containers') }
+          : { text: 'To see what runs there', command: kubectl(ward.context, ...neighbours) },
       ],
     }),
   };

@@ -1,14 +1,12 @@
-import type { V1ValidatingAdmissionPolicy } from '@kubernetes/client-node';
 import { timeOf } from '../../controllers/signs.ts';
-import { PODS, POLICIES } from '../../model/builtin-types.ts';
+import { PODS } from '../../model/builtin-types.ts';
 import { kubectl } from '../../model/commands.ts';
-import { conditionOf, type Stored } from '../../model/objects.ts';
-import { itemOf, kubectlArguments, label, type Item } from '../../model/resource.ts';
-import { listOf } from '../../model/words.ts';
-import { allHooks } from '../deletion/webhooks.ts';
+import { conditionOf } from '../../model/objects.ts';
+import { kubectlArguments } from '../../model/resource.ts';
 import { bornAt, nodesOf, statusesOf, timeAt } from './census.ts';
-import { ago, atNode, nodeList, nodesBlamed, onPod, type PodRule, type Ward } from './diagnosis.ts';
+import { ago, atNode, nodeList, nodesBlamed, onPod, type PodRule } from './diagnosis.ts';
 import { onItsWay } from './not-ready.ts';
+import { guardEvidence, statusGuards } from './status-guards.ts';
 import { containerOf } from './timeline.ts';
 
 /** Every start shows in an event a moment before it shows in the status. */
@@ -16,21 +14,6 @@ const NO_DELAY = 5000;
 /** A healthy kubelet reports a start well within this, even when it is busy. */
 const USUAL_DELAY = 15_000;
 const USUAL_FIRST_REPORT = 60_000;
-
-function statusGuards({ look }: Ward): Item[] {
-  const covers = (rules: readonly { resources?: string[] }[] = []): boolean =>
-    rules.some(({ resources = [] }) => resources.some((each) => /^(pods|\*)\/(status|\*)$/.test(each)));
-  const [policies, hooks = []] = look.all(
-    () => look.glance<Stored<V1ValidatingAdmissionPolicy>>(POLICIES),
-    () => allHooks(look),
-  );
-  return [
-    ...policies
-      .filter(({ spec }) => covers(spec?.matchConstraints?.resourceRules))
-      .map((each) => itemOf(POLICIES, each)),
-    ...hooks.filter(({ webhook }) => covers(webhook.rules)).map(({ item }) => item),
-  ];
-}
 
 /** Events and statuses reach the API server by separate requests, so the one can show what the other has missed. */
 export const statusLag: PodRule = (ward, { pod, events, workload }) => {
@@ -72,11 +55,7 @@ export const statusLag: PodRule = (ward, { pod, events, workload }) => {
             ? `An event shows that a container of ${name} started ${ago(ward, timeOf(started))}, so its volumes are mounted. Its status still says Pending${pod.status?.podIP ? '' : ', with no IP'}.`
             : `${name} was given to its node ${ago(ward, placedAt)}, and the kubelet has reported nothing about it.`,
           ...(nodesOf(look)?.has(node) ? [`node/${node} itself reports Ready.`] : []),
-          ...(guards.length > 0
-            ? [
-                `Updates of pods/status pass through ${listOf(guards.map((each) => label(each)))}, which may be refusing them.`,
-              ]
-            : []),
+          ...guardEvidence(guards),
         ],
         advice: [
           ...guards.slice(0, 1).map((guard) => ({

@@ -15,7 +15,7 @@ import { prefetchWorkloads, takeCensus, type Pod, type Workload } from './census
 import type { Case, Ward } from './diagnosis.ts';
 import { examine } from './examine.ts';
 import { regroup } from './gathering.ts';
-import { absentNotice, timelineNotice } from './named.ts';
+import { absentNotice, noPodsNotice, timelineNotice } from './named.ts';
 import { terminating, withDeletions } from './terminating.ts';
 import { convalescence, tracesOf } from './traces.ts';
 
@@ -115,14 +115,13 @@ export function stuckPods(look: Look, context: Context, selection: PodSelection)
         return pod ? timelineNotice(ward, pod) : absentNotice(ward, name);
       }),
   );
-  const where = selection.namespace ? ` in ${selection.namespace}` : '';
-  const none: Notice = {
-    code: 'no-pods',
-    summary: `No pod${where} ${selection.selector ? `matches ${selection.selector}` : 'exists'} in context ${context.contextName}.`,
-  };
   const found = gather([withDeletions(running, going), { traces: [], notices }]);
   if (found.traces.length > 0 || isNamed) return found;
-  return gather([found, blindSpots(ward), { traces: [], notices: pods.length === 0 ? [none] : [] }]);
+  return gather([
+    found,
+    blindSpots(ward),
+    { traces: [], notices: pods.length === 0 ? [noPodsNotice(ward, selection)] : [] },
+  ]);
 }
 
 /** Looks again at what was found. A workload is done with when it is seen ready, and a Terminating pod when it is gone. */

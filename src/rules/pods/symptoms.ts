@@ -17,12 +17,37 @@ export function evictionOf(pod: Pod): { reason: string; message: string; at: num
   return { reason, message: pod.status?.message ?? condition?.message ?? '', at };
 }
 
+/** Whether a container's last run was cut short, rather than ended by a reboot or after a long life. */
+export function diedYoung({ lastState }: ContainerStatus): boolean {
+  const last = lastState?.terminated;
+  if (!last || last.reason === 'Unknown') return false;
+  // A run that never began is dated 1970, or not at all.
+  return !timeAt(last.startedAt) || timeAt(last.finishedAt) - timeAt(last.startedAt) < STABLE;
+}
+
 /** Between two crashes a container is Running, and often Ready. It has to outlast its last run to be believed. */
 export function isBetweenCrashes({ state, lastState, restartCount }: ContainerStatus, now: number): boolean {
   const last = lastState?.terminated;
   if (!state?.running || !last || restartCount < 2 || last.reason === 'Unknown') return false;
   const lasted = timeAt(last.finishedAt) - timeAt(last.startedAt);
-  return lasted < STABLE && now - timeAt(state.running.startedAt) < SHORTEST_PROOF + 1.5 * lasted;
+  return lasted < STABLE && now - timeAt(state.running.startedAt) < Math.min(STABLE, SHORTEST_PROOF + 1.5 * lasted);
+}
+
+const isLooping = (status: ContainerStatus, now: number): boolean =>
+  status.restartCount > 1 &&
+  !status.ready &&
+  diedYoung(status) &&
+  (!status.state?.running || now - timeAt(status.state.running.startedAt) < STABLE);
+
+/** A pod that runs to an end is no longer Ready once its first container is done, however well the others work. */
+function isWindingDown({ spec, status }: Pod): boolean {
+  const statuses = status?.containerStatuses ?? [];
+  const isDone = ({ state }: ContainerStatus): boolean => state?.terminated?.exitCode === 0;
+  return (
+    (spec?.restartPolicy ?? 'Always') !== 'Always' &&
+    statuses.some(isDone) &&
+    statuses.every((each) => each.ready || isDone(each))
+  );
 }
 
 /** Since when a pod has been unwell, or undefined if it is well or has simply run to its end. */
@@ -36,10 +61,9 @@ export function unwellSince(pod: Pod, workload: Workload, now: number, isServing
   }
   const statuses = statusesOf(pod);
   if (statuses.some((status) => isBetweenCrashes(status, now))) return bornAt(pod);
-  if (isTrue(pod, 'Ready')) return undefined;
+  if (isTrue(pod, 'Ready') || isWindingDown(pod)) return undefined;
   // Each crash resets the Ready condition's clock.
-  if (pod.status?.phase !== 'Running' || statuses.some(({ restartCount, ready }) => restartCount > 1 && !ready))
-    return bornAt(pod);
+  if (pod.status?.phase !== 'Running' || statuses.some((status) => isLooping(status, now))) return bornAt(pod);
   return timeAt(conditionOf(pod, 'Ready')?.lastTransitionTime) || bornAt(pod);
 }
 

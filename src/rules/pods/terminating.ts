@@ -1,50 +1,93 @@
 import { PODS } from '../../model/builtin-types.ts';
 import { gather, type Cause, type Findings, type Trace } from '../../model/cause.ts';
-import { finalizersOf } from '../../model/objects.ts';
+import { finalizersOf, markedAt } from '../../model/objects.ts';
 import { isTrue } from '../../model/readiness.ts';
 import { addressOf, itemOf, label } from '../../model/resource.ts';
+import { objectsOf, type Proposal } from '../../model/step.ts';
+import { duration } from '../../model/words.ts';
 import { EMPTY } from '../deletion/inventory.ts';
-import { objectScene } from '../deletion/scene.ts';
+import { objectScene, setScene } from '../deletion/scene.ts';
 import { trace } from '../deletion/trace.ts';
-import { nodesOf, timeAt, type Pod } from './census.ts';
+import { controllerOf, nodesOf, timeAt, type Pod } from './census.ts';
 import type { Ward } from './diagnosis.ts';
 
 const LONG_OVERDUE = 15_000;
 
-/**
- * Terminating pods, by the deletion rules. Those probe each pod with dry runs, so where only a person can help, one
- * pod stands for all that are held alike.
- */
-export function terminating({ look, context }: Ward, pods: readonly Pod[]): Findings {
-  const traceOf = (pod: Pod): Findings => trace(look, context, objectScene(look, itemOf(PODS, pod), EMPTY));
+/** Causes whose steps and evidence for one pod do not depend on the pods beside it. */
+const SEPARABLE =
+  /^(controller-(gone|unknown|working|failing)|job-tracking|builtin-finalizer|node-lost|pod-not-stopping)$/;
+
+const traceOf = ({ look, context }: Ward, pod: Pod): Findings =>
+  trace(look, context, objectScene(look, itemOf(PODS, pod), EMPTY));
+
+/** Gives each pod its own trace, with its part of one that was made for all of them. */
+function shareOut({ look }: Ward, model: Trace, pods: readonly Pod[]): Trace[] {
+  const partsOf = (proposals: readonly Proposal[]): Map<string | undefined, Proposal[]> =>
+    Map.groupBy(
+      proposals.flatMap((each): Proposal[] =>
+        each.kind === 'wait' ? each.objects.map((one) => ({ ...each, objects: [one] })) : [each],
+      ),
+      (each) => (each.kind === 'detour' ? undefined : objectsOf(each)[0]?.uid),
+    );
+  const remedies = model.causes.map(({ remedy }) => partsOf(remedy));
+  return pods.map((pod): Trace => {
+    const item = itemOf(PODS, pod);
+    const target = addressOf(item);
+    return {
+      ...model,
+      target,
+      headline: `${label(item)} has been Terminating for ${duration(look.now - (markedAt(pod) ?? 0))}.`,
+      causes: model.causes.map((cause, index) => ({
+        ...cause,
+        affected: [item],
+        remedy: remedies[index]?.get(target.uid) ?? [],
+      })),
+      closing: model.closing.flatMap((each) => (each.kind === 'wait' ? [{ ...each, objects: [target] }] : [])),
+      blockers: [{ item, note: finalizersOf(pod).join(', ') }],
+      remaining: 0,
+    };
+  });
+}
+
+/** Pods with the same finalizers go through the rules together, as in a namespace, where dry runs are a sample. */
+function together(ward: Ward, first: Pod, pods: readonly Pod[]): Trace | undefined {
+  const { look, context } = ward;
+  const items = pods.map((pod) => itemOf(PODS, pod));
+  const scene = setScene(look, addressOf(itemOf(PODS, first)), items, [], 'marked');
+  if (scene.held.length > pods.length) return undefined;
+  const [model] = trace(look, context, scene).traces;
+  const isAlike = ({ code, affected }: Cause): boolean => SEPARABLE.test(code) && affected.length === pods.length;
+  return model?.causes.every(isAlike) ? model : undefined;
+}
+
+/** Where nothing but their node holds pods, only a person can help, and one pod stands for all. */
+function byExample(ward: Ward, first: Pod): Trace | undefined {
+  const [model] = traceOf(ward, first).traces;
+  const isAlike = ({ code, stance }: Cause): boolean =>
+    stance === 'stop' && /^(node-lost|pod-not-stopping)$/.test(code);
+  return model?.causes.every(isAlike) ? model : undefined;
+}
+
+/** Terminating pods, by the deletion rules. Those probe each target, so pods that are held alike are taken as one. */
+export function terminating(ward: Ward, pods: readonly Pod[]): Findings {
+  const { look, context } = ward;
   const groups = Map.groupBy(pods, (pod) => {
-    const { namespace, deletionTimestamp, deletionGracePeriodSeconds, uid } = pod.metadata;
+    const { namespace, deletionTimestamp, deletionGracePeriodSeconds: grace, uid } = pod.metadata;
     const isOverdue = look.now - timeAt(deletionTimestamp) > Math.max(LONG_OVERDUE, context.options.stuckAfter);
-    if (!isOverdue || !deletionGracePeriodSeconds || finalizersOf(pod).length > 0) return uid;
-    const node = pod.spec?.nodeName ?? '';
+    if (grace ? !isOverdue : finalizersOf(pod).length === 0) return uid;
+    const node = grace ? (pod.spec?.nodeName ?? '') : '';
+    const owner = controllerOf(pod);
+    if (finalizersOf(pod).length > 0)
+      return JSON.stringify([node, namespace, finalizersOf(pod), owner?.kind === 'Job' && owner.uid]);
     return `${node} ${isTrue(nodesOf(look)?.get(node), 'Ready') ? (namespace ?? '') : ''}`;
   });
-  const found = look.each([...groups.values()], ([first, ...rest]): Findings[] => {
-    if (!first) return [];
-    const lead = traceOf(first);
-    const [model] = lead.traces;
-    const isAlike = model?.causes.every(
-      ({ code, stance }) => stance === 'stop' && /^(node-lost|pod-not-stopping)$/.test(code),
-    );
-    if (!model || !isAlike) return [lead, ...look.each(rest, traceOf)];
-    const traces = rest.map((pod): Trace => {
-      const item = itemOf(PODS, pod);
-      const causes = model.causes.map((cause) => ({ ...cause, affected: [item] }));
-      return {
-        ...model,
-        target: addressOf(item),
-        headline: `${label(item)} is Terminating too.`,
-        causes,
-        closing: [],
-        blockers: [],
-      };
-    });
-    return [lead, { traces, notices: [] }];
+  const found = look.each([...groups.values()], (group): Findings[] => {
+    const [first, second] = group;
+    const model =
+      first && second && (finalizersOf(first).length > 0 ? together(ward, first, group) : byExample(ward, first));
+    return model
+      ? [{ traces: shareOut(ward, model, group), notices: [] }]
+      : look.each(group, (pod) => traceOf(ward, pod));
   });
   return gather(found.flat());
 }

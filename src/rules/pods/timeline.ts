@@ -61,6 +61,17 @@ export function isHistory(pod: Pod, events: readonly Event[], warning: Event): b
   });
 }
 
+/** Whether a placed pod still waits for its volumes or its network, by its status and by its events alike. */
+export function lacksSandbox(pod: Pod, events: readonly Event[]): boolean {
+  return (
+    stageByStatus(pod) === STAGES.indexOf('attaching') &&
+    pod.status?.phase === 'Pending' &&
+    !pod.status.podIP &&
+    statusesOf(pod).every(({ state }) => /^(ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? '')) &&
+    events.every((event) => stageOf(event) < STAGES.indexOf('sandbox') && event.reason !== 'NetworkNotReady')
+  );
+}
+
 export const standingWarnings = (pod: Pod, events: readonly Event[]): Event[] =>
   events.filter((event) => event.type === 'Warning' && !isHistory(pod, events, event)).reverse();
 

@@ -1,4 +1,4 @@
-import type { V1PersistentVolume } from '@kubernetes/client-node';
+import type { V1NodeSelectorTerm, V1PersistentVolume } from '@kubernetes/client-node';
 import { CLAIMS, VOLUMES } from '../../model/builtin-types.ts';
 import type { CauseCode } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
@@ -7,7 +7,7 @@ import { isTrue } from '../../model/readiness.ts';
 import { itemOf, referenceTo } from '../../model/resource.ts';
 import { listOf, unique } from '../../model/words.ts';
 import { claimsOf } from '../deletion/blockers.ts';
-import { bornAt, directory, nodesOf, type Node, type Pod } from './census.ts';
+import { bornAt, directory, isLive, nodesOf, type Node, type Pod } from './census.ts';
 import type { Claim } from './claim.ts';
 import {
   atNode,
@@ -25,13 +25,23 @@ import {
 } from './diagnosis.ts';
 import { ailmentOf, downNodes } from './node-down.ts';
 import { PRESSURES, relievedAt, underPressure } from './node-pressure.ts';
-import { barringTaints, isHealthTaint, isSelected, spellSelection, spellTaint, spellTerms } from './placement.ts';
+import {
+  barringTaints,
+  isHealthTaint,
+  isSelected,
+  meetsAny,
+  spellSelection,
+  spellTaint,
+  spellTerms,
+} from './placement.ts';
 import { beyondAll, shortOf } from './resources.ts';
 
 /** The scheduler tries every waiting pod again at least this often. */
 const RETRY = 330_000;
 const SHALLOW =
   /taint|were unschedulable|node affinity\/selector|node selector|NodeAffinity|requested (node name|hostname)/;
+const ELSEWHERE = /volume node affinity|PersistentVolume's node affinity|volume zone/;
+const KEPT_APART = /anti-affinity|topology spread/;
 
 export function schedulerMessage({ pod, warnings }: Patient): string {
   const said =
@@ -51,12 +61,31 @@ function reasonsIn(message: string): { nodes: number; text: string }[] {
 }
 
 /** The nodes that the pod selects, and those of them that it could use if they were healthy. */
-function candidates({ look }: Ward, pod: Pod): { selected: Node[]; open: Node[] } | undefined {
-  const nodes = nodesOf(look);
-  const key = JSON.stringify([pod.spec?.nodeSelector, pod.spec?.affinity?.nodeAffinity, pod.spec?.tolerations]);
-  return look.once(`candidates ${key}`, () => {
-    const selected = nodes && [...nodes.values()].filter((node) => isSelected(pod, node));
-    return selected && { selected, open: selected.filter((node) => barringTaints(pod, node).every(isHealthTaint)) };
+function candidates(ward: Ward, pod: Pod): { selected: Node[]; open: Node[]; isPinned: boolean } | undefined {
+  const nodes = nodesOf(ward.look);
+  const pins = pinsOf(ward, pod).map(({ terms }) => terms);
+  const key = JSON.stringify([pod.spec?.nodeSelector, pod.spec?.affinity?.nodeAffinity, pod.spec?.tolerations, pins]);
+  return ward.look.once(`candidates ${key}`, () => {
+    if (!nodes) return undefined;
+    const chosen = [...nodes.values()].filter((node) => isSelected(pod, node));
+    // Where its volumes leave it some nodes, what stops those is the cause, and the conflict on the others is not.
+    const near = pins.length > 0 ? chosen.filter((node) => pins.every((terms) => meetsAny(terms, node))) : [];
+    const selected = near.length > 0 ? near : chosen;
+    const open = selected.filter((node) => barringTaints(pod, node).every(isHealthTaint));
+    return { selected, open, isPinned: near.length > 0 };
+  });
+}
+
+/** The pod's claims whose volumes can be reached from some nodes only. */
+function pinsOf({ look, census }: Ward, pod: Pod): { claim: Claim; terms: V1NodeSelectorTerm[] }[] {
+  return claimsOf(pod).flatMap((name) => {
+    const [claims, volumes] = look.all(
+      () => directory<Claim>(look, census, CLAIMS),
+      () => directory<Stored<V1PersistentVolume>>(look, census, VOLUMES),
+    );
+    const claim = claims?.(name, pod.metadata.namespace);
+    const terms = volumes?.(claim?.spec?.volumeName ?? '')?.spec?.nodeAffinity?.required?.nodeSelectorTerms;
+    return claim && terms ? [{ claim, terms }] : [];
   });
 }
 
@@ -71,9 +100,10 @@ export const unschedulable: PodRule = (ward, patient) => {
   const message = pod.spec?.nodeName ? '' : schedulerMessage(patient);
   if (!message) return undefined;
   const said = quoted('The scheduler', message);
-  const deep = reasonsIn(message).filter(({ text }) => !SHALLOW.test(text));
   const found = candidates(ward, pod);
-  const { selected = [], open = [] } = found ?? {};
+  const { selected = [], open = [], isPinned = false } = found ?? {};
+  const reasons = reasonsIn(message).filter(({ text }) => !SHALLOW.test(text));
+  const deep = reasons.filter(({ text }) => !(isPinned && ELSEWHERE.test(text)));
   const own = (code: CauseCode, problem: string, next: string, ...evidence: string[]): Diagnosis => ({
     ...atWorkload(workload),
     code,
@@ -93,16 +123,30 @@ export const unschedulable: PodRule = (ward, patient) => {
     return { ...atWorkload(workload), code: 'unschedulable', identity: 'no nodes', explain };
   }
   if (found ? selected.length === 0 : deep.length === 0 && /affinity|selector/.test(message))
-    return own(
-      'node-affinity',
-      `selects no node that ${found ? 'exists' : 'it may use'}`,
-      'Label or add such a node, or correct the selection',
-      `It requires ${spellSelection(pod)}.`,
-    );
+    return {
+      ...own(
+        'node-affinity',
+        `can run nowhere: no node${found ? '' : ' that is open to them'} matches what the pods select`,
+        'Label or add such a node, or correct the selection',
+        `They require ${spellSelection(pod)}.`,
+      ),
+      identity: spellSelection(pod),
+    };
   if (found && open.length === 0) return tainted(ward, pod, selected, said);
   if (beyondAll(pod, open).length > 0) return shortOf(ward, patient, [], open, said);
   const refusing = deep.reduce((most, { nodes }) => Math.max(most, nodes), 0);
-  const sick = sickNodes(ward, pod, open, refusing, message);
+  // Replicas that must keep apart need every node. If one has none of them and is out of use, it is the cause.
+  const isSpread = deep.length > 0 && deep.every(({ text }) => KEPT_APART.test(text));
+  const taken = ward.look.once(
+    `nodes of ${workload.item.metadata.uid}`,
+    () => new Set(workload.pods.filter(isLive).map(({ spec }) => spec?.nodeName)),
+  );
+  const vacant = open.filter(({ metadata }) => !taken.has(metadata.name));
+  const isOneEach = isSpread && open.length - vacant.length >= refusing;
+  // The scheduler's counts also take in the nodes that its volumes rule out.
+  const sick = isOneEach
+    ? sickNodes(ward, pod, vacant, 1, message)
+    : sickNodes(ward, pod, open, Math.min(refusing, isPinned ? open.length : Infinity), message);
   if (sick) return sick;
 
   const says = (pattern: RegExp): boolean => deep.some(({ text }) => pattern.test(text));
@@ -112,7 +156,7 @@ export const unschedulable: PodRule = (ward, patient) => {
       'has affinity or spread rules that no node can meet',
       'Add nodes or zones, run fewer replicas, or make the rule a preference',
     );
-  if (says(/volume node affinity|PersistentVolume's node affinity|volume zone/)) return volumeZone(ward, patient, said);
+  if (says(ELSEWHERE)) return volumeZone(ward, patient, said);
   const lacking = deep.flatMap(
     ({ text }) => /^Insufficient (\S+)/.exec(text)?.[1] ?? (text === 'Too many pods' ? 'pods' : []),
   );
@@ -123,11 +167,20 @@ export const unschedulable: PodRule = (ward, patient) => {
       'needs a host port that is taken on every node',
       'Drop the hostPort, or run no more replicas than nodes',
     );
+  if (!found && /node\.kubernetes\.io\/(not-ready|unreachable)/.test(message)) {
+    const explain: Diagnosis['explain'] = () => ({
+      summary: 'The nodes that these pods could run on are not ready.',
+      evidence: [said],
+      advice: [describeNode(ward, [], 'Do not tolerate the taint. Ask someone who may read nodes to look at them')],
+    });
+    return { ...atWorkload(workload), code: 'node-lost', identity: 'unread nodes', explain };
+  }
+  if (deep.length < reasons.length && deep.length === 0) return volumeZone(ward, patient, said);
   if (!found && message.includes('taint'))
     return own(
       'untolerated-taint',
       'tolerates the taints of no node',
-      'If it belongs on those nodes, add the toleration',
+      'Ask someone who may read nodes whether they are healthy. If so, and it belongs there, add the toleration',
     );
   return own('unschedulable', 'cannot be scheduled', 'Provide what the scheduler names, or ask for less');
 };
@@ -201,16 +254,7 @@ function tainted(ward: Ward, pod: Pod, selected: readonly Node[], said: string):
 }
 
 function volumeZone(ward: Ward, { pod, workload }: Patient, said: string): Diagnosis {
-  const { look, census } = ward;
-  const [claims, volumes] = look.all(
-    () => directory<Claim>(look, census, CLAIMS),
-    () => directory<Stored<V1PersistentVolume>>(look, census, VOLUMES),
-  );
-  const pinned = claimsOf(pod).flatMap((name) => {
-    const claim = claims?.(name, pod.metadata.namespace);
-    const where = spellTerms(volumes?.(claim?.spec?.volumeName ?? '')?.spec?.nodeAffinity?.required?.nodeSelectorTerms);
-    return claim && where ? [{ claim, where }] : [];
-  });
+  const pinned = pinsOf(ward, pod);
   return {
     ...atWorkload(workload),
     ...(pinned[0] && { subject: referenceTo(itemOf(CLAIMS, pinned[0].claim)) }),
@@ -218,7 +262,7 @@ function volumeZone(ward: Ward, { pod, workload }: Patient, said: string): Diagn
     explain: (cases) => ({
       summary: `The volumes of ${workloadList(cases)} are where no usable node is.`,
       evidence: [
-        ...pinned.map(({ claim, where }) => `The volume of claim ${claim.metadata.name} needs ${where}.`),
+        ...pinned.map(({ claim, terms }) => `The volume of claim ${claim.metadata.name} needs ${spellTerms(terms)}.`),
         said,
       ],
       advice: [
