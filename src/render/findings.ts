@@ -63,7 +63,7 @@ function writeDetails(page: Page, { evidence, advice }: Cause): void {
   page.gap();
 }
 
-function writeTree(page: Page, { target, blockers }: Trace): void {
+function writeTree(page: Page, { target, blockers, name: title }: Trace): void {
   const root = blockers.find(({ item }) => item.metadata.uid === target.uid);
   if (blockers.length === (root ? 1 : 0) && !root?.note) return;
   const home = homeOf([target]);
@@ -71,7 +71,7 @@ function writeTree(page: Page, { target, blockers }: Trace): void {
     blockers.filter((each) => each !== root),
     ({ holdsUp }) => holdsUp ?? target.uid,
   );
-  const rows = [{ branch: '', name: label(target, home), note: root?.note ?? '' }];
+  const rows = [{ branch: '', name: title ?? label(target, home), note: root?.note ?? '' }];
   const drawn = new Set<string>();
   const draw = (all: Trace['blockers'], indent: string): void => {
     const fresh = all

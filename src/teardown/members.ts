@@ -10,6 +10,8 @@ import { listType, readObject, type Crd } from '../rules/deletion/inventory.ts';
 export interface Members {
   /** Every object that the manifests name, whether or not it exists. */
   readonly named: readonly Address[];
+  /** Those that are looked for in the context's namespace, because neither they nor -n name one. */
+  readonly defaulted: readonly Address[];
   readonly live: readonly Item[];
   /** The places of those that the manifests mark to be kept. */
   readonly marked: ReadonlySet<string>;
@@ -29,6 +31,7 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
     ),
   );
   const unserved: Manifest[] = [];
+  const defaulted: Address[] = [];
   const marked = new Set<string>();
   const all = selection.manifests.flatMap((manifest): Address[] => {
     const { apiVersion, kind, name, source } = manifest;
@@ -56,6 +59,8 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
       );
     }
     if (manifest.keep) marked.add(placeOf(type.group, type.kind, namespace, name));
+    if (type.namespaced && !manifest.namespace && !selection.isNamespaceGiven)
+      defaulted.push({ type, namespace, name });
     return [{ type, namespace, name }];
   });
   look.each(
@@ -66,6 +71,7 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
   const collections = Map.groupBy(named, ({ type, namespace }) => `${typeName(type)} ${namespace ?? ''}`);
   return {
     named,
+    defaulted,
     marked,
     unserved,
     live: look.each([...collections.values()], (addresses) => liveAmong(look, addresses)).flat(),

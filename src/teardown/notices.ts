@@ -4,13 +4,15 @@ import type { Context } from '../model/context.ts';
 import { preferredTypes } from '../model/discovery.ts';
 import type { Look } from '../model/look.ts';
 import { isMarked } from '../model/objects.ts';
-import { addressOf, label, referenceTo, type Item } from '../model/resource.ts';
+import { addressOf, label, placeOfItem, referenceTo, type Address, type Item } from '../model/resource.ts';
 import { count, listOf, unique, uniqueBy } from '../model/words.ts';
 import { ownersOf } from '../rules/deletion/owners.ts';
 import { controllersOf, isHeld } from './controllers.ts';
 import { isKind } from './family.ts';
-import type { Guard } from './guard.ts';
+import { keptBy, type Guard } from './guard.ts';
 import type { Scope } from './scope.ts';
+
+const MOST_HINTS = 3;
 
 const names = (items: readonly Item[], most: number = 8): string =>
   listOf(
@@ -23,25 +25,24 @@ const reason = ({ kept, why, foreign }: Guard): string =>
 
 export function keptNotices(context: Context, { guards }: Scope): Notice[] {
   const words = context.words ?? [];
+  const liftable = guards.filter(({ isLiftable }) => isLiftable);
+  const what = liftable.length > 1 ? 'all that is kept for objects outside the set' : 'it all the same';
+  const advice = {
+    text: `To delete ${what}${words.includes('-') ? ', pipe the same manifests to' : ''}`,
+    command: unstick(
+      context,
+      ...words,
+      '--include-foreign',
+      ...(context.options.keepVolumes ? ['--keep-volumes'] : []),
+    ),
+  };
   return guards.map((guard) => {
-    const { kept, support = [], foreign, isLiftable } = guard;
+    const { kept, support = [], foreign } = guard;
     return {
       code: 'kept',
       summary: `Keeping ${names(kept)}: ${reason(guard)}.${support.length > 0 ? ` That also keeps ${names(support, 12)}.` : ''}`,
       affected: [...kept, ...support, ...foreign].map(referenceTo),
-      advice: isLiftable
-        ? [
-            {
-              text: `To delete it all the same${words.includes('-') ? ', pipe the same manifests to' : ''}`,
-              command: unstick(
-                context,
-                ...words,
-                '--include-foreign',
-                ...(context.options.keepVolumes ? ['--keep-volumes'] : []),
-              ),
-            },
-          ]
-        : [],
+      advice: guard === liftable.at(-1) ? [advice] : [],
     };
   });
 }
@@ -54,20 +55,45 @@ export function overruledNotices({ overruled }: Scope): Notice[] {
   }));
 }
 
-export function absentNotices({ named, live, unserved }: Scope): Notice[] {
-  const absent = named.length - live.length + unserved.length;
+/** The last word of a run: a guard can come or go between waves, and its warning has scrolled away. */
+export function remainingNotices({ guards }: Scope): Notice[] {
+  const kept = unique(keptBy(guards));
+  return kept.length > 0
+    ? [{ code: 'still-kept', summary: `Kept, and still there: ${names(kept)}.`, affected: kept.map(referenceTo) }]
+    : [];
+}
+
+export function absentNotices(look: Look, context: Context, { named, live, unserved, defaulted }: Scope): Notice[] {
+  const present = new Set(live.map(placeOfItem));
+  const absent = named.filter((address) => !present.has(placeOfItem(address)));
+  const total = absent.length + unserved.length;
+  if (total === 0) return [];
+  const which = absent.length > 0 ? `: ${listOf(absent.map((address) => label(address)))}` : '';
   const kinds =
     unserved.length > 0
       ? ` The cluster does not serve ${listOf(unique(unserved.map(({ kind, apiVersion }) => `${kind} (${apiVersion})`)))}.`
       : '';
-  return absent > 0
-    ? [
-        {
-          code: 'not-found',
-          summary: `${count(absent, 'object of the set does', 'objects of the set do')} not exist.${kinds}`,
-        },
-      ]
-    : [];
+  const homes = defaulted.some((address) => present.has(placeOfItem(address))) ? [] : homesOf(look, defaulted);
+  return [
+    {
+      code: 'not-found',
+      summary: `${count(total, 'object of the set does', 'objects of the set do')} not exist${which}.${kinds}`,
+      advice: homes.map((namespace) => ({
+        text: `They name no namespace, and ${namespace} has objects of these names. If those are meant`,
+        command: unstick(context, 'diff', ...(context.words ?? []), '-n', namespace),
+      })),
+    },
+  ];
+}
+
+/** The namespaces that hold namesakes of these, for someone who forgot -n. */
+function homesOf(look: Look, addresses: readonly Address[]): string[] {
+  const byType = [...Map.groupBy(addresses, ({ type }) => type)].slice(0, MOST_HINTS);
+  const namesakes = look.each(byType, ([type, some]) => {
+    const wanted = new Set(some.map(({ name }) => name));
+    return look.glance(type, { form: 'metadata' }).filter(({ metadata }) => wanted.has(metadata.name));
+  });
+  return unique(namesakes.flat().flatMap(({ metadata }) => metadata.namespace ?? [])).slice(0, MOST_HINTS);
 }
 
 /** The GitOps object that will put an object back. */

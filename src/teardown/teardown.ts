@@ -14,13 +14,13 @@ import { keepVolumes, volumeNotices } from '../rules/deletion/volumes.ts';
 import { isHeld } from './controllers.ts';
 import { dependentNotices } from './dependents.ts';
 import { isKind, isWorkload } from './family.ts';
-import { keptBy } from './guard.ts';
 import {
   absentNotices,
   keptNotices,
   overruledNotices,
   plainDeleteNotices,
   recreatedCauses,
+  remainingNotices,
   trackedNotices,
 } from './notices.ts';
 import { scopeOf, type Memory, type Scope } from './scope.ts';
@@ -62,15 +62,22 @@ export function teardown(
   const notices = [
     ...keptNotices(context, scope),
     ...(isFirst
-      ? [...overruledNotices(scope), ...dependents, ...tracked, ...volumes, ...plain, ...absentNotices(scope)]
+      ? [
+          ...overruledNotices(scope),
+          ...dependents,
+          ...tracked,
+          ...volumes,
+          ...plain,
+          ...absentNotices(look, context, scope),
+        ]
       : []),
   ];
   const [current, ...later] = waves;
   // The last wave can go with an earlier one, so that the plan's own last step is never reached.
   const isSettling = look.now < (memory.busyAt ?? -Infinity) + SETTLE;
-  if (!current && recreated.length === 0 && !isSettling) return { traces: [], notices, scope };
+  if (!current && recreated.length === 0 && !isSettling)
+    return { traces: [], notices: isFirst ? notices : [...notices, ...remainingNotices(scope)], scope };
 
-  const kept = new Set(keptBy(scope.guards)).size;
   const settle: Wait = {
     kind: 'wait',
     stage: 'finalized',
@@ -82,7 +89,7 @@ export function teardown(
   const base: Trace = {
     target,
     headline: `Tearing down ${selection.title}.`,
-    success: `${selection.title} is torn down${kept > 0 ? `, but for ${count(kept, 'object that is', 'objects that are')} kept` : ''}.${caveat}`,
+    success: `The teardown of ${selection.title} is finished.${caveat}`,
     name: `the teardown of ${selection.title}`,
     causes: recreated,
     closing: [],

@@ -66,6 +66,7 @@ test.concurrent('an object that its owner lets go of between waves keeps its nam
     ['delete deployments retain/db'],
     expect.stringContaining('outside the set: configmap/backup'),
   ]);
+  expect(text).toContain('Kept, and still there: namespace/retain.');
 });
 
 test.concurrent("a controller is kept for another team's Service that carries its finalizer", async () => {
@@ -166,5 +167,16 @@ test.concurrent('old manifests find their objects, and a live Secret that Helm k
   expect([(await user.json('delete -f - --yes', bundle(...set))).code, user.writes()]).toEqual([
     0,
     ['delete deployments legacy/web', 'delete configmaps legacy/lower'],
+  ]);
+});
+
+test.concurrent('someone who forgets -n is told where the objects are', async () => {
+  await addNamespace(cluster, 'released', configMap('released', 'forgotten'));
+  const user = new User(cluster);
+  const { code, all } = await user.run('delete -f - --yes', bundle(object('v1', 'ConfigMap', undefined, 'forgotten')));
+  expect([code, user.writes(), all]).toEqual([
+    0,
+    [],
+    expect.stringMatching(/not exist: configmap\/forgotten in default.* diff delete -f - -n released/),
   ]);
 });
