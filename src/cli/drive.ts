@@ -1,3 +1,4 @@
+import type { Notice } from '../model/cause.ts';
 import type { Selection } from '../model/context.ts';
 import type { RunResult } from '../model/result.ts';
 import { homeOf } from '../model/step.ts';
@@ -25,7 +26,7 @@ export interface Task {
   readonly selection?: Selection;
   readonly restrict?: Restriction;
   /** What to say when there is nothing else to. */
-  readonly allClear?: string;
+  readonly allClear?: string | ((notices: readonly Notice[]) => string);
 }
 
 export function taskFor(selection: Selection, mode: Task['mode']): Task {
@@ -71,7 +72,8 @@ function writeLook(
   { mode, allClear }: Task,
 ): void {
   writeContext(page, cluster);
-  if (traces.length === 0 && (allClear || notices.length === 0)) page.say(allClear ?? 'Nothing is stuck.');
+  const clear = typeof allClear === 'function' ? allClear(notices) : allClear;
+  if (traces.length === 0 && (clear || notices.length === 0)) page.say(clear ?? 'Nothing is stuck.');
   if (mode === 'scan' && traces.length > 0) {
     page.say(`Found ${count(causes.length, 'cause')}.`);
     writeCauses(page, causes);

@@ -6,6 +6,7 @@ import type { Entry, WayBack } from '../model/history.ts';
 import type { KubeObject } from '../model/objects.ts';
 import type { Cluster } from '../model/report.ts';
 import { summarize, type Write } from '../model/step.ts';
+import { copyOf } from './copy.ts';
 import { HEARTBEAT, JOURNAL_FILE, JOURNAL_FORMAT, journalFolder } from './format.ts';
 
 interface Opened {
@@ -38,19 +39,16 @@ export class Journal {
     const n = ++this.entries;
     try {
       const { folder } = await (this.opened ??= this.open());
-      const copies = objects.map(({ kind = '', metadata }, index) => {
+      const files = objects.map((object, index) => {
+        const { kind = '', metadata } = object;
         const name = [n, index || undefined, kind.toLowerCase(), metadata.namespace, metadata.name]
           .filter(Boolean)
           .join('_');
-        return `objects/${name.replace(/[^\w.-]/g, '-').slice(0, 150)}.json`;
+        return { object, file: `objects/${name.replace(/[^\w.-]/g, '-').slice(0, 150)}.json` };
       });
-      for (const [index, copy] of copies.entries()) {
-        await writeFile(path.join(folder, copy), `${JSON.stringify(objects[index], undefined, 2)}\n`, {
-          mode: 0o600,
-          flag: 'wx',
-          flush: true,
-        });
-      }
+      for (const { object, file } of files)
+        await writeFile(path.join(folder, file), copyOf(object), { mode: 0o600, flag: 'wx', flush: true });
+      const copies = files.map(({ file }) => file);
       const { risk, address, change } = write;
       await this.append({ type: 'intent', n, summary: summarize([write]), risk, address, change, copies, ...role });
       return n;

@@ -1,5 +1,5 @@
 import { isNamespaceGoing } from '../controllers/workloads.ts';
-import { API_SERVICES, CLAIMS } from '../model/builtin-types.ts';
+import { API_SERVICES, CLAIMS, CRDS, NAMESPACES, VOLUMES } from '../model/builtin-types.ts';
 import { gather, type Cause, type Findings, type Notice } from '../model/cause.ts';
 import { kubectl, unstick } from '../model/commands.ts';
 import type { Context } from '../model/context.ts';
@@ -9,12 +9,16 @@ import { fieldAt, isMarked, textAt, type KubeObject } from '../model/objects.ts'
 import { recreation } from '../model/recreation.ts';
 import { label, referenceTo, sameType } from '../model/resource.ts';
 import type { Write } from '../model/step.ts';
-import { count, listOf } from '../model/words.ts';
+import { count, listOf, uniqueBy } from '../model/words.ts';
 import { checkedAlone } from './deletion/admission.ts';
 import { cannotRead } from './deletion/targets.ts';
 import { lone } from './deletion/trace.ts';
 
 const NAMED_COPIES = 10;
+
+/** `kubectl apply` repeats the object in an annotation, and those may hold 256 KiB in all. */
+const isTooLargeToApply = (copy: KubeObject | undefined): boolean =>
+  Buffer.byteLength(JSON.stringify([copy, copy?.metadata.annotations])) > 200_000;
 
 /** What can be put back of a past run without overwriting a later change. Detours are put back by then. */
 export function undo(
@@ -40,6 +44,7 @@ export function undo(
         context,
         past,
         lasting.filter((entry) => !isReversible(entry)),
+        copyOf,
       ),
     },
   ]);
@@ -128,25 +133,43 @@ function isStillClaimed(look: Look, volume: KubeObject): boolean {
   return claim !== undefined && claim.metadata.uid === uid && !isMarked(claim) && !isNamespaceGoing(look, namespace);
 }
 
-function beyondUndo(context: Context, { run }: PastRun, entries: readonly Entry[]): Notice[] {
-  if (entries.length === 0) return [];
-  const copies = entries.flatMap((entry) => entry.copies);
+/** What others are made in comes first. A teardown deleted the rest with dependents first, so that order is reversed. */
+function inOrderOfCreation(entries: readonly Entry[]): Entry[] {
+  const isContainer = ({ address: { type } }: Entry): boolean => sameType(type, NAMESPACES) || sameType(type, CRDS);
+  return [...entries.filter(isContainer), ...entries.filter((entry) => !isContainer(entry)).reverse()];
+}
+
+function beyondUndo(
+  context: Context,
+  { run }: PastRun,
+  all: readonly Entry[],
+  copyOf: (entry: Entry) => KubeObject | undefined,
+): Notice[] {
+  if (all.length === 0) return [];
+  // An object's first copy is the one with all of its finalizers.
+  const entries = inOrderOfCreation(
+    uniqueBy(all, ({ n, address, change }) => (change.op === 'finalize' ? n : (address.uid ?? n))),
+  );
+  const copies = entries.flatMap((entry) => entry.copies.map((file) => ({ entry, file })));
   const more =
     copies.length > NAMED_COPIES
       ? [{ text: `To list all ${count(copies.length, 'copy', 'copies')}`, command: unstick(context, 'history', run) }]
       : [];
-  const advice = copies.slice(0, NAMED_COPIES).map((copy) => ({
-    text: 'To make a new object from its saved copy',
-    command: kubectl(context, 'apply', '-f', copy),
+  const advice = copies.slice(0, NAMED_COPIES).map(({ entry, file }) => ({
+    text: sameType(entry.address.type, VOLUMES)
+      ? "First take spec.claimRef.uid out of this volume's copy. With it the volume is Released at once, and the policy Delete destroys its data"
+      : 'To make a new object from its saved copy',
+    command: kubectl(context, isTooLargeToApply(copyOf({ ...entry, copies: [file] })) ? 'create' : 'apply', '-f', file),
   }));
+  const addresses = uniqueBy(entries, ({ n, address }) => address.uid ?? n).map(({ address }) => address);
   return [
     {
       code: 'cannot-undo',
       summary: `A deletion cannot be undone, and no finalizer can be put back: ${listOf(
-        entries.map(({ address }) => label(address)),
+        addresses.map((address) => label(address)),
         NAMED_COPIES,
-      )}. A copy needs its namespace and its type to exist, and brings its finalizers with it.`,
-      affected: entries.map(({ address }) => referenceTo(address)),
+      )}. A copy needs its namespace, its type and its owners to exist, and brings its finalizers with it.`,
+      affected: addresses.map(referenceTo),
       advice: [...advice, ...more],
     },
   ];

@@ -3,6 +3,7 @@ import { faultProxy } from '../harness/fault-proxy.ts';
 import {
   account,
   binding,
+  boundClaim,
   clusterRole,
   configMap,
   crd,
@@ -179,4 +180,41 @@ test.concurrent('someone who forgets -n is told where the objects are', async ()
     [],
     expect.stringMatching(/not exist: configmap\/forgotten in default.* diff delete -f - -n released/),
   ]);
+});
+
+test.concurrent("undo's commands make again what a teardown deleted, as they are given", async () => {
+  const template = { spec: { restartPolicy: 'Never', containers: [{ name: 'c', image: 'none' }] } };
+  const set = [
+    namespace('again'),
+    object('batch/v1', 'Job', 'again', 'once', [], { spec: { suspend: true, template } }),
+    object('v1', 'ConfigMap', 'again', 'large', [], { data: { text: 'x'.repeat(300_000) } }),
+    service('again', 'web'),
+    deployment('again', 'web', 0),
+  ];
+  await addNamespace(cluster, 'again', ...set.slice(1));
+  const user = new User(cluster);
+  expect((await user.run('delete -f - --yes', bundle(...set))).code).toBe(0);
+  const { stdout } = await user.run('undo');
+  for (const [, verb, file] of stdout.matchAll(/kubectl (apply|create) -f (\S+)/g))
+    await cluster.kubectl(verb!, '-f', file!);
+  const made = await cluster.kubectl(
+    '-n',
+    'again',
+    'get',
+    'job/once',
+    'cm/large',
+    'svc/web',
+    'deploy/web',
+    '-o',
+    'name',
+  );
+  expect(made.trim().split('\n')).toHaveLength(4);
+});
+
+test.concurrent("undo warns that a volume's copy names its old claim", async () => {
+  const set = boundClaim('old', 'volume').slice(0, 1);
+  await cluster.create(...set);
+  const user = new User(cluster);
+  expect((await user.run('delete -f - --yes', bundle(...set))).code).toBe(0);
+  expect((await user.run('undo')).all).toMatch(/spec\.claimRef\.uid .* kubectl apply -f \S+old-volume\.json/);
 });

@@ -54,7 +54,8 @@ export const remove: Command = {
     } as const;
     return drive(connection, settings, {
       ...taskFor(selection, isDiff ? 'diff' : 'fix'),
-      allClear: 'Nothing is left to delete.',
+      allClear: (notices) =>
+        `Nothing is left to delete${notices.some(({ code }) => code === 'kept') ? ', apart from what is kept' : ''}.`,
     });
   },
 };

@@ -88,7 +88,11 @@ function explain(
   );
   switch (kind) {
     case 'name':
-      return { summary: `The image ${image} cannot be found.`, evidence, advice: [rename] };
+      return {
+        summary: `The image ${image} ${/invalid reference|couldn't parse/.test(message) ? 'has no valid name' : 'cannot be found'}.`,
+        evidence,
+        advice: [rename],
+      };
     case 'ambiguous':
     case 'credentials': {
       const secrets = pullSecretsOf(pod);
