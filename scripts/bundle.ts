@@ -15,6 +15,23 @@ const leaveOutRefresh: Plugin = {
   },
 };
 
+/** Loading string-width's Unicode tables takes some 30 ms, and ASCII text needs none of them. */
+const deferStringWidth: Plugin = {
+  name: 'defer-string-width',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^string-width$/, namespace: 'file' }, ({ resolveDir }) => ({
+      path: path.basename(resolveDir),
+      namespace: 'deferred',
+      pluginData: resolveDir,
+    }));
+    bundler.onLoad({ filter: /./, namespace: 'deferred' }, ({ pluginData }) => ({
+      contents: `export default (text, options) =>
+        /^[ -~]*$/.test(text) ? text.length : require('string-width').default(text, options);`,
+      resolveDir: pluginData as string,
+    }));
+  },
+};
+
 /** Writes the whole program as one CommonJS file, which is what a single executable embeds. */
 export async function bundle(): Promise<Metafile> {
   const { metafile } = await build({
@@ -26,7 +43,7 @@ export async function bundle(): Promise<Metafile> {
     platform: 'node',
     target: 'node24',
     format: 'cjs',
-    plugins: [leaveOutRefresh],
+    plugins: [leaveOutRefresh, deferStringWidth],
     // yargs reads import.meta.url, which CommonJS lacks.
     define: { 'import.meta.url': 'importMetaUrl' },
     banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },

@@ -23,6 +23,7 @@ import { contentOf, isTarget, type Rule, type Scene } from './scene.ts';
 import { unexplained } from './unexplained.ts';
 import { unreadable } from './unreadable.ts';
 import { keepVolumes, volumeNotices } from './volumes.ts';
+import { allHooks } from './webhooks.ts';
 
 /** A new cause is one more rule here. Their order is the order in which causes are shown. */
 const RULES: readonly Rule[] = [
@@ -65,7 +66,11 @@ export function trace(look: Look, context: Context, scene: Scene, given: readonl
 }
 
 function causesOf(look: Look, context: Context, scene: Scene, given: readonly Cause[]): Cause[] {
-  const [down, ...found] = look.each([controllerManager, ...RULES], (rule) => rule(look, context, scene));
+  const [[down, ...found]] = look.all(
+    () => look.each([controllerManager, ...RULES], (rule) => rule(look, context, scene)),
+    // Admission will want these, and asking now saves it a round trip.
+    () => scene.held.length > 0 && allHooks(look),
+  );
   if (down?.length) return down;
   const gated = [...found.flat(), ...given].map((cause) => gate(context, scene.target, cause));
   const vetted = holdBack(context, scene.of, mergeCauses(admission(look, context, scene, gated)));
