@@ -1,7 +1,18 @@
 import { beforeAll, expect, test } from '@jest/globals';
 import { admissionServer } from '../harness/admission-server.ts';
 import { MINOR } from '../harness/binaries.ts';
-import { configMap, HOLD, object, pod, policy, service, version, webhook } from '../harness/objects.ts';
+import {
+  binding,
+  clusterRole,
+  configMap,
+  HOLD,
+  object,
+  pod,
+  policy,
+  service,
+  version,
+  webhook,
+} from '../harness/objects.ts';
 import { freePorts, start, until } from '../harness/processes.ts';
 import { addCrd, addNamespace, deleteNamespace, remove, storedUnder, untilRefused } from '../harness/scenes.ts';
 import { since, useCluster } from '../harness/suite.ts';
@@ -120,6 +131,28 @@ test.concurrent('a live webhook that denies is quoted and obeyed, behind a dead 
   expect([code, codes.includes('admission-denied'), text.includes('not on a Friday')]).toEqual([1, true, true]);
   expect(await hooksOf('deny-a', 'mutating')).toEqual(before);
   expect(user.writes().filter((write) => !write.includes('mutatingwebhook'))).toEqual([]);
+});
+
+test.concurrent.each([
+  ['its Service', 'seen-service', DOWN],
+  ["the namespace's condition", 'seen-url', { url: 'https://127.0.0.1:1/' }],
+])('someone who may only read learns of a dead webhook from %s', async (_, name, backend) => {
+  await behindWebhook(name, webhook(name, backend, 'configmaps', [name]));
+  await cluster.create(clusterRole(name, ['*'], ['*'], ['get', 'list']), binding(name, name, name));
+  const user = new User(cluster);
+  for (const line of [`scan -n ${name}`, `diff ns ${name}`])
+    expect((await user.json(`${line} --as ${name}`)).report.causes).toContainEqual(
+      expect.objectContaining({ code: 'webhook-unreachable', subject: expect.objectContaining({ name }) }),
+    );
+});
+
+since(28)('a dead webhook that spares us, and not the namespace controller, is bypassed', async () => {
+  const user = new User(cluster);
+  const matchConditions = [{ name: 'break-glass', expression: `request.userInfo.username != "${user.name}"` }];
+  await behindWebhook('spared', webhook('spared', DOWN, 'configmaps', ['spared'], { matchConditions }));
+  const before = await hooksOf('spared');
+  const { report, codes } = await user.json('ns spared --yes');
+  expect([report.outcome, codes[0], await hooksOf('spared')]).toEqual(['fixed', 'webhook-unreachable', before]);
 });
 
 test.concurrent.each([401, 404, 409, 429, 500])('a denial with the code %i is a denial', async (status) => {

@@ -3,13 +3,14 @@ import type { Advice, Cause } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import { exemptObjects, isExempt, isNamedBy, type Exemption } from '../../model/exemption.ts';
-import { failedWebhook, type WebhookFailure } from '../../model/failure.ts';
+import { failedWebhook, isForbidden, type WebhookFailure } from '../../model/failure.ts';
 import { selects } from '../../model/labels.ts';
 import type { Look } from '../../model/look.ts';
 import { addressOf, label, referenceTo, sameType, typeName, type Address } from '../../model/resource.ts';
 import type { DetourSpec, Proposal, Risk, Write } from '../../model/step.ts';
 import { excerpt, listOf, unique, uniqueBy } from '../../model/words.ts';
 import { backendOf } from './backend.ts';
+import { reportedWebhook } from './denial.ts';
 import { lacksNamespace, type Outcome, type Probe } from './probes.ts';
 import { ripeAt, type Scene } from './scene.ts';
 import { standInLabels } from './stand-in.ts';
@@ -17,7 +18,7 @@ import { allHooks, hooksFor, isMutating, rulesCover, type Hook } from './webhook
 
 interface Sighting {
   readonly probe: Probe;
-  /** Absent for a webhook that no request has reached yet, since another fails before it. */
+  /** Absent for a webhook that no dry run of ours reaches. */
   readonly failure?: WebhookFailure;
   readonly hook?: Hook;
 }
@@ -43,19 +44,22 @@ function sightingsOf(look: Look, scene: Scene, outcome: Outcome): Sighting[] {
       return (selected.length > 0 ? selected : hooks).map((hook) => ({ probe, failure, hook }));
     });
   const awaitsStandIn = scene.of === 'orphans' && lacksNamespace(outcome);
-  if (named.length === 0 && !awaitsStandIn) return [];
+  // A dry run shows only the first failure, and none to someone who may not write.
+  const isCutShort = named.length > 0 || awaitsStandIn || failures.some(isForbidden);
+  const reported = probe.verb === 'DELETE' && !probe.write ? reportedWebhook(scene) : undefined;
+  if (!isCutShort && !reported) return [];
   const called = hooksFor(look, probe).filter(
     ({ webhook }) => !awaitsStandIn || selects(webhook.namespaceSelector, standInLabels(scene.target.name)),
   );
-  // A dry run shows only the first failure. Others with nothing behind their Service are sure to follow.
+  // A webhook with nothing behind its Service is sure to fail. Match conditions may spare us, and not the controller.
   const foreseen = look.each(called, (hook): Sighting[] => {
     const {
       failurePolicy,
       matchConditions,
       clientConfig: { service },
     } = hook.webhook;
-    if (failurePolicy === 'Ignore' || matchConditions?.length || !service || named.some((each) => each.hook === hook))
-      return [];
+    const isCalled = matchConditions?.length ? reported && isNamedBy(reported, hook.webhook) : isCutShort;
+    if (failurePolicy === 'Ignore' || !isCalled || !service || named.some((each) => each.hook === hook)) return [];
     return backendOf(look, service).answers === false ? [{ probe, hook }] : [];
   });
   return [...named, ...foreseen.flat()].filter(({ hook }) => !hook || !isExempt(hook.webhook, probe.address));

@@ -5,7 +5,7 @@ import type { Look } from '../../model/look.ts';
 import { conditionsOf, describeCondition, isMarked } from '../../model/objects.ts';
 import { kubectlArguments, label, referenceTo } from '../../model/resource.ts';
 import { count, duration, excerpt } from '../../model/words.ts';
-import { reportedDenial } from './denial.ts';
+import { reportedRefusal } from './denial.ts';
 import { contentOf, isFailing, quietFor, ripeAt, type Scene } from './scene.ts';
 
 /** From this many objects, a namespace may simply be slow. */
@@ -16,7 +16,7 @@ export function unexplained(look: Look, context: Context, scene: Scene, causes: 
   const isAboutNow = ({ stance, affected, remedy }: Cause): boolean =>
     stance === 'stop' || (remedy.length > 0 && affected.some(isMarked)) || remedy.some(({ kind }) => kind === 'detour');
   if (causes.some(isAboutNow)) return [];
-  const denied = reportedDenial(look, context, scene);
+  const denied = reportedRefusal(look, context, scene);
   if (denied) return [denied];
   const remaining = contentOf(scene).length;
   const quiet = quietFor(look, context, scene);
