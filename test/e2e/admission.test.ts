@@ -134,11 +134,12 @@ test.concurrent('a live webhook that denies is quoted and obeyed, behind a dead 
 });
 
 test.concurrent.each([
-  ['its Service', 'seen-service', DOWN],
-  ["the namespace's condition", 'seen-url', { url: 'https://127.0.0.1:1/' }],
-])('someone who may only read learns of a dead webhook from %s', async (_, name, backend) => {
+  ['its Service', 'seen-service', DOWN, '*'],
+  ["the namespace's condition", 'seen-url', { url: 'https://127.0.0.1:1/' }, '*'],
+  ['that condition alone', 'seen-little', DOWN, ''],
+])('someone who may only read learns of a dead webhook from %s', async (_, name, backend, group) => {
   await behindWebhook(name, webhook(name, backend, 'configmaps', [name]));
-  await cluster.create(clusterRole(name, ['*'], ['*'], ['get', 'list']), binding(name, name, name));
+  await cluster.create(clusterRole(name, [group], ['*'], ['get', 'list']), binding(name, name, name));
   const user = new User(cluster);
   for (const line of [`scan -n ${name}`, `diff ns ${name}`])
     expect((await user.json(`${line} --as ${name}`)).report.causes).toContainEqual(

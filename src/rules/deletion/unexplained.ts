@@ -15,9 +15,14 @@ const LARGE = 100;
 export function unexplained(look: Look, context: Context, scene: Scene, causes: readonly Cause[]): Cause[] {
   const isAboutNow = ({ stance, affected, remedy }: Cause): boolean =>
     stance === 'stop' || (remedy.length > 0 && affected.some(isMarked)) || remedy.some(({ kind }) => kind === 'detour');
-  if (causes.some(isAboutNow)) return [];
-  const denied = reportedRefusal(look, context, scene);
-  if (denied) return [denied];
+  const isBlocked = causes.some(({ stance }) => stance === 'stop');
+  const isAdmissionKnown = causes.some(({ code }) => /^(admission|webhook)-/.test(code));
+  const isExplained = causes.some(isAboutNow);
+  if (isExplained && (!isBlocked || isAdmissionKnown)) return [];
+  const reported = reportedRefusal(look, context, scene);
+  // With something else in the way, a retry would settle nothing.
+  if (reported) return [isBlocked ? { ...reported, stance: 'stop', needsRetry: false } : reported];
+  if (isExplained) return [];
   const remaining = contentOf(scene).length;
   const quiet = quietFor(look, context, scene);
   const young = look.now < ripeAt(scene, context);
