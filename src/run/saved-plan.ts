@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MAKE_A_NEW_PLAN, type SavedPlan } from '../journal/saved-plan.ts';
 import { getObject } from '../kube/read.ts';
+import { CRDS, isCustomGroup } from '../model/builtin-types.ts';
 import type { Assessment } from '../model/cause.ts';
 import { isNudge } from '../model/change.ts';
-import { CommandError, isNotFound } from '../model/failure.ts';
+import { CommandError, isNotFound, isUnserved, type Failure } from '../model/failure.ts';
 import { fieldAt, parseJson } from '../model/objects.ts';
-import { label, referenceTo } from '../model/resource.ts';
+import { label, objectPath, referenceTo } from '../model/resource.ts';
 import { consentKey, type Action, type Rehearsed } from '../model/step.ts';
 import { rehearse } from '../plan/rehearse.ts';
 import type { Session } from './session.ts';
@@ -90,9 +91,22 @@ function isSame({ risk, target, strands }: SavedStep, request: SavedRequest, pee
   );
 }
 
+/** A custom object goes with its CRD, and the server then no longer knows its path. */
+async function hasLostItsType({ client, signal }: Session, path: string, failure: Failure): Promise<boolean> {
+  const [, group = '', plural = ''] = /^\/apis\/([^/]+)\/.*\/([^/]+)\/[^/]+$/.exec(path) ?? [];
+  if (!isUnserved(failure) || !isCustomGroup(group)) return false;
+  const definition = await getObject(
+    client,
+    objectPath({ type: CRDS, name: `${plural}.${group}` }),
+    'metadata',
+    signal,
+  );
+  return !definition.ok && isNotFound(definition.failure);
+}
+
 /** A step that the rules would no longer send is harmless only if its object has gone. */
 async function requireFinished(
-  { client, signal }: Session,
+  session: Session,
   { target }: SavedStep,
   request: SavedRequest,
   fresh: Assessment,
@@ -103,9 +117,9 @@ async function requireFinished(
       : request.path.replace(/\/finalize$/, '');
   if (!path.endsWith(`/${encodeURIComponent(target.name)}`))
     throw refuse(`it is damaged: the request for ${label(target)} goes to ${request.path}`);
-  const live = await getObject(client, path, 'metadata', signal);
+  const live = await getObject(session.client, path, 'metadata', session.signal);
   if (!live.ok) {
-    if (isNotFound(live.failure)) return;
+    if (isNotFound(live.failure) || (await hasLostItsType(session, path, live.failure))) return;
     throw refuse(`${label(target)} cannot be read: ${live.failure.message}`);
   }
   const isDetour =

@@ -1,7 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from '@jest/globals';
-import { account, binding, clusterRole, configMap, deployment, HOLD, webhook } from '../harness/objects.ts';
-import { addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
+import {
+  account,
+  binding,
+  clusterRole,
+  configMap,
+  crd,
+  deployment,
+  HOLD,
+  object,
+  webhook,
+} from '../harness/objects.ts';
+import { addCrd, addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
 import { useCluster } from '../harness/suite.ts';
 import { ROOT, User } from '../harness/user.ts';
 
@@ -42,6 +52,18 @@ describe('apply', () => {
       expect([(await apply(report)).code, user.writes()]).toEqual([0, ['patch configmaps plain/held']]);
     },
   );
+
+  test.concurrent('is harmless twice when the type has gone with its objects', async () => {
+    await addCrd(cluster, 'Relic', 'gone.example');
+    await addNamespace(cluster, 'relics', object('gone.example/v1', 'Relic', 'relics', 'one'));
+    const user = new User(cluster);
+    const items = [crd('Relic', 'gone.example'), object('gone.example/v1', 'Relic', 'relics', 'one')];
+    const manifests = JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+    const input = (await user.json('diff delete -f -', { input: manifests })).stdout;
+    for (const outcome of ['fixed', 'clear'])
+      expect((await user.json('apply - --yes', { input })).report.outcome).toBe(outcome);
+    expect(user.writes()).toHaveLength(2);
+  });
 
   test.concurrent('never goes beyond the plan', async () => {
     await stuckNamespace(cluster, 'beyond', configMap('beyond', 'one', [HOLD]), configMap('beyond', 'two', [HOLD]));
