@@ -8,7 +8,7 @@ import { domainOf, isApplier, provisionerOf } from './names.ts';
 import { eventsSinceMarked, reasonToBeOutOfSight, signOfLife } from './signs.ts';
 import { healthOf, isNamespaceGoing, type Health } from './workloads.ts';
 
-export interface Examined extends Candidate {
+interface Examined extends Candidate {
   readonly health: Health;
 }
 

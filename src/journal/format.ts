@@ -24,7 +24,7 @@ const scalar = z.union([z.string(), z.number()]);
 export const clusterSchema = z.object({ context: z.string(), server: z.string(), id: maybeText });
 export const riskSchema = z.enum(['safe', 'lossy', 'forced']);
 
-export const addressSchema = z.object({
+const addressSchema = z.object({
   type: z.object({
     group: z.string(),
     version: z.string(),

@@ -23,7 +23,7 @@ export const unstick = (context: Connected, ...words: readonly string[]): string
   kubectl(context, 'unstick', ...words);
 
 /** The words after `kubectl unstick` that name a target. A namespace without a UID is gone, and has left orphans. */
-export function targetWords(target: Address): string[] {
+function targetWords(target: Address): string[] {
   if (!sameType(target.type, NAMESPACES)) return kubectlArguments(target);
   return [target.uid === undefined ? 'orphans' : 'ns', target.name];
 }

@@ -12,7 +12,7 @@ import { ancestorsOf } from '../rules/deletion/owners.ts';
 /** One operator serves every namespace, or each has its own. So many are looked up for each type. */
 const NAMESPACES_TRIED = 25;
 
-export const controllerFinalizers = (item: Item): string[] =>
+const controllerFinalizers = (item: Item): string[] =>
   finalizersOf(item).filter((finalizer) => !isBuiltIn(finalizer, item.type.kind));
 
 export const isHeld = (item: Item): boolean => controllerFinalizers(item).length > 0;

@@ -97,7 +97,7 @@ function homesOf(look: Look, addresses: readonly Address[]): string[] {
 }
 
 /** The GitOps object that will put an object back. */
-export function trackerOf(look: Look, { metadata: { labels = {}, annotations = {} } }: Item): string | undefined {
+function trackerOf(look: Look, { metadata: { labels = {}, annotations = {} } }: Item): string | undefined {
   for (const [prefix, kind] of [
     ['kustomize', 'Kustomization'],
     ['helm', 'HelmRelease'],

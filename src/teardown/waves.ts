@@ -11,7 +11,7 @@ import { needsOf, suppliersOf, usedBy } from './needs.ts';
 import { boundVolumes } from './volumes.ts';
 
 /** The order of a teardown. Everything before `registrations` goes while its controller still works. */
-export const WAVES = {
+const WAVES = {
   consumers: 'workloads on claims that a controller serves',
   claims: 'claims that a controller serves',
   resources: 'custom resources with clean-up to do',

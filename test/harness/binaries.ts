@@ -7,7 +7,7 @@ import { must, onPath } from './processes.ts';
 export const DEFAULT_VERSION = '1.34.3';
 export const VERSION = process.env.UNSTICK_TEST_K8S_VERSION || DEFAULT_VERSION;
 export const MINOR = Number(VERSION.split('.')[1]);
-export const CONTROL_PLANE = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'];
+const CONTROL_PLANE = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl'];
 
 const ETCD_VERSION = 'v3.5.21';
 const OFFICIAL = { kubernetes: 'https://dl.k8s.io/release', etcd: 'https://github.com/etcd-io/etcd/releases/download' };

@@ -8,7 +8,7 @@ import { addressOf, itemOf, type Item, type ResourceType } from '../../model/res
 import { EMPTY, inventoryOf, listType, type Crd, type Inventory } from './inventory.ts';
 
 export const CRD_CLEANUP = 'customresourcecleanup.apiextensions.k8s.io';
-export const CLAIM_PROTECTION = 'kubernetes.io/pvc-protection';
+const CLAIM_PROTECTION = 'kubernetes.io/pvc-protection';
 const SNAPSHOTS = 'snapshot.storage.k8s.io';
 
 /** What a finalizer that guards other objects is waiting for. */

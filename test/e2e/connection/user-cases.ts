@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import type { Setup } from '../../harness/differential.ts';
 import type { Case, World } from './world.ts';
 
-export const V1 = 'client.authentication.k8s.io/v1';
+const V1 = 'client.authentication.k8s.io/v1';
 
 export const answer = (status: object, apiVersion = V1) =>
   JSON.stringify({ apiVersion, kind: 'ExecCredential', status });

@@ -68,7 +68,7 @@ export class World {
 }
 
 /** Who must arrive and how, or what the plugin must say when neither it nor kubectl gets through. */
-export type Expected = { user?: string; via?: RouteName; namespace?: string; as?: object } | RegExp;
+type Expected = { user?: string; via?: RouteName; namespace?: string; as?: object } | RegExp;
 
 export type Case = [title: string, setup: () => Setup, expected: Expected];
 
