@@ -11,6 +11,7 @@ import {
   EVICTED,
   freed,
   full,
+  job,
   LOW_DISK,
   one,
   set,
@@ -47,6 +48,44 @@ test('workloads that fail on one node and run on others are that node', () => {
   expect(
     assess({ objects: [...objects, ...['web', 'db'].flatMap((name) => app(name, [[on('a'), crashing(1)]]))] }).found,
   ).toHaveLength(2);
+});
+
+test('two bad rollouts that land on one node are not that node', () => {
+  const apps = ['web', 'db'].flatMap((name) => [
+    ...app(name, [
+      [on('a'), crashing(1)],
+      [on('b'), READY, ownedBy('ReplicaSet', `${name}-old`)],
+    ]),
+    object('apps/v1', 'ReplicaSet', 'team', `${name}-old`, [], {
+      metadata: ownedBy('Deployment', name),
+      spec: { replicas: 1 },
+    }),
+  ]);
+  expect(assess({ objects: [node('a'), node('b'), ...apps] }).found.sort()).toEqual([
+    'crash-loop stop Deployment/db',
+    'crash-loop stop Deployment/web',
+  ]);
+});
+
+test('a refusal in the second in which a pod was made all the same is history', () => {
+  const objects = [
+    ...set('StatefulSet', 'db', [[on('a'), crashing(1)]], { replicas: 3 }),
+    event('db', 'FailedCreate', 'serviceaccount "db" not found', 3600, { kind: 'StatefulSet' }),
+  ];
+  expect(assess(withNode(objects)).found).toEqual(['crash-loop stop StatefulSet/db']);
+});
+
+test("a Job's failure is laid at its own container, not at the sidecar that was stopped after it", () => {
+  const ended = (name: string, exitCode: number) => [{ name, restartCount: 0, state: { terminated: { exitCode } } }];
+  const failed = podWith(
+    'report-1',
+    on('a', { restartPolicy: 'Never', initContainers: [{ name: 'proxy', restartPolicy: 'Always' }] }),
+    { phase: 'Failed', initContainerStatuses: ended('proxy', 143), containerStatuses: ended('main', 3) },
+    ownedBy('Job', 'report'),
+  );
+  expect(assess(withNode([job, failed])).text).toContain(
+    'Container main of job/report in team keeps exiting, with exit code 3',
+  );
 });
 
 describe('one cause is one finding, and two are two', () => {

@@ -60,7 +60,12 @@ export const crash: PodRule = (ward, patient) => {
   const { pod, workload, events } = patient;
   if (isFinished(pod) && workload.item.type !== JOBS) return undefined;
   const isInit = (name: string): boolean => pod.spec?.initContainers?.some((each) => each.name === name) ?? false;
+  // A sidecar is stopped when its pod ends, and its exit code says only that.
+  const isStopped = ({ name }: ContainerStatus): boolean =>
+    isFinished(pod) &&
+    (pod.spec?.initContainers ?? []).some((each) => each.name === name && each.restartPolicy === 'Always');
   const status = statusesOf(pod).find((each) => {
+    if (isStopped(each)) return false;
     const { state, name, ready, lastState } = each;
     if (state?.waiting) return /^(CrashLoopBackOff|RunContainerError)$/.test(state.waiting.reason ?? '');
     if (state?.terminated)

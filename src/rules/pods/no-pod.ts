@@ -48,7 +48,8 @@ export function noPod(ward: Ward, workload: Workload): Lack | undefined {
     const event = eventsOf(ward.look, ward.census, maker).findLast(
       ({ reason = '', message }) => /^(FailedCreate|ReplicaSetCreateError)$/.test(reason) && message,
     );
-    const recent = event && timeOf(event) >= newest ? event : undefined;
+    // Times are in whole seconds. A refusal that still holds is soon repeated.
+    const recent = event && timeOf(event) > newest ? event : undefined;
     // The condition keeps the first refusal, and the events have the latest.
     const message = condition ? (event?.message ?? condition.message) : recent?.message;
     if (message?.includes('because it is being terminated')) return undefined;

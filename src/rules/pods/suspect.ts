@@ -1,7 +1,7 @@
 import { kubectl } from '../../model/commands.ts';
 import { isTrue } from '../../model/readiness.ts';
 import { count, unique, uniqueBy } from '../../model/words.ts';
-import { bornAt, isLive, nodesOf, type Pod, type Workload } from './census.ts';
+import { bornAt, controllerOf, isLive, nodesOf, type Pod } from './census.ts';
 import {
   atNode,
   describeNode,
@@ -16,14 +16,20 @@ import {
 
 const oneEach = (cases: readonly Case[]): Case[] => uniqueBy(cases, ({ workload }) => workload);
 
+/** That an earlier template runs well says nothing about a node. */
+const revisionOf = (pod: Pod): string =>
+  `${controllerOf(pod)?.uid ?? ''} ${pod.metadata.labels?.['controller-revision-hash'] ?? ''}`;
+
 /** The faults of workloads that run well elsewhere, if they are much of the node's load. */
 function oddOnes({ look }: Ward, name: string, here: readonly Case[], load: readonly Pod[]): Case[] {
-  const readyOn = ({ item, pods }: Workload): Set<string | undefined> =>
-    look.once(
-      `ready on ${item.metadata.uid}`,
-      () => new Set(pods.filter((pod) => isTrue(pod, 'Ready')).map(({ spec }) => spec?.nodeName)),
-    );
-  const odd = here.filter(({ workload }) => readyOn(workload).size > 0 && !readyOn(workload).has(name));
+  const readyOn = ({ workload: { item, pods }, patient }: Case): Set<string | undefined> => {
+    const revision = patient && revisionOf(patient.pod);
+    return look.once(`ready on ${item.metadata.uid} ${revision ?? ''}`, () => {
+      const ready = pods.filter((pod) => isTrue(pod, 'Ready') && revisionOf(pod) === revision);
+      return new Set(ready.map(({ spec }) => spec?.nodeName));
+    });
+  };
+  const odd = here.filter((each) => readyOn(each).size > 0 && !readyOn(each).has(name));
   const workloads = oneEach(odd).length;
   return workloads >= 2 && odd.length / load.length >= (workloads > 2 ? 0.25 : 0.5) ? odd : [];
 }
