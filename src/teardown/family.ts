@@ -1,10 +1,12 @@
+import type { V1Pod } from '@kubernetes/client-node';
 import { lapsedFor, type Lease } from '../controllers/leases.ts';
-import { LEASES, SERVICES } from '../model/builtin-types.ts';
+import { LEASES, PODS, SERVICES } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';
-import { parseJson, textAt } from '../model/objects.ts';
-import { placeOf, placeOfItem, type Address, type Item } from '../model/resource.ts';
+import { parseJson, textAt, type Stored } from '../model/objects.ts';
+import { itemOf, placeOf, placeOfItem, type Address, type Item } from '../model/resource.ts';
 import { inventoryOf, listType } from '../rules/deletion/inventory.ts';
 import { ownersOf } from '../rules/deletion/owners.ts';
+import { isHeld } from './controllers.ts';
 
 const WORKLOAD =
   /^(apps\/(Deployment|StatefulSet|DaemonSet|ReplicaSet)|batch\/(Cron)?Job|\/(Pod|ReplicationController))$/;
@@ -28,11 +30,14 @@ export interface Past {
   readonly places: ReadonlySet<string>;
   /** As `namespace/name`. */
   readonly workloads: ReadonlySet<string>;
+  /** Whether an object stands where an earlier look saw another. */
+  readonly isNew: (item: Item) => boolean;
 }
 
-export function pastOf(uids: ReadonlySet<string>, addresses: readonly Address[]): Past {
+export function pastOf(uids: ReadonlySet<string>, addresses: readonly Address[], isNew: Past['isNew']): Past {
   return {
     uids,
+    isNew,
     places: new Set(addresses.map(placeOfItem)),
     workloads: new Set(addresses.filter(isWorkload).map(({ namespace, name }) => `${namespace ?? ''}/${name}`)),
   };
@@ -42,7 +47,9 @@ export function pastOf(uids: ReadonlySet<string>, addresses: readonly Address[])
 export class Family {
   private readonly look: Look;
   private readonly going: ReadonlySet<string>;
-  private readonly past: Past;
+  readonly past: Past;
+  /** The UIDs of the leader records that were traced to the set. Their holders go before their namespace does. */
+  readonly records = new Set<string>();
   private readonly known = new Map<string, Kinship>();
 
   constructor(look: Look, going: readonly Item[], past: Past) {
@@ -56,11 +63,21 @@ export class Family {
     return this.look.each(items, (item) => (this.kinshipOf(item) === kinship ? [item] : [])).flat();
   }
 
+  /** Those that are not the set's and need their controller: somebody else's, and garbage with clean-up still to do. */
+  dependentsAmong(items: readonly Item[]): Item[] {
+    return this.look
+      .all(
+        () => this.among(items, 'foreign'),
+        () => this.among(items.filter(isHeld), 'garbage'),
+      )
+      .flat();
+  }
+
   /** The past speaks only for owners that are gone. An object that its owner lets go of, to retain it, is no longer ours. */
   private kinshipOf(item: Item, below: readonly string[] = []): Kinship {
     const { uid, ownerReferences } = item.metadata;
     if (this.going.has(uid)) return 'own';
-    if (below.includes(uid)) return 'foreign';
+    if (below.includes(uid) || (isHeld(item) && this.past.isNew(item))) return 'foreign';
     const path = [...below, uid];
     const kinship =
       this.known.get(uid) ??
@@ -84,7 +101,7 @@ export class Family {
   private isByProduct(item: Item, below: readonly string[]): boolean {
     const { namespace = '', name, annotations = {} } = item.metadata;
     if (isKind(item, 'ConfigMap', 'Endpoints') && LEADER in annotations)
-      return this.isOurLeader(namespace, textAt(parseJson(annotations[LEADER] ?? ''), 'holderIdentity') ?? '', below);
+      return this.isOurRecord(item, textAt(parseJson(annotations[LEADER] ?? ''), 'holderIdentity') ?? '', below);
     if (isKind(item, 'Endpoints'))
       return (
         this.past.places.has(placeOf('', 'Service', namespace, name)) ||
@@ -103,9 +120,31 @@ export class Family {
     const lease = this.look.peek<Lease>({ type: LEASES, namespace, name });
     return (
       lease !== undefined &&
-      (lapsedFor(lease, this.look.now) !== undefined ||
-        this.isOurLeader(namespace, lease.spec?.holderIdentity ?? '', below))
+      (lapsedFor(lease, this.look.now) !== undefined || this.isOurRecord(item, lease.spec?.holderIdentity ?? '', below))
     );
+  }
+
+  private isOurRecord(
+    { metadata: { uid, namespace = '' } }: Item,
+    identity: string,
+    below: readonly string[],
+  ): boolean {
+    if (this.past.uids.has(uid) || this.isOurLeader(namespace, identity, below)) return true;
+    // On the host's network, a pod goes by its node's name.
+    const hosted = this.look
+      .glance<Stored<V1Pod>>(PODS, { namespace })
+      .filter(
+        ({ spec }) => spec?.hostNetwork && identity.split('_')[0]?.split('.')[0] === spec.nodeName?.split('.')[0],
+      );
+    if (
+      !this.isAnyOwn(
+        hosted.map((pod) => itemOf(PODS, pod)),
+        below,
+      )
+    )
+      return false;
+    this.records.add(uid);
+    return true;
   }
 
   /** A leader's identity begins with its pod's name. One that has stepped down leaves it empty. */

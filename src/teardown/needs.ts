@@ -80,6 +80,7 @@ export function needsOf(look: Look, workload: Workload): Needs {
       placeOf('node.k8s.io', 'RuntimeClass', undefined, textAt(spec, 'runtimeClassName') ?? ''),
       ...usedBy([spec, account], namespace),
       ...settingsNamed(wordsPassedTo(spec), namespace),
+      ...servicesCalledBy(workload),
       ...rights,
       ...fronts,
     ]);
@@ -95,6 +96,13 @@ function wordsPassedTo(spec: unknown): string[] {
   });
   return JSON.stringify(passed).match(/[a-z0-9.-]+/g) ?? [];
 }
+
+/** The places of the Services that a workload's arguments and variables could name, as `name` or `name.namespace`. */
+export const servicesCalledBy = (workload: Workload): string[] =>
+  wordsPassedTo(fieldAt(podOf(workload), 'spec')).map((word) => {
+    const [name = '', namespace = workload.namespace] = word.split('.');
+    return placeIn(SERVICES, namespace, name);
+  });
 
 const settingsNamed = (names: readonly string[], namespace: string): string[] =>
   names.flatMap((name) => [CONFIG_MAPS, SECRETS].map((type) => placeIn(type, namespace, name)));

@@ -1,5 +1,5 @@
 import type { Workload } from '../controllers/workloads.ts';
-import { API_SERVICES, CRDS, isCustomGroup } from '../model/builtin-types.ts';
+import { API_SERVICES, CRDS, isCustomGroup, VOLUMES } from '../model/builtin-types.ts';
 import { storedTypes } from '../model/discovery.ts';
 import type { Look } from '../model/look.ts';
 import { fieldAt, type KubeObject } from '../model/objects.ts';
@@ -9,8 +9,9 @@ import { listType } from '../rules/deletion/inventory.ts';
 import { allHooks } from '../rules/deletion/webhooks.ts';
 import { isKind, type Family } from './family.ts';
 import { carriersOf, definitionOf, type Guard } from './guard.ts';
-import { isIn, needsOf, serviceAt, servicesOf, suppliersOf } from './needs.ts';
+import { isIn, needsOf, serviceAt, servicesCalledBy, servicesOf, suppliersOf } from './needs.ts';
 import { fieldsOf, groupsWrittenBy, operatorsAmong, seesControllers, servedBy, type Operator } from './operators.ts';
+import { volumesOfOthers } from './volumes.ts';
 
 /** What one type's objects outside the set ask of an operator. */
 interface Duty {
@@ -20,6 +21,8 @@ interface Duty {
   readonly isUnsure: boolean;
 }
 
+const DRIVER_IMAGE = /\bcsi|provisioner|node-driver-registrar/;
+
 const apiServiceOf = ({ group, version }: ResourceType): string =>
   placeOf(API_SERVICES.group, API_SERVICES.kind, undefined, `${version}.${group}`);
 
@@ -27,13 +30,15 @@ const apiServiceOf = ({ group, version }: ResourceType): string =>
 export function operatorGuards(look: Look, members: readonly Item[], family: Family): Guard[] {
   const operators = operatorsAmong(look, members);
   if (operators.length === 0) return [];
-  const places = new Set(members.map(placeOfItem));
+  // A CRD that is kept, or is gone already, still shows whose type it is.
+  const places = new Set([...members.map(placeOfItem), ...family.past.places]);
+  const volumes = { type: VOLUMES, foreign: volumesOfOthers(look, members, family), isUnsure: false };
   const defined = storedTypes(look.discovery()).filter(
     (type) => isCustomGroup(type.group) && (places.has(definitionOf(type)) || places.has(apiServiceOf(type))),
   );
   const answered = look.each(defined, (type) => {
     const { items, gaps } = listType(look, type);
-    const duty = { type, foreign: family.among(items, 'foreign'), isUnsure: gaps.length > 0 };
+    const duty = { type, foreign: family.dependentsAmong(items), isUnsure: gaps.length > 0 };
     return isOwed(duty) ? [{ duty, service: backendOf(look, type) }] : [];
   });
   return look
@@ -41,6 +46,7 @@ export function operatorGuards(look: Look, members: readonly Item[], family: Fam
       const { workload, sources } = operator;
       const duties = [
         ...dutiesOf(look, workload, family, places),
+        ...(isOwed(volumes) && workload.images.some((image) => DRIVER_IMAGE.test(image)) ? [volumes] : []),
         ...answered.flat().flatMap(({ duty, service }) => {
           if (service && servicesOf(look, workload)?.includes(service)) return [duty];
           // A set that defines a type most likely runs its controller too.
@@ -78,7 +84,7 @@ function dutiesOf(look: Look, workload: Workload, family: Family, places: Readon
   const isBlind = !seesControllers(look);
   return look
     .each(fieldsOf(look, workload), ({ type, items, gaps, isLikely }): Duty => {
-      const foreign = family.among(items, 'foreign');
+      const foreign = family.dependentsAmong(items);
       const definesType = places.has(definitionOf(type));
       const served = servedBy(look, workload, foreign, definesType);
       if (served.length > 0) return { type, foreign: served, isUnsure: false };
@@ -99,7 +105,7 @@ function backendOf(look: Look, type: ResourceType): string | undefined {
   return service ? serviceAt(service) : undefined;
 }
 
-/** The members that a kept operator needs, with the workloads behind its webhooks, or a CSI driver's node agent. */
+/** The members that a kept operator needs, with the workloads that it calls or that serve its webhooks, and a CSI node agent. */
 function supportOf(
   look: Look,
   operator: Operator,
@@ -111,6 +117,7 @@ function supportOf(
   // An operator fails when a type that it watches disappears.
   const groups = new Set([...types.map(({ group }) => group), ...groupsWrittenBy(look, operator.workload)]);
   const called = new Set([
+    ...servicesCalledBy(operator.workload),
     ...look.each(types, (type) => backendOf(look, type)),
     ...(allHooks(look) ?? [])
       .filter(({ webhook }) => webhook.rules?.some(({ apiGroups }) => apiGroups?.some((group) => groups.has(group))))

@@ -155,6 +155,8 @@ export function servedBy(look: Look, workload: Workload, items: readonly Item[],
   const [first] = items;
   if (!first) return [];
   const grants = grantsOf(look, workload).filter((grant) => rulesOn(grant, first.type).length > 0);
+  // A name alone makes no controller.
+  if (grants.length === 0 && !definesType && seesControllers(look)) return [];
   // One copy of an operator for each namespace has rights in its own only.
   const inReach = items.filter(
     (item) =>

@@ -51,5 +51,12 @@ export function lateFollowers(look: Look, doomed: readonly Item[], owned: readon
     !isCustomGroup(owner.type.group) &&
     !isHeld(owner) &&
     (!isWorkload(owner) || controllers.has(owner.metadata.uid));
-  return candidates.filter(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => isLate(members.get(uid))));
+  // What is below another candidate goes with that one.
+  const between = new Map(owned.filter((item) => !isHeld(item)).map((item) => [item.metadata.uid, item]));
+  const hasLateOwner = ({ metadata }: Item, below: readonly string[]): boolean =>
+    (metadata.ownerReferences ?? []).some(({ uid }) => {
+      const link = below.includes(uid) ? undefined : between.get(uid);
+      return link ? hasLateOwner(link, [...below, uid]) : isLate(members.get(uid));
+    });
+  return candidates.filter((item) => hasLateOwner(item, []));
 }

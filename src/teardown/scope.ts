@@ -1,9 +1,9 @@
 import type { ManifestSelection } from '../model/context.ts';
 import type { Look } from '../model/look.ts';
 import { isMarked } from '../model/objects.ts';
-import { addressOf, placeOfItem, type Address, type Item } from '../model/resource.ts';
+import { addressOf, placeOfItem, typeName, type Address, type Item } from '../model/resource.ts';
 import { uniqueBy } from '../model/words.ts';
-import { isDefault } from '../rules/deletion/inventory.ts';
+import { isDefault, listType } from '../rules/deletion/inventory.ts';
 import { contentOf, isContainer, ownedContainers } from './containers.ts';
 import { Family, isKind, pastOf, uidsOf } from './family.ts';
 import { earlierGenerations } from './generations.ts';
@@ -22,6 +22,8 @@ export interface Memory {
   readonly markedAtFirst: ReadonlySet<string>;
   /** What the members own. Its by-products outlast it by a moment. */
   readonly owned?: readonly Address[];
+  /** What was deleted by name although no manifest names it. */
+  readonly hastened?: readonly Address[];
   /** The server's time at the last look that found something to delete. */
   readonly busyAt?: number;
 }
@@ -56,9 +58,9 @@ export function scopeOf(look: Look, selection: ManifestSelection, memory: Memory
   const isNew = (item: Item): boolean =>
     (memory.pins.get(placeOfItem(item)) ?? item.metadata.uid) !== item.metadata.uid;
   const present = members.live.filter((item) => !isNew(item));
-  const past = pastOf(memory.family, [...members.named, ...(memory.owned ?? [])]);
+  const past = pastOf(memory.family, [...members.named, ...(memory.owned ?? [])], isNew);
   const reclaimed = (items: readonly Item[]): Item[] =>
-    keepVolumes ? [] : without(volumesToReclaim(look, items, new Family(look, items, past), past.uids), members.live);
+    keepVolumes ? [] : without(volumesToReclaim(look, items, new Family(look, items, past)), members.live);
   const familyOf = (items: readonly Item[]): Family => new Family(look, [...items, ...reclaimed(items)], past);
 
   const guards = fixedGuards(look, present, members.marked);
@@ -89,11 +91,22 @@ export function scopeOf(look: Look, selection: ManifestSelection, memory: Memory
       guards,
       overruled: found,
       // Kubernetes itself makes its defaults again.
-      recreated: members.live.filter((item) => isNew(item) && !isDefault(item)),
+      recreated: [...members.live, ...atPlaces(look, memory.hastened ?? [])].filter(
+        (item) => isNew(item) && !isDefault(item),
+      ),
       family,
       at: look.now,
     };
   }
+}
+
+function atPlaces(look: Look, addresses: readonly Address[]): Item[] {
+  const places = new Set(addresses.map(placeOfItem));
+  const collections = uniqueBy(addresses, ({ type, namespace }) => `${typeName(type)} ${namespace ?? ''}`);
+  return look
+    .each(collections, ({ type, namespace }) => listType(look, type, namespace).items)
+    .flat()
+    .filter((item) => places.has(placeOfItem(item)));
 }
 
 /** What a doomed namespace or CRD would take along. Deleting each by name saves it first, and in the right order. */
@@ -115,7 +128,8 @@ function carriedOff(
   return family.among(candidates.filter(isRoot), 'foreign');
 }
 
-export function remember(memory: Memory, { named, live, doomed, owned, volumes, at }: Scope): Memory {
+export function remember(memory: Memory, scope: Scope): Memory {
+  const { named, live, doomed, owned, volumes, hastened, family, at } = scope;
   const isFirst = memory.pins.size === 0;
   const uids = new Map(live.map((item) => [placeOfItem(item), item.metadata.uid]));
   return {
@@ -124,7 +138,8 @@ export function remember(memory: Memory, { named, live, doomed, owned, volumes, 
       ...doomed.map((item): [string, string] => [placeOfItem(item), item.metadata.uid]),
       ...memory.pins,
     ]),
-    family: new Set([...memory.family, ...uidsOf(doomed), ...uidsOf(owned)]),
+    family: new Set([...memory.family, ...uidsOf(doomed), ...uidsOf(owned), ...family.records]),
+    hastened: uniqueBy([...(memory.hastened ?? []), ...[...hastened].map(addressOf)], placeOfItem),
     markedAtFirst: isFirst ? uidsOf([...doomed, ...owned, ...volumes].filter(isMarked)) : memory.markedAtFirst,
     owned: uniqueBy([...(memory.owned ?? []), ...[...doomed, ...owned].map(addressOf)], placeOfItem),
     busyAt: doomed.length > 0 ? at : memory.busyAt,

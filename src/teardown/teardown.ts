@@ -78,13 +78,7 @@ export function teardown(
   if (!current && recreated.length === 0 && !isSettling)
     return { traces: [], notices: isFirst ? notices : [...notices, ...remainingNotices(scope)], scope };
 
-  const settle: Wait = {
-    kind: 'wait',
-    stage: 'finalized',
-    objects: [target],
-    until: { state: 'settled', after: tracked.length > 0 ? SETTLE_IF_TRACKED : SETTLE },
-    action: 'Watch for objects that come back',
-  };
+  const settle = watchFor([target], tracked.length > 0 ? SETTLE_IF_TRACKED : SETTLE);
   const caveat = tracked.length > 0 ? ' What is tracked can still come back later: run this again to see.' : '';
   const base: Trace = {
     target,
@@ -139,7 +133,7 @@ export function teardown(
   const found: Trace = {
     ...base,
     causes: [...causes.map((each) => (isBlocked && each.code === 'teardown' ? halted(each) : each)), ...recreated],
-    closing: isBlocked ? [] : [untilGone(current)],
+    closing: isBlocked ? [] : untilGone(scope, current),
     later: isBlocked ? [] : [...laterWaves(look, context, scope, later), settle],
     blockers: stuck?.length
       ? own.traces
@@ -186,13 +180,23 @@ function deletes({ generations, adopted, hastened }: Scope, { title, members }: 
   return [...Map.groupBy(writes, ({ consequence }) => consequence).values()].flat();
 }
 
-const untilGone = ({ members, followers }: Wave): Wait => ({
+const watchFor = (objects: readonly Address[], after: number): Wait => ({
   kind: 'wait',
-  stage: 'gone',
-  objects: [...members, ...followers].map(addressOf),
-  until: { state: 'gone' },
-  action: 'Wait for {} to go',
+  stage: 'finalized',
+  objects,
+  until: { state: 'settled', after },
+  action: 'Watch for objects that come back',
 });
+
+/** An operator may make again what it owns. That must show while it can still be kept. */
+function untilGone({ hastened }: Scope, { members, followers }: Wave): Wait[] {
+  const early = members.filter((item) => hastened.has(item)).map(addressOf);
+  const objects = [...members, ...followers].map(addressOf);
+  return [
+    { kind: 'wait', stage: 'gone', objects, until: { state: 'gone' }, action: 'Wait for {} to go' },
+    ...(early.length > 0 ? [watchFor(early, SETTLE)] : []),
+  ];
+}
 
 /** Each is diagnosed in its turn. For now a diff tries every delete, and a fix one of each type, for the rights. */
 function laterWaves(look: Look, context: Context, scope: Scope, waves: readonly Wave[]): (Write | Wait)[] {
@@ -208,7 +212,7 @@ function laterWaves(look: Look, context: Context, scope: Scope, waves: readonly 
           tried.has(write) ? checkedAlone(look, context, withWholeObjects(look, context, [write])) : [write],
         )
         .flat();
-      return [...checked.filter((each) => each.kind === 'write'), untilGone(wave)];
+      return [...checked.filter((each) => each.kind === 'write'), ...untilGone(scope, wave)];
     })
     .flat();
 }

@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import {
   account,
   binding,
@@ -196,4 +196,96 @@ test('a member whose controlling owner stays gets a warning, and a longer watch'
     expect.stringContaining('stack/top in shop tracks'),
     { until: { after: 10_000 } },
   ]);
+});
+
+test('an operator is kept while it cleans up after an owner that has gone', () => {
+  const ownerless = (made: any) => owned(made, { deletionTimestamp: ago(5), ...ownedBy('v1', 'ConfigMap', 'gone') });
+  expect(plan(ACME, [ownerless(THEIRS), SPARE])).toMatchObject({
+    deleted: [],
+    said: expect.stringContaining('bucket/theirs'),
+  });
+});
+
+test('a reader of a type is kept for its instances, also when Helm keeps the CRD', () => {
+  const reader = operator('proxy-controller', 'edge.example');
+  reader[1] = clusterRole('proxy-controller', ['edge.example'], ['*'], ['get', 'list', 'watch']);
+  const theirs = object('edge.example/v1', 'Route', 'elsewhere', 'theirs');
+  expect(plan([...reader, owned(crd('Route', 'edge.example'), KEEP)], [theirs]).deleted).toEqual([]);
+});
+
+test.each(['--repo=repo:8081', 'http://repo.shop.svc/'])('a kept controller keeps what it calls as %s', (argument) => {
+  const set = [
+    ...operator('acme-operator', 'acme.example', {}, { args: [argument] }),
+    ...['repo', 'web'].flatMap((name) => [deployment('shop', name), service('shop', name)]),
+  ];
+  expect(plan(set, [THEIRS]).deleted).toEqual(['Deployment/web', 'Service/web']);
+});
+
+test('an app that only sounds like a controller is not kept', () => {
+  const app = deployment('shop', 'orders', 1, {}, { image: 'registry.example/acme/order-manager:1' });
+  expect(plan([app], [...ACME, THEIRS], { allowed: ['shop:acme-operator'] }).deleted).toEqual(['Deployment/orders']);
+});
+
+describe('a CSI driver', () => {
+  const driver = [
+    object('storage.k8s.io/v1', 'CSIDriver', undefined, 'disk.example'),
+    deployment('shop', 'driver', 1, {}, { image: 'sig-storage/csi-provisioner' }),
+  ];
+  function stored(within: string, policy: string) {
+    const [volume, claim] = boundClaim(within, 'data', policy);
+    const claimRef = { namespace: within, name: 'data', uid: `PersistentVolumeClaim:${within}:data` };
+    return [{ ...volume, spec: { ...volume.spec, claimRef, csi: { driver: 'disk.example' } } }, claim];
+  }
+
+  test('is kept for a volume that others use, or that it has yet to delete', () => {
+    const [used, released, retained] = [
+      stored('other', 'Retain'),
+      ...['Delete', 'Retain'].map((policy) => stored('other', policy).slice(0, 1)),
+    ];
+    expect([used, released, retained].map((around) => plan(driver, around).deleted.length)).toEqual([0, 0, 2]);
+  });
+
+  test('waits for the volume of a claim that an earlier run deleted', () => {
+    const [volume, claim] = stored('shop', 'Delete');
+    expect(
+      teardownOf([...driver, claim])([...driver, volume, boundClaim('other', 'unrelated')[1]]).waves.slice(0, 2),
+    ).toEqual(['PersistentVolume/shop-data', 'Deployment/driver']);
+  });
+});
+
+describe('a resource that the operator itself owns', () => {
+  const byOperator = ownedBy('apps/v1', 'Deployment', 'acme-operator');
+  const bucket = object('acme.example/v1', 'Bucket', 'shop', 'default', CLEANUP);
+
+  test('goes before it, through any objects between them', () => {
+    const around = [owned(SPARE, byOperator), owned(bucket, ownedBy('v1', 'ConfigMap', 'spare'))];
+    expect(plan(ACME, around).waves.slice(0, 2)).toEqual(['Bucket/default', 'Deployment/acme-operator']);
+  });
+
+  test('is reported if it comes back, and keeps its operator', () => {
+    const run = teardownOf(ACME);
+    run([...ACME, owned(bucket, byOperator)]);
+    expect(run([...ACME, owned(bucket, { ...byOperator, uid: 'again' })])).toMatchObject({
+      deleted: [],
+      codes: ['recreated'],
+    });
+  });
+});
+
+test("the Lease of the set's operator on the host's network keeps no namespace, even once its pod is gone", () => {
+  const [home, workload] = [namespace('shop'), deployment('shop', 'agent')];
+  const runner = (hostNetwork: boolean) =>
+    owned(
+      pod('shop', 'agent-1', { nodeName: 'ip-1.internal', hostNetwork }),
+      ownedBy('apps/v1', 'Deployment', 'agent'),
+    );
+  const lease = object('coordination.k8s.io/v1', 'Lease', 'shop', 'lock', [], {
+    spec: { holderIdentity: 'ip-1_5f2c', renewTime: ago(1) },
+  });
+  const run = teardownOf([home, workload]);
+  run([home, workload, runner(true), lease]);
+  expect([
+    run([home, lease, deployment('other', 'unrelated')]).deleted,
+    plan([home, workload], [runner(false), lease]).deleted,
+  ]).toEqual([['Namespace/shop'], ['Deployment/agent']]);
 });

@@ -48,7 +48,8 @@ export function teardownOf(set: any[], includeForeign = false) {
         : [],
     );
     const deleted = writesIn(actions).map(({ address }) => `${address.type.kind}/${address.name}`);
-    return { actions, waves, deleted, said: notices.map(({ summary }) => summary).join('\n') };
+    const codes = traces.flatMap(({ causes }) => causes.map(({ code }) => code));
+    return { actions, waves, deleted, codes, said: notices.map(({ summary }) => summary).join('\n') };
   };
 }
 
