@@ -4,7 +4,7 @@ import type { Look } from '../model/look.ts';
 import { fieldAt, markedAt, type KubeObject, type Stored } from '../model/objects.ts';
 import { addressOf, label, sameType, type Item } from '../model/resource.ts';
 import { duration } from '../model/words.ts';
-import type { Question } from './candidates.ts';
+import type { Question } from './clues.ts';
 import { isApplier, mentions, tellingWords } from './names.ts';
 import { allWorkloads } from './workloads.ts';
 

@@ -3,9 +3,11 @@ import type { Look } from '../model/look.ts';
 import { isMarked } from '../model/objects.ts';
 import { label, typeName, type Item } from '../model/resource.ts';
 import { capital, listOf } from '../model/words.ts';
-import { search, TIES, type Candidate, type Question, type Search } from './candidates.ts';
+import { search, type Search } from './candidates.ts';
+import type { Question } from './clues.ts';
 import { domainOf, isApplier, provisionerOf } from './names.ts';
 import { eventsSinceMarked, reasonToBeOutOfSight, signOfLife } from './signs.ts';
+import { TIES, type Candidate } from './ties.ts';
 import { healthOf, isNamespaceGoing, type Health } from './workloads.ts';
 
 interface Examined extends Candidate {
@@ -58,7 +60,9 @@ export function judge(look: Look, question: Question, items: readonly Item[]): J
   ];
   if (doubts.length > 0) return { verdict: 'unknown', evidence: [...origin, ...doubts] };
 
-  const stopped = firmest.find(isRunning) ?? firmest.find(({ health }) => health.state === 'down') ?? firmest[0];
+  // Of several copies, the one with the rights is the one for this object.
+  const likeliest = firmest.some((each) => each.mayFinish) ? firmest.filter((each) => each.mayFinish) : firmest;
+  const stopped = likeliest.find(isRunning) ?? likeliest.find(({ health }) => health.state === 'down') ?? likeliest[0];
   if (stopped) {
     const others = staying
       .filter((each) => each !== stopped)

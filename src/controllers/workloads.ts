@@ -79,7 +79,17 @@ export function isNamespaceGoing(look: Look, name: string): boolean {
 
 export function healthOf(look: Look, workload: Workload): Health {
   const { item, object, namespace } = workload;
-  if (isMarked(object)) return { state: 'being-deleted', detail: 'is being deleted' };
+  const podsOf = (): Pod[] =>
+    look
+      .glance<Pod>(PODS, { namespace })
+      .filter((pod) => !isMarked(pod) && selects((object as Scaled).spec?.selector, pod.metadata.labels));
+  if (isMarked(object)) {
+    // A finalizer can keep a workload, and its pods run on for as long as it does.
+    const runsOn = item.type !== CRON_JOBS && podsOf().some((pod) => conditionOf(pod, 'Ready')?.status === 'True');
+    return runsOn
+      ? { state: 'ready', detail: 'is being deleted, and still has a ready pod' }
+      : { state: 'being-deleted', detail: 'is being deleted' };
+  }
   if (item.type === CRON_JOBS) return { state: 'periodic', detail: 'runs on a schedule' };
   const ready =
     item.type === PODS
@@ -88,11 +98,7 @@ export function healthOf(look: Look, workload: Workload): Health {
   if (fieldAt(object, 'spec', 'replicas') === 0) return { state: 'scaled-to-zero', detail: 'is scaled to zero' };
   if (ready > 0) return { state: 'ready', detail: `has ${count(ready, 'ready pod')}` };
 
-  const selector = (object as Scaled).spec?.selector;
-  const pods =
-    item.type === PODS
-      ? [object as Pod]
-      : look.glance<Pod>(PODS, { namespace }).filter((pod) => !isMarked(pod) && selects(selector, pod.metadata.labels));
+  const pods = item.type === PODS ? [object as Pod] : podsOf();
   const fault = pods.map(faultOf).find(Boolean);
   if (fault) return { state: 'down', detail: `has no ready pod: ${fault}` };
   const failure = conditionOf(object, 'ReplicaFailure');

@@ -21,6 +21,8 @@ export interface Manifest {
   /** Its file and line. */
   readonly source: string;
   readonly keep?: boolean;
+  /** Of a ConfigMap or Secret, to tell its generations from another overlay's. */
+  readonly labels?: Readonly<Record<string, string>>;
 }
 
 export interface ManifestSelection {
@@ -72,6 +74,8 @@ export interface Context {
   readonly connectionFlags: readonly string[];
   /** The command to suggest for another try, where a target's own name would not do. */
   readonly words?: readonly string[];
+  /** All that the command names, each traced by itself. One without a name is a whole namespace. */
+  readonly targets?: readonly { readonly namespace?: string; readonly name?: string }[];
   /** By target, what earlier looks in this run saw. */
   readonly progress: Readonly<Record<string, Progress>>;
   /** By method and path, refusals met behind a bypass, which a dry run without it cannot reach. */

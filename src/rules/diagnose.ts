@@ -14,14 +14,19 @@ export function diagnose(look: Look, context: Context, selection: Exclude<Select
   switch (selection.of) {
     case 'pods':
       return stuckPods(look, context, selection);
-    case 'namespaces':
-      return gather(look.each(selection.names, (name) => namedNamespace(look, context, name)));
+    case 'namespaces': {
+      const targets = selection.names.map((namespace) => ({ namespace }));
+      return gather(look.each(selection.names, (name) => namedNamespace(look, { ...context, targets }, name)));
+    }
     case 'all-namespaces':
       return terminatingNamespaces(look, context);
-    case 'objects':
+    case 'objects': {
+      const { namespace, objects } = selection;
+      const targets = objects.map(({ name }) => ({ namespace, name }));
       return gather(
-        look.each(selection.objects, ({ type, name }) => namedObject(look, context, selection.namespace, type, name)),
+        look.each(objects, ({ type, name }) => namedObject(look, { ...context, targets }, namespace, type, name)),
       );
+    }
     case 'orphans':
       return selection.names.length > 0
         ? gather(look.each(selection.names, (name) => namedOrphans(look, context, name)))
@@ -38,9 +43,10 @@ export function diagnose(look: Look, context: Context, selection: Exclude<Select
 
 /** Looks again at targets found earlier, each by its own name, so that a failed list can never pass for "gone". */
 export function rediagnose(look: Look, context: Context, targets: readonly Address[]): Findings {
+  const places = targets.map((target) => (sameType(target.type, NAMESPACES) ? { namespace: target.name } : target));
   return gather(
     look.each(targets, (target) => {
-      const { traces, notices } = again(look, context, target);
+      const { traces, notices } = again(look, { ...context, targets: places }, target);
       // A namesake with another UID is not the target.
       return {
         traces: traces.filter((trace) => target.uid === undefined || trace.target.uid === target.uid),

@@ -1,6 +1,7 @@
-import { search, TIES } from '../controllers/candidates.ts';
+import { search } from '../controllers/candidates.ts';
 import { isBuiltIn, lookUp } from '../controllers/catalogue.ts';
 import { managersOf } from '../controllers/names.ts';
+import { TIES } from '../controllers/ties.ts';
 import type { Workload } from '../controllers/workloads.ts';
 import { isCustomGroup } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';

@@ -194,7 +194,7 @@ test.concurrent('a webhook that denies the namespace controller alone is named, 
     [{ code: 'admission-denied', subject: { name: 'whole' }, evidence: [expect.stringContaining('admins only')] }],
   ]);
   allowed = /./;
-  expect((await user.json('ns whole --yes')).report.outcome).toBe('fixed');
+  expect([(await user.json('ns whole --yes')).code, await cluster.get('namespace', 'whole')]).toEqual([0, undefined]);
 });
 
 since(30)(

@@ -265,6 +265,29 @@ test('past a dead conversion webhook, the storage version is used and the CRD is
   ]);
 });
 
+test('past a dead conversion webhook, a dependent with a second owner is not deleted', async () => {
+  await addNamespace(cluster, 'shared', configMap('shared', 'first'), configMap('shared', 'second'));
+  const owners = await Promise.all(['first', 'second'].map((name) => cluster.get('-n', 'shared', 'configmap', name)));
+  const ownerReferences = owners.map(({ apiVersion, kind, metadata: { name, uid } }) => ({
+    apiVersion,
+    kind,
+    name,
+    uid,
+    blockOwnerDeletion: true,
+  }));
+  await cluster.create(
+    configMap('shared', 'child', [HOLD], { metadata: { ownerReferences: ownerReferences.slice(0, 1) } }),
+  );
+  await breakConversion(
+    'shared.example',
+    object('shared.example/v1', 'Certificate', 'shared', 'both', [], { metadata: { ownerReferences } }),
+  );
+  await remove(cluster, '-n', 'shared', 'configmap', 'first', '--cascade=foreground');
+  const user = new User(cluster);
+  await user.json('configmap first -n shared --yes --timeout 20s');
+  expect(user.writes().filter((write) => write.includes('certificates'))).toEqual([]);
+});
+
 test('with the controller manager down, nothing is changed', async () => {
   await stuckNamespace(cluster, 'halted');
   await cluster.halt('kube-controller-manager');

@@ -114,6 +114,17 @@ withKubelet('real operators, among unrelated workloads with broad rights', (clus
     ]).toEqual([false, []]);
   });
 
+  test.concurrent('what it serves in another target of the same run takes no --force', async () => {
+    const operator = await stopped('twin');
+    await stuckNamespace(
+      cluster,
+      'twin-other',
+      object(`${operator.group}/v1`, 'Bucket', 'twin-other', 'media', [`${operator.group}/cleanup`]),
+    );
+    const { code } = await new User(cluster).json('ns twin twin-other --yes --cleanup run');
+    expect([code, operator.resources(), await operator.replicas()]).toEqual([0, [], 0]);
+  });
+
   test.concurrent('an operator without rights gets a grant printed, which lets it finish', async () => {
     const operator = await new Operator(cluster, 'poor').install();
     await operator.serve('poor');

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { admissionServer } from '../harness/admission-server.ts';
 import { configMap, HOLD, object, pod, policy, service, webhook } from '../harness/objects.ts';
-import { addNamespace, forceAway, storedUnder, untilRefused } from '../harness/scenes.ts';
+import { addCrd, addNamespace, forceAway, remove, storedUnder, untilRefused } from '../harness/scenes.ts';
 import { since, useCluster } from '../harness/suite.ts';
 import { terminal } from '../harness/tmux.ts';
 import { User } from '../harness/user.ts';
@@ -139,4 +139,14 @@ test.concurrent('a live webhook that refuses the stand-in is quoted, and nothing
       summary: expect.stringContaining('creation of namespace/unowned'),
     }),
   );
+});
+
+test.concurrent('a CRD that an orphan holds gets the command that clears it', async () => {
+  await addCrd(cluster, 'Gadget', 'lost.example');
+  await forceAway(cluster, 'gadgets', object('lost.example/v1', 'Gadget', 'gadgets', 'one', ['lost.example/hold']));
+  await remove(cluster, 'crd', 'gadgets.lost.example');
+  const user = new User(cluster);
+  const { code, text } = await user.json('crd gadgets.lost.example --yes');
+  expect([code, user.writes(), text]).toEqual([1, [], expect.stringContaining('unstick orphans gadgets')]);
+  expect((await user.json('orphans gadgets --yes')).code).toBe(0);
 });

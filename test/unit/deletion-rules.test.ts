@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { flatten, summarize, writesIn } from '../../src/model/step.ts';
 import { makePlan } from '../../src/plan/plan.ts';
 import { diagnose } from '../../src/rules/diagnose.ts';
-import { configMap, crd, HOLD, mounting, namespace, object, pod } from '../harness/objects.ts';
+import { configMap, crd, deployment, HOLD, mounting, namespace, object, pod } from '../harness/objects.ts';
 import { ago, context, evaluate, NOW } from './snapshot.ts';
 
 const marked = (made: any, age = 600, more = {}) => ({
@@ -188,4 +188,19 @@ test('a namespace that may wait for ever holds up no other', () => {
     'Wait for pod/p in team to go',
     'Wait for namespace/team to go',
   ]);
+});
+
+test('a controller that holds a pod is woken before the wait for what is marked after the pods', () => {
+  const objects = [
+    team(),
+    marked(pod('team', 'p', {}, ['acme.example/drain'])),
+    configMap('team', 'later', [HOLD]),
+    deployment('ops', 'acme-operator', 0, { serviceAccountName: 'acme-operator' }),
+  ];
+  const given = context({ cleanup: 'run' });
+  const { traces } = evaluate({ objects, allowed: ['ops:acme-operator'] }, (look) =>
+    diagnose(look, given, { of: 'all-namespaces' }),
+  );
+  const steps = flatten(makePlan(traces, given.options, NOW)).map((step) => summarize([step]));
+  expect(steps.slice(0, 2)).toEqual([expect.stringMatching(/^Scale .* up/), expect.stringContaining('to be marked')]);
 });

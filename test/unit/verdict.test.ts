@@ -168,7 +168,80 @@ test.each<[string, string, any[], any?]>([
     operator('thing'),
     { failing: { leases: { code: 403, message: 'no' } } },
   ],
-  ["an operator's leftover webhook", 'gone', operator('acme-webhook')],
+  ["an operator's leftover webhook", 'gone', [workload('acme-webhook')], { allowed: [] }],
+  ['a webhook by its name, with the role and the rights', 'unknown', operator('acme-webhook')],
+  ['the controller of Dashboards', 'working by dashboard-sync', operator('dashboard-sync'), { kind: 'Dashboard' }],
+  ...['Install', 'Bucket'].map((kind): [string, string, any[]] => [
+    `an agent with the role, owned by a resource of the kind ${kind}`,
+    kind === 'Bucket' ? 'gone' : 'unknown',
+    operator('acme-agent', { metadata: { ownerReferences: [{ apiVersion: 'acme.example/v1', kind }] } }),
+  ]),
+  [
+    'a shared domain above the type',
+    'working by thing',
+    [workload('thing'), ...rights('thing', 'widgets.example.com')],
+    { apiVersion: 'widgets.example.com/v1', finalizer: 'example.com/cleanup', manager: 'kubectl-patch' },
+  ],
+  [
+    'no domain, and a manager that no workload is named for',
+    'unknown',
+    operator('thing'),
+    { finalizer: 'cleanup', manager: 'vold' },
+  ],
+  [
+    'a namesake without rights beside the controller',
+    'working by vold',
+    [workload('acme-order-manager'), ...operator('vold')],
+    { allowed: ['ops:vold'] },
+  ],
+  [
+    'another controller of Ingresses',
+    'gone',
+    [workload('ingress-nginx-controller')],
+    { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress', finalizer: 'ingress.k8s.aws/resources', allowed: [] },
+  ],
+  [
+    'wildcard rights, and only its namespace matching',
+    'unknown',
+    [
+      workload('controller-manager', { within: 'acme-system' }),
+      clusterRole('all', ['*'], ['*'], ['*']),
+      binding('all', 'all', 'acme-system:controller-manager'),
+    ],
+    { allowed: ['acme-system:controller-manager'] },
+  ],
+  [
+    'a stopped copy with the rights beside a running one without',
+    'stopped by acme-operator-team',
+    [workload('acme-operator'), ...operator('acme-operator-team', { replicas: 0 })],
+    { allowed: ['ops:acme-operator-team'] },
+  ],
+  [
+    "the vendor's operator for another type",
+    'gone',
+    [
+      workload('acme-topic-operator'),
+      clusterRole('t', ['acme.example'], ['topics']),
+      binding('t', 't', 'ops:acme-topic-operator'),
+    ],
+    { allowed: [] },
+  ],
+  [
+    'an operator with the rights that watches another namespace',
+    'unknown',
+    operator('thing', { env: [{ name: 'WATCH_NAMESPACE', value: 'ops' }] }),
+  ],
+  ...[true, false].map((isRunning): [string, string, any[]] => [
+    `an operator that is being deleted, ${isRunning ? 'with' : 'without'} a ready pod`,
+    isRunning ? 'working by thing' : 'gone',
+    [
+      ...operator('thing', { metadata: { deletionTimestamp: ago(60) } }),
+      object('v1', 'Pod', 'ops', 'thing-1', [], {
+        metadata: { labels: { app: 'thing' } },
+        status: { conditions: [{ type: 'Ready', status: isRunning ? 'True' : 'False' }] },
+      }),
+    ],
+  ]),
   [
     'a controller that another operator installed',
     'working by acme-controller',

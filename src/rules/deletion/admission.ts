@@ -6,6 +6,7 @@ import type { Look } from '../../model/look.ts';
 import { openingWrites, type Check, type Proposal, type Write } from '../../model/step.ts';
 import { gate } from '../../plan/gate.ts';
 import { deadWebhooks } from './dead-webhook.ts';
+import { orphanInTheWay } from './orphans.ts';
 import { lacksNamespace, ourProbes, probeOf, theirProbes, tryOut, type Outcome } from './probes.ts';
 import { refusalOf } from './refusal.ts';
 import type { Scene } from './scene.ts';
@@ -24,7 +25,9 @@ export function admission(look: Look, context: Context, scene: Scene, proposed: 
     () => theirProbes(look, context, scene, writes),
   );
   const outcomes = look.each(probes.flat(), (probe) => tryOut(look, context, probe));
-  const refusals = look.each(outcomes, (outcome) => refusalOf(look, context, outcome));
+  const refusals = look.each(outcomes, (outcome) =>
+    lacksNamespace(outcome) ? orphanInTheWay(context, scene, outcome.probe) : refusalOf(look, context, outcome),
+  );
   const refused = outcomes.filter((_, index) => refusals[index]);
   const hopeless = new Set(refused.map(({ probe }) => probe.address.uid));
   const dead = deadWebhooks(

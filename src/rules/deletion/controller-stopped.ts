@@ -1,15 +1,16 @@
 import { NOTHING } from '../../controllers/catalogue/entry.ts';
 import { domainMatchesGroup, domainOf } from '../../controllers/names.ts';
-import { allGrants, isHeldBy } from '../../controllers/rights.ts';
-import type { Workload } from '../../controllers/workloads.ts';
-import { isCustomGroup } from '../../model/builtin-types.ts';
+import { allGrants, allowsUpdate, isHeldBy, reaches } from '../../controllers/rights.ts';
+import { isNamespaceGoing, type Workload } from '../../controllers/workloads.ts';
+import { isCustomGroup, PODS } from '../../model/builtin-types.ts';
 import type { Advice, Cause } from '../../model/cause.ts';
 import { kubectl, rerun } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import { storedTypes } from '../../model/discovery.ts';
+import { covers } from '../../model/labels.ts';
 import type { Look } from '../../model/look.ts';
 import { finalizersOf, isMarked } from '../../model/objects.ts';
-import { addressOf, kubectlArguments, label, sameType, typeName } from '../../model/resource.ts';
+import { addressOf, kubectlArguments, label, sameType, typeName, type Item } from '../../model/resource.ts';
 import type { DetourSpec, Risk, Write } from '../../model/step.ts';
 import { listOf } from '../../model/words.ts';
 import type { Case } from './controller.ts';
@@ -61,7 +62,7 @@ export function stoppedController(look: Look, context: Context, scene: Scene, fo
     return [{ ...cause, advice: [...mend, skip, ...base.advice], choices: ['skip'] }];
   }
 
-  const others = servedElsewhere(look, scene, workload, found);
+  const others = servedElsewhere(look, context, scene, workload, found);
   const evidence = [...base.evidence, ...(others ? [others] : [])];
   const wake = (risk: Risk): DetourSpec =>
     waking(context, scene, workload, risk, `It runs its clean-up.${destroys}${others ? ` ${others}` : ''}`);
@@ -92,28 +93,56 @@ function waking(
     change: { op: 'set', field: ['spec', 'replicas'], from, to },
     seen: object,
   });
+  // A namespace marks the rest only once its pods are gone, and this controller may hold those.
+  const hasPods = scene.held.some((each) => sameType(each.item.type, PODS) && finalizersOf(each.item).length > 0);
   return {
     kind: 'detour',
-    apply: { ...scale(0, 1), risk, action: 'Scale {} up to 1', consequence, notBefore: ripeAt(scene, context) },
+    apply: {
+      ...scale(0, 1),
+      stage: hasPods ? 'drain' : 'cleanup',
+      risk,
+      action: 'Scale {} up to 1',
+      consequence,
+      notBefore: ripeAt(scene, context),
+    },
     restore: { ...scale(1, 0), risk: 'safe', action: 'Scale {} back to 0' },
   };
 }
 
 /** What else a controller would reconcile once awake, as a sentence. Undefined only when there surely is nothing. */
-function servedElsewhere(look: Look, scene: Scene, workload: Workload, { first, finalizer }: Case): string | undefined {
-  const named = new Set(
-    allGrants(look)
-      .grants.filter((each) => isHeldBy(each, workload))
-      .flatMap(({ writes }) => writes),
-  );
+function servedElsewhere(
+  look: Look,
+  context: Context,
+  scene: Scene,
+  workload: Workload,
+  { first, finalizer }: Case,
+): string | undefined {
+  const grants = allGrants(look).grants.filter((each) => isHeldBy(each, workload));
+  const named = new Set(grants.flatMap(({ writes }) => writes));
   const isServed = (group: string): boolean =>
     isCustomGroup(group) &&
     (group === first.type.group || named.has(group) || domainMatchesGroup(domainOf(finalizer), group));
   const types = storedTypes(look.discovery()).filter((type) => isServed(type.group) || sameType(type, first.type));
   const all = combine(look.each(types, (type) => listType(look, type)));
   const inside = new Set(scene.held.map(({ item }) => item.metadata.uid));
+  const isOutOfReach = (item: Item): boolean =>
+    grants.some((grant) => allowsUpdate(grant, first)) &&
+    item.type.namespaced &&
+    !grants.some(
+      (grant) => reaches(grant, item) && grant.rules.some(({ apiGroups }) => covers(apiGroups, item.type.group)),
+    );
+  const isAnotherTarget = (item: Item): boolean =>
+    (context.options.cleanup === 'run' ? (context.targets ?? []) : []).some(({ namespace, name }) =>
+      name === undefined
+        ? namespace !== undefined && namespace === item.metadata.namespace && isNamespaceGoing(look, namespace)
+        : name === item.metadata.name && (item.metadata.namespace ?? namespace) === namespace && isMarked(item),
+    );
   const outside = all.items.filter(
-    (item) => !inside.has(item.metadata.uid) && (isServed(item.type.group) || finalizersOf(item).includes(finalizer)),
+    (item) =>
+      !inside.has(item.metadata.uid) &&
+      (isServed(item.type.group) || finalizersOf(item).includes(finalizer)) &&
+      !isOutOfReach(item) &&
+      !isAnotherTarget(item),
   );
   if (outside.length === 0) return isComplete(all) ? undefined : 'What else it serves could not be listed.';
   const deleting = outside.some(isMarked) ? ' It would finish deleting those that are marked.' : '';

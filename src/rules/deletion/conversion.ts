@@ -1,14 +1,16 @@
+import { isNamespaceGoing } from '../../controllers/workloads.ts';
 import { CRDS } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import { isConversionFailure } from '../../model/failure.ts';
 import type { Look } from '../../model/look.ts';
-import { referenceTo, sameType, typeName, type Item } from '../../model/resource.ts';
-import { excerpt } from '../../model/words.ts';
+import { label, referenceTo, sameType, typeName, type Item } from '../../model/resource.ts';
+import { excerpt, listOf } from '../../model/words.ts';
 import { backendOf } from './backend.ts';
 import type { Crd, Gap } from './inventory.ts';
-import type { Rule } from './scene.ts';
+import { ownersOf } from './owners.ts';
+import type { Held, Rule, Scene } from './scene.ts';
 import { deletion } from './steps.ts';
 
 /** Kubernetes deletes through a type's preferred version. Past a dead webhook, we use the one that needs no conversion. */
@@ -18,8 +20,10 @@ export const conversion: Rule = (look, context, scene) => {
     const version = held[0]?.item.type.version;
     if (version === undefined) return [];
     const consequence = 'Kubernetes would delete it too, if it could. The CRD is not touched.';
-    const unmarked = scene.of === 'orphans' ? [] : held.filter(({ fate }) => fate === 'doomed');
-    const remedy = unmarked.map(({ item }) => ({
+    const doomed = scene.of === 'orphans' ? [] : held.filter(({ fate }) => fate === 'doomed');
+    const shared = look.each(doomed, (each) => (hasOtherOwner(look, scene, each) ? [each.item] : [])).flat();
+
+    const remedy = doomed.map(({ item }) => ({
       ...deletion(context, scene, item, 'lossy', consequence),
       stage: 'prod' as const,
       action: `Delete {} through ${version}`,
@@ -30,12 +34,17 @@ export const conversion: Rule = (look, context, scene) => {
       gap,
       held.map(({ item }) => item),
     );
+    const kept = `${listOf(shared.map((item) => label(item)))} has another owner, so Kubernetes would only take this one off it.`;
     return [
       {
         ...cause,
-        evidence: [...cause.evidence, `Version ${version} needs no conversion, and still works.`],
-        stance: 'fix',
-        remedy,
+        evidence: [
+          ...cause.evidence,
+          `Version ${version} needs no conversion, and still works.`,
+          ...(shared.length > 0 ? [kept] : []),
+        ],
+        stance: shared.length > 0 ? 'stop' : 'fix',
+        remedy: shared.length > 0 ? [] : remedy,
       },
     ];
   });
@@ -52,6 +61,14 @@ export const conversion: Rule = (look, context, scene) => {
     ),
   ];
 };
+
+/** The garbage collector keeps a dependent for as long as any one of its owners stays. */
+function hasOtherOwner(look: Look, scene: Scene, { item, holdsUp }: Held): boolean {
+  const { namespace } = item.metadata;
+  if (holdsUp?.finalizer !== 'foregroundDeletion' || (namespace && isNamespaceGoing(look, namespace))) return false;
+  const going = new Set(scene.held.filter(({ fate }) => fate !== 'live').map((each) => each.item.metadata.uid));
+  return ownersOf(look, item).some(({ uid, item: owner }) => owner !== undefined && !going.has(uid));
+}
 
 export function conversionDown(look: Look, context: Context, { type, failure }: Gap, affected: readonly Item[]): Cause {
   const address = { type: CRDS, name: typeName(type) };

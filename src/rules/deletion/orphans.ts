@@ -1,5 +1,6 @@
+import { NAMESPACES } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
-import { kubectl } from '../../model/commands.ts';
+import { kubectl, unstick } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
 import { finalizersOf } from '../../model/objects.ts';
@@ -8,13 +9,16 @@ import { label, referenceTo, type Address, type Item } from '../../model/resourc
 import type { Write } from '../../model/step.ts';
 import { listOf } from '../../model/words.ts';
 import { inventoryOf, isComplete, isDeliberate } from './inventory.ts';
-import { lacksNamespace, probeOf, tryOut } from './probes.ts';
+import { lacksNamespace, probeOf, tryOut, type Probe } from './probes.ts';
 import type { Namespace, Rule, Scene } from './scene.ts';
 import { deletion } from './steps.ts';
 import { notFullySeen } from './unreadable.ts';
 
 export const predates = (temporary: Namespace, { metadata }: Item): boolean =>
   (metadata.creationTimestamp ?? '') < (temporary.metadata.creationTimestamp ?? '');
+
+const forcedAway = (name: string): string =>
+  `The namespace ${name} was forced away and its objects are still stored. Whoever next takes the name inherits them.`;
 
 /** Objects under a namespace that no longer exists. They are deleted first, which needs no namespace, so that none comes back to life. */
 export const orphans: Rule = (look, context, scene) => {
@@ -42,7 +46,7 @@ export const orphans: Rule = (look, context, scene) => {
     {
       ...base,
       code: 'orphaned-objects',
-      summary: `The namespace ${name} was forced away and its objects are still stored. Whoever next takes the name inherits them.`,
+      summary: forcedAway(name),
       evidence: [
         scene.namespace
           ? `namespace/${name} exists only as a stand-in, to reach them.`
@@ -66,6 +70,26 @@ function deletes(look: Look, context: Context, scene: Scene): Write[] {
   return look.each(writes, (write) =>
     lacksNamespace(tryOut(look, context, probeOf(write))) ? { ...write, stage: 'prod' } : write,
   );
+}
+
+/** An orphan that holds up something else. It takes no patch without its namespace, which only `orphans` makes. */
+export function orphanInTheWay(
+  context: Context,
+  scene: Scene,
+  { address: { namespace }, item, write }: Probe,
+): Cause | undefined {
+  if (scene.of === 'orphans' || !namespace || !item || !write) return undefined;
+  return {
+    code: 'orphaned-objects',
+    identity: namespace,
+    summary: forcedAway(namespace),
+    subject: referenceTo({ type: NAMESPACES, name: namespace }),
+    evidence: [`namespace/${namespace} does not exist, so nothing in it can be changed.`],
+    affected: [item],
+    advice: [{ text: 'To clear them', command: unstick(context, 'orphans', namespace) }],
+    stance: 'stop',
+    remedy: [],
+  };
 }
 
 export function reused(target: Address, evidence: string): Cause {

@@ -16,13 +16,11 @@ import { kubectlArguments, label, referenceTo, typeName } from '../../model/reso
 import { excerpt, listOf } from '../../model/words.ts';
 import { conversionDown } from './conversion.ts';
 import { denierOf } from './denial.ts';
-import { lacksNamespace, type Outcome, type Probe } from './probes.ts';
+import type { Outcome, Probe } from './probes.ts';
 import { allHooks, hooksFor, isMutating } from './webhooks.ts';
 
 /** A refusal that no bypass may get around: it is named, quoted and obeyed. */
-export function refusalOf(look: Look, context: Context, outcome: Outcome): Cause | undefined {
-  const { probe, result, failures } = outcome;
-  if (lacksNamespace(outcome)) return undefined;
+export function refusalOf(look: Look, context: Context, { probe, result, failures }: Outcome): Cause | undefined {
   const { write, speaksForOthers } = probe;
   if (result) {
     const putBack = write?.change.op === 'remove-finalizer' && !isDone(write.change, result);
