@@ -15,6 +15,7 @@ import {
   LOW_DISK,
   one,
   set,
+  unpulled,
   warned,
   withNode,
 } from './pods-scenes.ts';
@@ -86,6 +87,80 @@ test("a Job's failure is laid at its own container, not at the sidecar that was 
   expect(assess(withNode([job, failed])).text).toContain(
     'Container main of job/report in team keeps exiting, with exit code 3',
   );
+});
+
+test('of a node that has recovered and one that has not, the second is the subject', () => {
+  const objects = [
+    node('a'),
+    full('b'),
+    node('c'),
+    ...app('db', [[on('b'), EVICTED]]),
+    ...unpulled('no space left on device'),
+  ];
+  const { found, text } = assess({
+    objects: objects.toSorted((x, y) => y.metadata.name.localeCompare(x.metadata.name)),
+  });
+  expect([found, text]).toEqual([['node-disk-pressure stop Node/b'], expect.stringContaining('DiskPressure True')]);
+});
+
+test('a pull without a reason is not tried again into a rate limit that its neighbour meets', () => {
+  const pulling = (message: string) => waiting('ImagePullBackOff', message);
+  const objects = [
+    freed('a'),
+    node('b'),
+    ...app('web', [
+      [on('a'), pulling('Back-off pulling image')],
+      [on('b'), pulling('429 Too Many Requests')],
+    ]),
+    podWith('evicted', on('a'), EVICTED),
+  ];
+  expect(assess({ objects })).toMatchObject({
+    deletes: [],
+    found: expect.arrayContaining(['registry-rate-limit stop Registry/localhost']),
+  });
+});
+
+test('replicas that keep apart lack room, if the nodes without one are full', () => {
+  const verdict = refused("1 node(s) didn't match pod anti-affinity rules, 2 Insufficient cpu");
+  const objects = [
+    ...['a', 'b', 'c'].map((name) => node(name)),
+    ...app('web', [
+      [on('a'), READY],
+      [asking({ cpu: '3' }), verdict],
+    ]),
+  ];
+  expect(assess({ objects }).causes.map(({ code }) => code)).toEqual(['insufficient-resources']);
+});
+
+test('a dead pod is laid at a lost node, and not at an eviction of long ago', () => {
+  const lost = node('a', [condition('Ready', 'Unknown'), condition('DiskPressure', 'Unknown')]);
+  expect(assess({ objects: [lost, podWith('old', on('a'), EVICTED)] }).found).toEqual(['node-lost stop Node/a']);
+  const ended = {
+    phase: 'Failed',
+    containerStatuses: [{ name: 'main', state: { terminated: { exitCode: 255, finishedAt: ago(60) } } }],
+  };
+  const old = podWith('old', on('a'), EVICTED, { creationTimestamp: ago(7 * 86_400) });
+  expect(
+    assess(
+      withNode([
+        old,
+        ...app('web', [
+          [on('a'), ended],
+          [on('a'), READY],
+        ]),
+      ]),
+    ).found,
+  ).toContain('pod-dead fix Deployment/web');
+});
+
+test('a network plugin that neither connects pods nor lets them go is one cause', () => {
+  const going = podWith('going', on('a'), READY, { deletionTimestamp: ago(600), deletionGracePeriodSeconds: 30 });
+  const objects = [
+    going,
+    event('going', 'FailedKillPod', 'failed to destroy network: plugin type="calico": Unauthorized'),
+    ...warned('FailedCreatePodSandBox', 'failed to setup network: plugin type="calico": Unauthorized'),
+  ];
+  expect(assess(withNode(objects)).found).toEqual(['node-network-down stop Node/a']);
 });
 
 describe('one cause is one finding, and two are two', () => {

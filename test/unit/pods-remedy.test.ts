@@ -34,6 +34,23 @@ describe('what is deleted', () => {
       ['web-0'],
     ],
     ['a pod in a back-off from before the disk was freed', [freed('a'), ...noSpace], ['web-0']],
+    ['not one that is pulling again', [freed('a'), ...noSpace, event('web-0', 'Pulling', 'Pulling image', 20)], []],
+    [
+      'not one that has pulled it itself',
+      [...unpulled('not found'), { ...pulled(30), involvedObject: event('web-0', '', '').involvedObject }],
+      [],
+    ],
+    [
+      'not one whose node has only come back',
+      [
+        node(
+          'a',
+          ['Disk', 'Memory', 'PID'].map((each) => condition(`${each}Pressure`, 'False', 120)),
+        ),
+        ...noSpace,
+      ],
+      [],
+    ],
     ['a pod whose image has been pulled since', [...unpulled('not found'), pulled(30)], ['web-0']],
     ['not one whose image was pulled before', [...unpulled('not found'), pulled(900)], []],
     [

@@ -214,6 +214,67 @@ test.each<[string, any[], string, string?]>([
     'does not say which',
   ],
   [
+    'no credentials at all',
+    unpulled('repository does not exist or may require authorization: no basic auth credentials'),
+    'image-pull-denied stop Registry/quay.io',
+  ],
+  [
+    "the kubelet's own limit on pulls",
+    unpulled('pull QPS exceeded'),
+    'registry-rate-limit stop Registry/quay.io',
+    'registryPullQPS',
+  ],
+  [
+    'a runtime that cannot unpack',
+    unpulled('failed to extract layer sha256:1: permission denied'),
+    'image-pull-failed stop Node/a',
+  ],
+  [
+    'a runtime that is down',
+    unpulled('dial unix /run/containerd/containerd.sock: connection refused'),
+    'image-pull-failed stop Node/a',
+  ],
+  [
+    'an image whose name sounds like an error',
+    one(
+      waiting('ErrImagePull', 'reading manifest 9 in quay.io/acme/timeout: manifest unknown'),
+      on('a', podSpec({}, { image: 'quay.io/acme/timeout:9' })),
+    ),
+    'image-not-found stop Image/quay.io/acme/timeout:9',
+  ],
+  [
+    'a full disk under a ConfigMap',
+    [
+      full('a'),
+      ...warned(
+        'FailedMount',
+        'mkdir /var/lib/kubelet/pods/1/volumes/kubernetes.io~configmap/c: no space left on device',
+      ),
+    ],
+    'node-disk-pressure stop Node/a',
+  ],
+  [
+    'a full disk under the network plugin',
+    [
+      full('a'),
+      ...warned(
+        'FailedCreatePodSandBox',
+        'failed to setup network: write /var/lib/cni/networks/a: no space left on device',
+      ),
+    ],
+    'node-disk-pressure stop Node/a',
+  ],
+  [
+    'a missing network attachment',
+    warned('FailedCreatePodSandBox', 'failed to setup network: cannot find a network-attachment-definition (macvlan)'),
+    'container-config stop Deployment/web',
+  ],
+  [
+    'a sandbox image out of reach',
+    warned('FailedCreatePodSandBox', 'failed to get sandbox image "pause": network is unreachable'),
+    'sandbox-failed stop Node/a',
+  ],
+  [
     'a rate limit',
     unpulled('toomanyrequests: You have reached your pull rate limit'),
     'registry-rate-limit stop Registry/quay.io',

@@ -97,10 +97,8 @@ export function outlines(ward: Ward, treated: readonly Treated[]): Map<string, O
     if (!first) return [];
     const { code, identity, subject, explain } = first.diagnosis;
     const nodes = nodesBlamed(cases);
-    const [account, where] = ward.look.all(
-      () => explain(cases),
-      () => whereabouts(ward, cases, nodes),
-    );
+    const { culprits = nodes, ...account } = explain(cases);
+    const where = whereabouts(ward, cases, culprits);
     const links = ward.look.each(
       uniqueBy(
         cases.flatMap((each) => (each.diagnosis.link ? { ...each, diagnosis: each.diagnosis.link } : [])),
@@ -118,7 +116,7 @@ export function outlines(ward: Ward, treated: readonly Treated[]): Map<string, O
       ...account,
       code,
       identity,
-      subject: nodes[0] && !nodes.includes(subject.name) ? nodeReference(ward, nodes[0]) : subject,
+      subject: culprits[0] && !culprits.includes(subject.name) ? nodeReference(ward, culprits[0]) : subject,
       evidence: [
         ...account.evidence,
         ...links.map(({ summary, evidence }) => [summary, ...evidence.slice(0, 1)].join(' ')),

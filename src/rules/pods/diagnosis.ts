@@ -30,6 +30,8 @@ export interface Account {
   readonly evidence: readonly string[];
   readonly advice: readonly Advice[];
   readonly lesson?: string;
+  /** Of the nodes that its cases blame, those that are still at fault. */
+  readonly culprits?: readonly string[];
 }
 
 export interface Diagnosis {

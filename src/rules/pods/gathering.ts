@@ -68,7 +68,13 @@ function joinPulls(cases: readonly Case[]): Case[] {
       .map((each) => [imageOf(each), each.diagnosis]),
   );
   return cases.map((each) => {
-    const reason = each.diagnosis.code === 'image-pull-failed' && !each.diagnosis.cure && known.get(imageOf(each));
+    // A replacement would meet that failure too.
+    const isMute = each.patient && pullFailureOf(each.patient)?.kind === 'unknown';
+    const isOpen =
+      each.diagnosis.code === 'image-pull-failed'
+        ? !each.diagnosis.cure
+        : each.diagnosis.code === 'node-disk-pressure' && each.diagnosis.cure;
+    const reason = isMute && isOpen && known.get(imageOf(each));
     return reason ? { ...each, diagnosis: reason } : each;
   });
 }

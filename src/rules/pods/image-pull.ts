@@ -2,7 +2,10 @@ import { kubectl, quote } from '../../model/commands.ts';
 import { listOf, unique } from '../../model/words.ts';
 import { controllerOf, nodesOf } from './census.ts';
 import {
+  atNode,
   inManifest,
+  nodeList,
+  nodesBlamed,
   onPod,
   patientsOf,
   quoted,
@@ -30,6 +33,7 @@ const CODES = {
   network: 'registry-unreachable',
   architecture: 'image-architecture',
   disk: 'image-pull-failed',
+  node: 'image-pull-failed',
   unknown: 'image-pull-failed',
 } as const;
 
@@ -61,6 +65,7 @@ function pullDiagnosis(ward: Ward, patient: Patient, failure: PullFailure): Diag
       ? `${image} ${withdrawn ? 'withdrawn' : 'past'}`
       : `${name} ${kind === 'credentials' ? (patient.pod.metadata.namespace ?? '') : ''}`,
     subject: { apiVersion: '', kind: isRegistry ? 'Registry' : 'Image', name },
+    ...(kind === 'node' && !relief && { ...atNode(ward, patient.pod.spec?.nodeName ?? ''), identity: 'nodes' }),
     cure: relief ? 'recreate' : undefined,
     isVague: !relief && (kind === 'network' || kind === 'unknown'),
     explain: relief ? past : (cases) => explain(ward, patient, failure, cases),
@@ -130,7 +135,19 @@ function explain(
         ],
       };
     }
+    case 'node':
+      return {
+        summary: `The container runtime on ${nodeList(nodesBlamed(cases))} fails to fetch or unpack images.`,
+        evidence,
+        advice: [{ text: 'On the node: journalctl -u containerd -u crio' }],
+      };
     case 'rate-limit':
+      if (message.includes('pull QPS'))
+        return {
+          summary: `The kubelet holds back pulls from ${registry}, since too many were asked for at once.`,
+          evidence,
+          advice: [{ text: "Wait, or raise the kubelet's registryPullQPS. Re-creating pods makes it worse." }],
+        };
       return {
         summary: `Pulls from the registry ${registry} are being rate-limited.`,
         evidence,

@@ -23,6 +23,7 @@ import {
   type PodRule,
   type Ward,
 } from './diagnosis.ts';
+import { ailmentOf, downNodes } from './node-down.ts';
 import { pullFailureOf } from './pull-failure.ts';
 import { evictionOf, waitingFor } from './symptoms.ts';
 
@@ -66,12 +67,21 @@ const DISK_FULL = /no space left on device|disk quota exceeded/i;
 const REPORTING_DELAY = 15_000;
 /** The kubelet tries a pull or a container again at least this often. */
 const BACK_OFF = 330_000;
+/** Pods that end further apart than this did not end for the same shortage. */
+const ONE_SHORTAGE = 6 * 3_600_000;
+/** Where the kubelet and the network plugin write on the node's own disk. */
+const ON_NODE =
+  /\/var\/lib\/(cni\/|kubelet\/pods\/\S*kubernetes\.io~(configmap|empty-dir|projected|secret|downward-api))/;
 
 /** When the node last reported that the pressure was off. Undefined unless it says so now. */
 export function relievedAt(node: Node | undefined, { condition }: Pressure): number | undefined {
   const found = conditionOf(node, condition);
   return found?.status === 'False' ? timeAt(found.lastTransitionTime) : undefined;
 }
+
+/** All conditions turn False together when a node comes back, and that says nothing of any one of them. */
+export const changedAlone = (node: Node | undefined, pressure: Pressure): boolean =>
+  PRESSURES.some((other) => relievedAt(node, other) !== relievedAt(node, pressure));
 
 export function underPressure(
   ward: Ward,
@@ -99,6 +109,8 @@ export const nodePressure: PodRule = (ward, patient) => {
   const node = nodes?.get(name);
   const pressure = evictedFor(ward, patient, node);
   if (pressure) {
+    if (node && ailmentOf(node) === 'node-lost' && !isTrue(node, pressure.condition))
+      return downNodes(ward, 'node-lost', [name]);
     const relief = nodes && !node ? Infinity : relievedAt(node, pressure);
     if (relief === undefined || !isFinished(pod)) return underPressure(ward, pod, pressure, [name]);
     const at = evictionOf(pod)?.at ?? 0;
@@ -118,7 +130,8 @@ export const nodePressure: PodRule = (ward, patient) => {
   const isOver =
     relief > Math.max(bornAt(pod), (full ?? pull)?.at ?? 0) &&
     (ward.look.now - relief < BACK_OFF || ward.look.list(EVENTS, { namespace: ward.census.namespace }).ok);
-  if (full) return underPressure(ward, pod, DISK, [name], isOver ? 'recreate' : undefined);
+  const isFreed = isOver && (changedAlone(node, DISK) || hasEvicted(ward, name));
+  if (full) return underPressure(ward, pod, DISK, [name], isFreed ? 'recreate' : undefined);
   return isOver && isVague && hasEvicted(ward, name) ? underPressure(ward, pod, DISK, [name], 'recreate') : undefined;
 };
 
@@ -134,22 +147,22 @@ export const behindFullDisk: PodRule = (ward, { pod, warnings }) => {
   return isTail ? underPressure(ward, pod, DISK, [name], 'wait') : undefined;
 };
 
-const hasEvicted = (ward: Ward, node: string): boolean => evictingNodes(ward).get(node)?.has(DISK) ?? false;
+const hasEvicted = (ward: Ward, node: string): boolean => evictionsOn(ward, node, DISK).length > 0;
 
 const pressureIn = (message: string = ''): Pressure | undefined =>
   PRESSURES.find(({ eviction }) => eviction.test(message));
 
-/** The conditions also turn False when a node comes back, so only an eviction shows that it was ever short. */
-function evictingNodes({ look, census }: Ward): ReadonlyMap<string | undefined, ReadonlySet<Pressure>> {
-  return look.once('evicting nodes', () => {
-    const byNode = new Map<string | undefined, Set<Pressure>>();
-    for (const pod of census.pods) {
-      const pressure = pressureIn(evictionOf(pod)?.message);
-      if (pressure)
-        byNode.set(pod.spec?.nodeName, (byNode.get(pod.spec?.nodeName) ?? new Set<Pressure>()).add(pressure));
-    }
-    return byNode;
+/** When a node evicted pods for a shortage. Only that shows that it was ever short. */
+function evictionsOn({ look, census }: Ward, node: string | undefined, { code }: Pressure): readonly number[] {
+  const byCause = look.once('evictions by node', () => {
+    const evictions = census.pods.flatMap((pod) => {
+      const eviction = evictionOf(pod);
+      const pressure = pressureIn(eviction?.message);
+      return eviction && pressure ? [{ key: `${pod.spec?.nodeName ?? ''} ${pressure.code}`, at: eviction.at }] : [];
+    });
+    return new Map([...Map.groupBy(evictions, ({ key }) => key)].map(([key, some]) => [key, some.map(({ at }) => at)]));
   });
+  return byCause.get(`${node ?? ''} ${code}`) ?? [];
 }
 
 function evictedFor(ward: Ward, { pod, events }: Patient, node: Node | undefined): Pressure | undefined {
@@ -157,8 +170,10 @@ function evictedFor(ward: Ward, { pod, events }: Patient, node: Node | undefined
   if (message !== undefined) return pressureIn(message);
   // The reason can get lost. But a pod that should restart for ever ends only when its kubelet ends it.
   if (!isFinished(pod) || (pod.spec?.restartPolicy ?? 'Always') !== 'Always') return undefined;
+  const ended = Math.max(0, ...statusesOf(pod).map(({ state }) => timeAt(state?.terminated?.finishedAt)));
+  const isThen = (at: number): boolean => !ended || Math.abs(ended - at) < ONE_SHORTAGE;
   return PRESSURES.find(
-    (each) => isTrue(node, each.condition) || evictingNodes(ward).get(pod.spec?.nodeName)?.has(each),
+    (each) => isTrue(node, each.condition) || evictionsOn(ward, pod.spec?.nodeName, each).some(isThen),
   );
 }
 
@@ -169,7 +184,8 @@ function diskComplaint(patient: Patient): { message: string; at: number } | unde
   const warning = patient.warnings.find(
     ({ reason, message = '' }) =>
       DISK_FULL.test(message) &&
-      (reason === 'FailedCreatePodSandBox' ? !message.includes('network') : reason === 'Failed'),
+      (ON_NODE.test(message) ||
+        (reason === 'FailedCreatePodSandBox' ? !message.includes('network') : reason === 'Failed')),
   );
   if (warning) return { message: warning.message ?? '', at: timeOf(warning) };
   const end = waitingFor(patient.pod, /^(CrashLoopBackOff|RunContainerError)$/)?.lastState?.terminated;
@@ -227,5 +243,6 @@ function explain(ward: Ward, pressure: Pressure, cases: readonly Case[], isOver:
           later,
         ],
     lesson: pressure.lesson,
+    culprits: blamed,
   };
 }

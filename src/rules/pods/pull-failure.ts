@@ -9,8 +9,10 @@ const SIGNS = [
   ['disk', /no space left on device|disk quota exceeded/i],
   ['architecture', /no match for platform|no matching manifest for|no image found in (manifest list|image index)/i],
   ['rate-limit', /toomanyrequests|too many requests|rate limit|pull QPS exceeded/i],
+  ['node', /dial unix|failed to (extract|register) layer/i],
+  ['credentials', /no basic auth/i],
   ['ambiguous', /repository does not exist/i],
-  ['credentials', /unauthorized|forbidden|denied|authentication required|no basic auth|authorization failed/i],
+  ['credentials', /unauthorized|forbidden|denied|authentication required|authorization failed/i],
   [
     'network',
     /dial tcp|no such host|timeout|deadline exceeded|connection re(fused|set)|x509|tls:|HTTP response to HTTPS|unreachable|\bEOF\b|Service Unavailable|Bad Gateway|Internal Server Error/i,
@@ -40,8 +42,16 @@ export function pullFailureOf({ pod, events }: Patient): PullFailure | undefined
       each.message.includes(image),
   );
   // Older kubelets say only "Back-off pulling image" in the status. An image's own name must not pass for a reason.
+  const path = image.replace(/(:[^/@]*)?(@.*)?$/, '').replace(/^[^/]*[.:][^/]*\//, '');
+  const withoutNames = (text: string): string =>
+    text
+      .replace(/https?:\/\/\S+/g, '')
+      .replaceAll(image, '')
+      .split(/[\s"]+/)
+      .filter((word) => !word.replace(/[:,]$/, '').endsWith(`/${path}`))
+      .join(' ');
   const kindOf = (text: string): PullFailure['kind'] =>
-    SIGNS.find(([, sign]) => sign.test(text.replace(/https?:\/\/\S+/g, '').replaceAll(image, '')))?.[0] ?? 'unknown';
+    SIGNS.find(([, sign]) => sign.test(withoutNames(text)))?.[0] ?? 'unknown';
   const own = status.state?.waiting?.message ?? status.state?.waiting?.reason ?? '';
   const message = kindOf(own) === 'unknown' ? (event?.message ?? own) : own;
   return { kind: kindOf(message), image, message, at: event ? timeOf(event) : 0 };

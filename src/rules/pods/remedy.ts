@@ -10,11 +10,12 @@ import { checkedAlone } from '../deletion/admission.ts';
 import { isFinished } from '../deletion/pod.ts';
 import { probeOf, tryOut } from '../deletion/probes.ts';
 import { refusalOf } from '../deletion/refusal.ts';
-import { controllerOf, nodesOf, type Pod, type Workload } from './census.ts';
+import { controllerOf, eventsOf, nodesOf, type Pod, type Workload } from './census.ts';
 import { quoted, type Case, type Ward } from './diagnosis.ts';
 import { shortMakers } from './no-pod.ts';
 import { barringTaints, isSelected } from './placement.ts';
 import { hasRunningContainer, isBehindAnother, isNextInLine, isOrdered, isOutdated } from './revision.ts';
+import { isRetrying } from './timeline.ts';
 
 /** Dry runs are a sample, so that requests do not grow with pods. */
 const SAMPLE = 10;
@@ -28,7 +29,8 @@ export interface Treatment {
 }
 
 /** Why a live pod's replacement would not be the same pod again, or would cost more than the rest of a back-off. */
-function hazard({ look }: Ward, pod: Pod, workload: Workload): string | undefined {
+function hazard({ look, census }: Ward, pod: Pod, workload: Workload): string | undefined {
+  if (isRetrying(eventsOf(look, census, pod), look.now)) return 'its next try has begun';
   const node = nodesOf(look)?.get(pod.spec?.nodeName ?? '');
   if (node && (barringTaints(pod, node).length > 0 || !isSelected(pod, node)))
     return 'its node would not take its replacement';

@@ -15,7 +15,7 @@ const KINDS = [
   },
   {
     code: 'node-network-down',
-    sign: /network|cni|plugin type=/i,
+    sign: /^(?!.*sandbox image).*(network|cni|plugin type=)/is,
     summary: 'The network plugin on {} fails to connect new pods.',
     next: "Read the logs of the network plugin's pod on that node. If it is refused as unauthorized, restarting that pod renews its token.",
   },
@@ -36,7 +36,7 @@ export const sandbox: PodRule = (ward, { pod, events, warnings, workload }) => {
   const evidence = [
     warning ? quoted(warning.reason ?? '', message) : `pod/${pod.metadata.name} has no sandbox and no IP.`,
   ];
-  if (/no runtime for|RuntimeClass|sysctl|seccomp/.test(message)) {
+  if (/no runtime for|RuntimeClass|sysctl|seccomp|network-attachment-definition|OOM-killed/.test(message)) {
     return {
       ...atWorkload(workload),
       code: 'container-config',

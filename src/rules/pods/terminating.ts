@@ -101,8 +101,12 @@ export function withDeletions(pods: Findings, deletions: Findings): Findings {
   for (const cause of new Map(down.map((each) => [each.code, each])).values())
     for (const name of cause.spread?.nodes ?? []) byNode.set(name, cause);
   const join = (cause: Cause): Cause => {
-    const host = cause.code === 'node-lost' && cause.stance === 'stop' ? byNode.get(cause.subject.name) : undefined;
-    return host
+    const host = cause.stance === 'stop' ? byNode.get(cause.subject.name) : undefined;
+    const isNetwork =
+      cause.code === 'pod-not-stopping' &&
+      host?.code === 'node-network-down' &&
+      cause.evidence.some((line) => /^FailedKillPod.*(network|cni)/i.test(line));
+    return host && (cause.code === 'node-lost' || isNetwork)
       ? { ...host, affected: cause.affected, advice: [...host.advice, ...cause.advice], remedy: cause.remedy }
       : cause;
   };

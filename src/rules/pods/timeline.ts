@@ -131,3 +131,13 @@ export function timelineOf(pod: Pod, events: readonly Event[], now: number): str
     ...(spent.length > 0 ? [`Time spent: ${spent.join('; ')}.`] : []),
   ];
 }
+
+/** No image takes longer than this without an event about it. */
+const LONGEST_PULL = 600_000;
+
+/** A status goes on showing a back-off for the whole of the next try. */
+export function isRetrying(events: readonly Event[], now: number): boolean {
+  const latest = (reasons: RegExp): number =>
+    events.reduce((time, event) => (reasons.test(event.reason ?? '') ? Math.max(time, timeOf(event)) : time), 0);
+  return latest(/^(Pulling|Pulled|Started)$/) > Math.max(latest(/^(Failed|BackOff)/), now - LONGEST_PULL);
+}

@@ -24,7 +24,7 @@ import {
   type Ward,
 } from './diagnosis.ts';
 import { ailmentOf, downNodes } from './node-down.ts';
-import { PRESSURES, relievedAt, underPressure } from './node-pressure.ts';
+import { changedAlone, PRESSURES, relievedAt, underPressure } from './node-pressure.ts';
 import {
   barringTaints,
   isHealthTaint,
@@ -150,6 +150,13 @@ export const unschedulable: PodRule = (ward, patient) => {
   if (sick) return sick;
 
   const says = (pattern: RegExp): boolean => deep.some(({ text }) => pattern.test(text));
+  const lacking = deep.flatMap(
+    ({ text }) => /^Insufficient (\S+)/.exec(text)?.[1] ?? (text === 'Too many pods' ? 'pods' : []),
+  );
+  // Where only its own replicas keep it off some nodes, the others would do if they had room.
+  const apart = deep.filter(({ text }) => KEPT_APART.test(text)).reduce((sum, { nodes }) => sum + nodes, 0);
+  if (lacking.length > 0 && apart > 0 && vacant.length > 0 && apart <= open.length - vacant.length)
+    return shortOf(ward, patient, lacking, vacant, said);
   if (says(/pod (anti-)?affinity|pods anti-affinity|topology spread/))
     return own(
       'pod-affinity',
@@ -157,9 +164,7 @@ export const unschedulable: PodRule = (ward, patient) => {
       'Add nodes or zones, run fewer replicas, or make the rule a preference',
     );
   if (says(ELSEWHERE)) return volumeZone(ward, patient, said);
-  const lacking = deep.flatMap(
-    ({ text }) => /^Insufficient (\S+)/.exec(text)?.[1] ?? (text === 'Too many pods' ? 'pods' : []),
-  );
+
   if (lacking.length > 0) return shortOf(ward, patient, lacking, open, said);
   if (says(/free ports/))
     return own(
@@ -207,8 +212,12 @@ function sickNodes(
     if (open.length === 0 && message.includes(pressure.taint)) return underPressure(ward, pod, pressure, []);
     const relieved = open.filter((node) => {
       const at = relievedAt(node, pressure) ?? 0;
-      const isOwnChange = PRESSURES.some((other) => relievedAt(node, other) !== at);
-      return at >= bornAt(pod) && ward.look.now - at < RETRY && (isOwnChange || message.includes(pressure.taint));
+
+      return (
+        at >= bornAt(pod) &&
+        ward.look.now - at < RETRY &&
+        (changedAlone(node, pressure) || message.includes(pressure.taint))
+      );
     });
     if (relieved.length > 0) return underPressure(ward, pod, pressure, namesOf(relieved), 'wait');
   }
