@@ -18,6 +18,7 @@ const manifestSchema = z.object({
   namespace: z.optional(z.string()),
   source: z.string(),
   keep: z.optional(z.boolean()),
+  labels: z.optional(z.record(z.string(), z.string())),
 });
 
 const planSchema = z.object({

@@ -1,6 +1,7 @@
 import type { Manifest } from '../model/context.ts';
 import { CommandError } from '../model/failure.ts';
 import { fieldAt, isRecord, textAt } from '../model/objects.ts';
+import { RESOURCE_POLICY, saysKeep } from '../model/secrets.ts';
 import { documentsIn } from './documents.ts';
 import { BadDocument } from './limits.ts';
 
@@ -51,6 +52,20 @@ function flatten(value: unknown, line: number, source: string, path: string = ''
     if (!isRecord(entries)) throw bad(`has metadata.${map} that are not a map`);
     for (const key of Object.keys(entries)) text('metadata', map, key);
   }
-  const keep = textAt(value, 'metadata', 'annotations', 'helm.sh/resource-policy')?.trim().toLowerCase() === 'keep';
-  return [{ apiVersion, kind, name, namespace, source, keep: keep || undefined }];
+  const keep = saysKeep(textAt(value, 'metadata', 'annotations', RESOURCE_POLICY));
+  const labels = ['ConfigMap', 'Secret'].includes(kind) ? fieldAt(value, 'metadata', 'labels') : undefined;
+  return [
+    {
+      apiVersion,
+      kind,
+      name,
+      namespace,
+      source,
+      keep: keep || undefined,
+      labels: isRecord(labels) ? textsOf(labels) : undefined,
+    },
+  ];
 }
+
+const textsOf = (map: object): Record<string, string> =>
+  Object.fromEntries(Object.entries(map).filter((entry): entry is [string, string] => typeof entry[1] === 'string'));

@@ -7,16 +7,21 @@ export const isSecretPath = (path: string): boolean => /^\/api\/v1\/(namespaces\
 const masked = (values: object): Record<string, string> =>
   Object.fromEntries(Object.keys(values).map((key) => [key, '***']));
 
-/** Masks a Secret's values, and every annotation: several tools keep a copy of the whole object in one. */
+export const RESOURCE_POLICY = 'helm.sh/resource-policy';
+
+export const saysKeep = (policy: string | undefined): boolean => policy?.trim().toLowerCase() === 'keep';
+
+/** Masks a Secret's values, and every annotation but Helm's `keep`: several tools keep a copy of the whole object in one. */
 export function maskSecret<T extends KubeObject>(secret: T): T {
   const { annotations } = secret.metadata;
+  const keep = saysKeep(annotations?.[RESOURCE_POLICY]) && { [RESOURCE_POLICY]: 'keep' };
   const values = Object.entries(secret).filter(
     ([key, value]) => ['data', 'stringData'].includes(key) && isRecord(value),
   );
   return {
     ...secret,
     ...Object.fromEntries(values.map(([key, value]) => [key, masked(value as object)])),
-    metadata: { ...secret.metadata, ...(annotations ? { annotations: masked(annotations) } : {}) },
+    metadata: { ...secret.metadata, ...(annotations ? { annotations: { ...masked(annotations), ...keep } } : {}) },
   };
 }
 

@@ -2,6 +2,7 @@ import { CRDS, isCustomGroup } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';
 import { isMarked } from '../model/objects.ts';
 import { label, placeOfItem, type Item } from '../model/resource.ts';
+import { RESOURCE_POLICY, saysKeep } from '../model/secrets.ts';
 import { isComplete, isDefault } from '../rules/deletion/inventory.ts';
 import { contentOf, isContainer, ownedContainers } from './containers.ts';
 import { isKind, uidsOf, type Family } from './family.ts';
@@ -11,13 +12,12 @@ import { boundVolumes } from './volumes.ts';
 
 const PROTECTED = ['default', 'kube-system', 'kube-public', 'kube-node-lease'];
 
-const KEEP = 'helm.sh/resource-policy: keep';
+const KEEP = `${RESOURCE_POLICY}: keep`;
 
 const isProtected = (item: Item): boolean => isKind(item, 'Namespace') && PROTECTED.includes(item.metadata.name);
 
-/** A Secret's annotations are masked, and Helm knows no other policy. */
 export const isToBeKept = (item: Item): boolean =>
-  !isMarked(item) && /^\s*(keep|\*\*\*)\s*$/i.test(item.metadata.annotations?.['helm.sh/resource-policy'] ?? '');
+  !isMarked(item) && saysKeep(item.metadata.annotations?.[RESOURCE_POLICY]);
 
 /** What no flag deletes: Kubernetes' own namespaces, and what Helm is told to keep. */
 export function fixedGuards(look: Look, members: readonly Item[], marked: ReadonlySet<string>): Guard[] {

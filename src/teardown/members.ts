@@ -15,6 +15,8 @@ export interface Members {
   readonly live: readonly Item[];
   /** The places of those that the manifests mark to be kept. */
   readonly marked: ReadonlySet<string>;
+  /** By place, the labels that the manifests give to ConfigMaps and Secrets. */
+  readonly labels: ReadonlyMap<string, Manifest['labels']>;
   /** Those whose kind the cluster does not serve, so that none can exist. */
   readonly unserved: readonly Manifest[];
 }
@@ -33,6 +35,7 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
   const unserved: Manifest[] = [];
   const defaulted: Address[] = [];
   const marked = new Set<string>();
+  const labels = new Map<string, Manifest['labels']>();
   const all = selection.manifests.flatMap((manifest): Address[] => {
     const { apiVersion, kind, name, source } = manifest;
     const group = groupOf(apiVersion);
@@ -58,6 +61,7 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
         'Nothing was deleted. Leave -n out, or make the two agree.',
       );
     }
+    if (manifest.labels) labels.set(placeOf(type.group, type.kind, namespace, name), manifest.labels);
     if (manifest.keep) marked.add(placeOf(type.group, type.kind, namespace, name));
     if (type.namespaced && !manifest.namespace && !selection.isNamespaceGiven)
       defaulted.push({ type, namespace, name });
@@ -73,6 +77,7 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
     named,
     defaulted,
     marked,
+    labels,
     unserved,
     live: look.each([...collections.values()], (addresses) => liveAmong(look, addresses)).flat(),
   };

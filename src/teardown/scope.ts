@@ -67,7 +67,7 @@ export function scopeOf(look: Look, selection: ManifestSelection, memory: Memory
   let named = without(present, keptBy(guards));
   // What one guard keeps is outside the set for the next: a kept operator keeps its namespace.
   for (;;) {
-    const generations = earlierGenerations(look, members.named, familyOf(named)).filter((item) => !isToBeKept(item));
+    const generations = earlierGenerations(look, members, familyOf(named)).filter((item) => !isToBeKept(item));
     const own = without([...named, ...generations], keptBy(guards));
     const adopted = selection.includeForeign ? carriedOff(look, own, familyOf(own), keptBy(guards), isNew) : [];
     const all = [...own, ...adopted];

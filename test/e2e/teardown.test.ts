@@ -152,6 +152,32 @@ test.concurrent('an earlier generation goes, unless something outside the set us
   ]);
 });
 
+test.concurrent("another overlay's generation stays, and so does one that a cluster-scoped object names", async () => {
+  const [now, theirs, named, idle] = [
+    ['2222222222', 'a', '2'],
+    ['4444444444', 'b', '2'],
+    ['5555555555', 'a', '1'],
+    ['6666666666', 'a', '0'],
+  ].map(([hash, app, version]) =>
+    object('v1', 'Secret', 'overlays', `key-${hash}`, [], {
+      metadata: { labels: { app, version }, annotations: { 'helm.sh/resource-policy': 'delete' } },
+    }),
+  );
+  await addCrd(cluster, 'Issuer', 'issuers.example', 'Cluster');
+  await addNamespace(
+    cluster,
+    'overlays',
+    now,
+    theirs,
+    named,
+    idle,
+    object('issuers.example/v1', 'Issuer', undefined, 'main', [], { spec: { secretRef: named.metadata.name } }),
+  );
+  const user = new User(cluster);
+  expect((await user.json('delete -f - --yes', { input: bundle(now) })).code).toBe(0);
+  expect(user.writes()).toEqual(['delete secrets overlays/key-2222222222', 'delete secrets overlays/key-6666666666']);
+});
+
 test.concurrent('what Flux tracks gets a warning, and what comes back is reported with its manager', async () => {
   const tracked = configMap('flux', 'tracked', [], annotated({}, { 'kustomize.toolkit.fluxcd.io/name': 'apps' }));
   await addNamespace(cluster, 'flux', tracked);
