@@ -24,7 +24,12 @@ const manifestSchema = z.object({
 const planSchema = z.object({
   cluster: clusterSchema,
   causes: z.array(
-    z.object({ verdict: z.optional(z.string()), finalizers: z.optional(names), affected: z.array(identified) }),
+    z.object({
+      code: z.string(),
+      verdict: z.optional(z.string()),
+      finalizers: z.optional(names),
+      affected: z.array(identified),
+    }),
   ),
   steps: z.array(
     z.object({

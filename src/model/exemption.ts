@@ -20,6 +20,17 @@ const CONDITION_MARK = 'kubectl-unstick/bypass-';
 const fullName = ({ type, namespace, name }: Address): string =>
   [type.group, type.plural, namespace ?? '', name].join('/');
 
+/** The server takes expressions of up to 100,000 characters. */
+const LONGEST_LIST = 80_000;
+
+/** Splits objects into as few groups as fit one match condition each, and into the same ones at every look. */
+export function inBatches(objects: readonly Address[]): Address[][] {
+  let length = 0;
+  const batchOf = (address: Address): number => Math.floor((length += fullName(address).length + 3) / LONGEST_LIST);
+  const sorted = objects.toSorted((a, b) => (fullName(a) < fullName(b) ? -1 : 1));
+  return [...Map.groupBy(sorted, batchOf).values()];
+}
+
 export function exemptObjects(objects: readonly Address[]): Exemption {
   const names = objects.map(fullName).sort();
   // Collection deletes have no name and cluster-scoped requests no namespace. Unguarded, either fails the request.

@@ -35,7 +35,9 @@ export async function checkCluster(session: Session, { cluster: saved }: SavedPl
  * risk, and that one is shown and sent. So a damaged, edited or stale file cannot cause a write of its own.
  */
 export async function coveredBy(session: Session, saved: SavedPlan, fresh: Assessment): Promise<Set<string>> {
+  requireSameTargets(saved, fresh);
   requireSameVerdicts(saved, fresh);
+  requireNodesStillLost(saved, fresh);
   const current = Map.groupBy(
     rehearse(fresh.plan).filter((step) => step.kind === 'write'),
     ({ request }) => `${request.method} ${request.path}`,
@@ -54,6 +56,27 @@ export async function coveredBy(session: Session, saved: SavedPlan, fresh: Asses
   await Promise.all(unmatched.map(([step, request]) => requireFinished(session, step, request, fresh)));
   requirePairs(fresh.plan, covered);
   return covered;
+}
+
+/** Some plans write nothing to their target, which would show that it is another object by now. */
+function requireSameTargets(saved: SavedPlan, { traces }: Assessment): void {
+  const place = ({ kind, namespace, name }: SavedStep['target']): string => `${kind}/${namespace ?? ''}/${name}`;
+  const uids = new Map(saved.steps.map(({ target }) => [place(target), target.uid]));
+  for (const { target } of traces)
+    if (target.uid !== undefined && (uids.get(place(referenceTo(target))) ?? target.uid) !== target.uid)
+      throw refuse(`${label(target)} has been replaced since it was made`);
+}
+
+/** A forced delete was agreed to because the machine was off. With its kubelet back, the pod may be running. */
+function requireNodesStillLost(saved: SavedPlan, fresh: Assessment): void {
+  const lost = new Set(
+    saved.causes.flatMap(({ code, affected }) => (code === 'node-lost' ? affected.map(({ uid }) => uid) : [])),
+  );
+  const written = new Set(saved.steps.filter(({ request }) => request).map(({ target }) => target.uid));
+  const pod = fresh.causes
+    .flatMap(({ code, affected }) => (code === 'pod-not-stopping' || code === 'pod-stopping' ? affected : []))
+    .find(({ metadata: { uid } }) => lost.has(uid) && written.has(uid));
+  if (pod) throw refuse(`the node of ${label(pod)} has come back`);
 }
 
 /** With --force the request is the same whether its controller is gone or back, so the verdicts are compared too. */

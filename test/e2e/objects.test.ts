@@ -7,6 +7,8 @@ import { User } from '../harness/user.ts';
 
 const cluster = useCluster();
 
+const NOWHERE = { service: { namespace: 'nowhere', name: 'x' } };
+
 /** A Node that no kubelet has ever reported for. */
 const deadNode = (name: string, spec = {}) => cluster.create(object('v1', 'Node', undefined, name, [], { spec }));
 const bound = (within: string) =>
@@ -94,7 +96,7 @@ describe('walking to the real blocker', () => {
     await addNamespace(cluster, 'keep', configMap('keep', 'owner'));
     await cluster.create(
       object('v1', 'Secret', 'keep', 'child', [], await ownedBy('keep', 'owner')),
-      webhook('keep', { service: { namespace: 'nowhere', name: 'x' } }, 'secrets', ['keep']),
+      webhook('keep', NOWHERE, 'secrets', ['keep']),
     );
     await untilRefused(cluster, '-n', 'keep', 'label', 'secret', 'child', 'a=b');
     await remove(cluster, '-n', 'keep', 'configmap', 'owner', '--cascade=orphan');
@@ -105,6 +107,53 @@ describe('walking to the real blocker', () => {
     });
     expect(user.writes()).toEqual(Array(2).fill('patch validatingwebhookconfigurations keep'));
     expect((await cluster.get('-n', 'keep', 'secret', 'child')).metadata.ownerReferences).toBeUndefined();
+  });
+
+  since(28)('behind a dead webhook, the work of controllers that have backed off is got going', async () => {
+    await addNamespace(cluster, 'asleep', ...boundClaim('asleep', 'data'), configMap('asleep', 'owner'));
+    await bound('asleep');
+    await cluster.create(
+      object('v1', 'Secret', 'asleep', 'child', [], await ownedBy('asleep', 'owner')),
+      webhook('asleep-secrets', NOWHERE, 'secrets', ['asleep'], { operations: ['DELETE'] }),
+      webhook('asleep-claims', NOWHERE, 'persistentvolumeclaims', ['asleep'], { operations: ['UPDATE'] }),
+    );
+    await untilRefused(cluster, '-n', 'asleep', 'label', 'pvc', 'data', 'a=b');
+    await untilRefused(cluster, '-n', 'asleep', 'delete', 'secret', 'child');
+    await remove(cluster, '-n', 'asleep', 'configmap', 'owner', '--cascade=foreground');
+    await remove(cluster, '-n', 'asleep', 'pvc', 'data');
+    const user = new User(cluster);
+    const { requests } = await user.json('diff cm/owner pvc/data -n asleep');
+    expect(
+      requests
+        .filter(({ target }) => target.namespace)
+        .map(({ summary }) => summary)
+        .sort(),
+    ).toEqual([
+      expect.stringMatching(/^Delete secret\/child/),
+      expect.stringMatching(/^Nudge persistentvolumeclaim\/data/),
+    ]);
+    expect((await user.json('cm/owner pvc/data -n asleep --yes')).report.outcome).toBe('fixed');
+  });
+
+  since(28)('more instances than one match condition can name are exempted in several', async () => {
+    await addCrd(cluster, 'Crowd', 'many.example');
+    const names = Array.from({ length: 420 }, (_, index) => `${'n'.repeat(240)}${index}`);
+    await addNamespace(
+      cluster,
+      'many',
+      ...names.map((name) => object('many.example/v1', 'Crowd', 'many', name, ['many.example/x'])),
+    );
+    await remove(cluster, 'crd', 'crowds.many.example');
+    await until('all are marked', async () =>
+      (await cluster.get('-n', 'many', 'crowds')).items.every(({ metadata }: any) => metadata.deletionTimestamp),
+    );
+    await cluster.create(webhook('many', NOWHERE, 'crowds', ['many'], { apiGroup: 'many.example' }));
+    await untilRefused(cluster, '-n', 'many', 'label', 'crowd', names[0], 'a=b');
+    const { code } = await new User(cluster).json('crd crowds.many.example --yes');
+    expect([code, (await cluster.get('validatingwebhookconfiguration', 'many')).webhooks[0].matchConditions]).toEqual([
+      0,
+      undefined,
+    ]);
   });
 
   test.concurrent('a finished pod on a claim is deleted, and the claim is left to Kubernetes', async () => {

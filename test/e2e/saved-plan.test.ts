@@ -9,8 +9,10 @@ import {
   deployment,
   HOLD,
   object,
+  pod,
   webhook,
 } from '../harness/objects.ts';
+import { until } from '../harness/processes.ts';
 import { addCrd, addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
 import { useCluster } from '../harness/suite.ts';
 import { ROOT, User } from '../harness/user.ts';
@@ -96,6 +98,43 @@ describe('apply', () => {
     expect(JSON.stringify(await cluster.get('validatingwebhookconfiguration', 'detour'))).not.toContain(
       'unstick.bypass',
     );
+  });
+
+  test.concurrent('refuses a forced delete when the node has come back', async () => {
+    await cluster.create(object('v1', 'Node', undefined, 'returned'));
+    await addNamespace(cluster, 'returned', pod('returned', 'db', { nodeName: 'returned' }));
+    await remove(cluster, '-n', 'returned', 'pod', 'db', '--grace-period=1');
+    const user = new User(cluster);
+    let input = '';
+    await until('a forced delete is planned', async () => {
+      const { requests, stdout } = await user.json('diff pod db -n returned --force');
+      input = stdout;
+      return requests.length > 0;
+    });
+    const conditions = [{ type: 'Ready', status: 'True', lastHeartbeatTime: new Date().toISOString() }];
+    await cluster.kubectl(
+      'patch',
+      'node',
+      'returned',
+      '--subresource=status',
+      '-p',
+      JSON.stringify({ status: { conditions } }),
+    );
+    expect([await user.run('apply - --yes', { input }), user.writes()]).toMatchObject([
+      { code: 2, stderr: expect.stringContaining('has come back') },
+      [],
+    ]);
+  });
+
+  test.concurrent('refuses when the target was replaced, although no request is for it', async () => {
+    await stuckNamespace(cluster, 'reborn', configMap('reborn', 'held', [HOLD]));
+    const user = new User(cluster);
+    const { report, text } = await user.json('diff ns reborn');
+    const input = text.replaceAll(report.steps.at(-1).target.uid, 'an-earlier-namespace');
+    expect([await user.run('apply - --yes', { input }), user.writes()]).toMatchObject([
+      { code: 2, stderr: expect.stringContaining('namespace/reborn has been replaced') },
+      [],
+    ]);
   });
 
   test.concurrent('refuses a plan for another cluster, and a damaged or edited one', async () => {

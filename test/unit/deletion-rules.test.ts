@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { describe, expect, test } from '@jest/globals';
 import { flatten, summarize, writesIn } from '../../src/model/step.ts';
 import { makePlan } from '../../src/plan/plan.ts';
 import { diagnose } from '../../src/rules/diagnose.ts';
@@ -203,4 +203,35 @@ test('a controller that holds a pod is woken before the wait for what is marked 
   );
   const steps = flatten(makePlan(traces, given.options, NOW)).map((step) => summarize([step]));
   expect(steps.slice(0, 2)).toEqual([expect.stringMatching(/^Scale .* up/), expect.stringContaining('to be marked')]);
+});
+
+describe('--keep-volumes', () => {
+  const volume = (phase: string) =>
+    object('v1', 'PersistentVolume', undefined, 'pv', [], {
+      spec: { persistentVolumeReclaimPolicy: 'Delete', claimRef: { uid: 'PersistentVolumeClaim:team:data' } },
+      status: { phase },
+    });
+  const claimOf = (kind: string) =>
+    object('v1', 'PersistentVolumeClaim', 'team', 'data', [], {
+      metadata: { ownerReferences: [{ apiVersion: 'v1', kind, name: 'it', uid: `${kind}:team:it` }] },
+    });
+  const attachment = object('storage.k8s.io/v1', 'VolumeAttachment', undefined, 'it', [HOLD], {
+    spec: { source: { persistentVolumeName: 'pv' } },
+  });
+  test.each<[string, any[], boolean]>([
+    ['the claim that a pod owns', [pod('team', 'it', {}, [HOLD]), claimOf('Pod'), volume('Bound')], true],
+    [
+      'not a claim that its owner orphans',
+      [configMap('team', 'it', ['orphan']), claimOf('ConfigMap'), volume('Bound')],
+      false,
+    ],
+    ['a released volume that only an attachment holds', [attachment, volume('Released')], true],
+    ['not a bound one that is detached', [attachment, volume('Bound')], false],
+  ])('keeps %s', (_, [target, ...rest], isKept) => {
+    const objects = [{ type: `${target.kind.toLowerCase()}s`, name: 'it' }];
+    const { traces } = evaluate({ objects: [namespace('team'), marked(target), ...rest] }, (look) =>
+      diagnose(look, context({ keepVolumes: true }), { of: 'objects', namespace: 'team', objects }),
+    );
+    expect(traces[0].causes.some(({ code }) => code === 'volumes-at-risk')).toBe(isKept);
+  });
 });

@@ -1,4 +1,3 @@
-import { isNamespaceGoing } from '../../controllers/workloads.ts';
 import { CRDS } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
@@ -8,9 +7,9 @@ import type { Look } from '../../model/look.ts';
 import { label, referenceTo, sameType, typeName, type Item } from '../../model/resource.ts';
 import { excerpt, listOf } from '../../model/words.ts';
 import { backendOf } from './backend.ts';
+import { hasOtherOwner } from './collector.ts';
 import type { Crd, Gap } from './inventory.ts';
-import { ownersOf } from './owners.ts';
-import type { Held, Rule, Scene } from './scene.ts';
+import type { Rule } from './scene.ts';
 import { deletion } from './steps.ts';
 
 /** Kubernetes deletes through a type's preferred version. Past a dead webhook, we use the one that needs no conversion. */
@@ -61,14 +60,6 @@ export const conversion: Rule = (look, context, scene) => {
     ),
   ];
 };
-
-/** The garbage collector keeps a dependent for as long as any one of its owners stays. */
-function hasOtherOwner(look: Look, scene: Scene, { item, holdsUp }: Held): boolean {
-  const { namespace } = item.metadata;
-  if (holdsUp?.finalizer !== 'foregroundDeletion' || (namespace && isNamespaceGoing(look, namespace))) return false;
-  const going = new Set(scene.held.filter(({ fate }) => fate !== 'live').map((each) => each.item.metadata.uid));
-  return ownersOf(look, item).some(({ uid, item: owner }) => owner !== undefined && !going.has(uid));
-}
 
 export function conversionDown(look: Look, context: Context, { type, failure }: Gap, affected: readonly Item[]): Cause {
   const address = { type: CRDS, name: typeName(type) };

@@ -2,7 +2,7 @@ import { NAMESPACES } from '../../model/builtin-types.ts';
 import type { Advice, Cause } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
-import { exemptObjects, isExempt, isNamedBy, type Exemption } from '../../model/exemption.ts';
+import { exemptObjects, exempts, inBatches, isExempt, isNamedBy, type Exemption } from '../../model/exemption.ts';
 import { failedWebhook, isForbidden, type WebhookFailure } from '../../model/failure.ts';
 import { selects } from '../../model/labels.ts';
 import type { Look } from '../../model/look.ts';
@@ -10,6 +10,7 @@ import { addressOf, label, referenceTo, sameType, typeName, type Address } from 
 import type { DetourSpec, Proposal, Risk, Write } from '../../model/step.ts';
 import { excerpt, listOf, unique, uniqueBy } from '../../model/words.ts';
 import { backendOf } from './backend.ts';
+import { catchUp } from './collector.ts';
 import { reportedWebhook } from './denial.ts';
 import { lacksNamespace, type Outcome, type Probe } from './probes.ts';
 import { ripeAt, type Scene } from './scene.ts';
@@ -27,8 +28,44 @@ interface Sighting {
 export function deadWebhooks(look: Look, context: Context, scene: Scene, outcomes: readonly Outcome[]): Cause[] {
   const sightings = look.each(outcomes, (outcome) => sightingsOf(look, scene, outcome)).flat();
   const byHook = Map.groupBy(sightings, ({ hook, failure }) => hook ?? failure?.name);
-  return look.each([...byHook.values()], (group) => explain(look, context, scene, group)).flat();
+  return look
+    .all(
+      () => look.each([...byHook.values()], (group) => explain(look, context, scene, group)),
+      () =>
+        look.each(outcomes.length > 0 ? (allHooks(look) ?? []) : [], (hook) =>
+          behindBypass(look, context, scene, hook, outcomes),
+        ),
+    )
+    .flat(2);
 }
+
+/** The diagnosis is made again inside a bypass, where dry runs pass. The deletes that it was made for are still due. */
+function behindBypass(look: Look, context: Context, scene: Scene, hook: Hook, outcomes: readonly Outcome[]): Cause[] {
+  const { item, webhook } = hook;
+  const probes = outcomes
+    .filter(({ probe, result }) => result && rulesCover(hook, probe) && isExempt(webhook, probe.address))
+    .map(({ probe }) => probe);
+  const remedy =
+    probes.length > 0 ? catchUp(look, context, scene, probes).filter(({ change }) => change.op === 'delete') : [];
+  if (remedy.length === 0) return [];
+  return [
+    {
+      ...headOf(hook, webhook.name),
+      subject: referenceTo(item),
+      evidence: [],
+      affected: probes.flatMap((probe) => probe.item ?? []),
+      advice: [],
+      stance: 'fix',
+      remedy,
+    },
+  ];
+}
+
+const headOf = (hook: Hook | undefined, name: string): Pick<Cause, 'code' | 'identity' | 'summary'> => ({
+  code: 'webhook-unreachable',
+  identity: `${hook?.item.metadata.uid ?? ''} ${name}`,
+  summary: `The ${hook ? (isMutating(hook) ? 'mutating ' : 'validating ') : ''}webhook ${name} does not answer, and fails closed.`,
+});
 
 function sightingsOf(look: Look, scene: Scene, outcome: Outcome): Sighting[] {
   const { probe, failures } = outcome;
@@ -78,9 +115,7 @@ function explain(look: Look, context: Context, scene: Scene, group: readonly Sig
   const service = hook?.webhook.clientConfig.service;
   const backend = service && backendOf(look, service);
   const cause: Cause = {
-    code: 'webhook-unreachable',
-    identity: `${hook?.item.metadata.uid ?? ''} ${name}`,
-    summary: `The ${hook ? (isMutating(hook) ? 'mutating ' : 'validating ') : ''}webhook ${name} does not answer, and fails closed.`,
+    ...headOf(hook, name),
     subject: referenceTo(hook?.item ?? scene.target),
     evidence: [
       failure
@@ -112,8 +147,13 @@ function explain(look: Look, context: Context, scene: Scene, group: readonly Sig
     detour(context, scene, hook, exemption, whom, among, risk);
   const wholeNamespace = (namespace: string, among: readonly Probe[], risk: Risk): DetourSpec =>
     bypass({ by: 'namespace', namespace }, `namespace/${namespace}`, among, risk);
-  const doomed = probes.filter(({ verb, write }) => verb === 'DELETE' && !write).map(({ address }) => address);
+  const steps = catchUp(look, context, scene, probes);
+  const deleted = new Set(steps.filter(({ change }) => change.op === 'delete').map(({ address }) => address.uid));
+  const doomed = probes
+    .filter(({ verb, write, address }) => verb === 'DELETE' && !write && !deleted.has(address.uid))
+    .map(({ address }) => address);
   const remedy: Proposal[] = [
+    ...steps,
     ...(inside.length > 0 ? [wholeNamespace(scene.target.name, inside, 'safe')] : []),
     ...(doomed.length > 0
       ? [
@@ -141,7 +181,11 @@ function explain(look: Look, context: Context, scene: Scene, group: readonly Sig
         stance: 'fix',
         remedy: [
           ...remedy,
-          bypass(exemptObjects(objects), listOf(objects.map((each) => label(each))), outside, 'safe'),
+          ...inBatches(objects).map((batch) => {
+            const exemption = exemptObjects(batch);
+            const among = outside.filter(({ address }) => exempts(exemption, address));
+            return bypass(exemption, listOf(batch.map((each) => label(each))), among, 'safe');
+          }),
         ],
       },
     ];

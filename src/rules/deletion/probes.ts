@@ -6,6 +6,7 @@ import { finalizersOf, type KubeObject } from '../../model/objects.ts';
 import { addressOf, objectPath, typeName, type Item } from '../../model/resource.ts';
 import { foldKey, type Write } from '../../model/step.ts';
 import { CRD_CLEANUP, dependentsOf } from './blockers.ts';
+import { hasOtherOwner } from './collector.ts';
 import { complaint, isTarget, ripeAt, type Scene } from './scene.ts';
 import { allHooks, hooksFor, type Operation } from './webhooks.ts';
 
@@ -99,7 +100,9 @@ export function theirProbes(look: Look, context: Context, scene: Scene, writes: 
     body: [{ op: 'test', path: '/metadata/uid', value: item.metadata.uid }],
   });
 
-  const wanted = look.each(scene.held, ({ item, fate, holdsUp }): Probe[] => {
+  const wanted = look.each(scene.held, (held): Probe[] => {
+    const { item, fate, holdsUp } = held;
+    if (hasOtherOwner(look, scene, held)) return [on(item, 'UPDATE', touch(item), overdue)];
     const [finalizer] = finalizersOf(item);
     const probes: Probe[] = [];
     // The API server deletes a CRD's instances without asking admission.

@@ -1,10 +1,10 @@
 import type { V1PersistentVolume } from '@kubernetes/client-node';
-import { CLAIMS, VOLUMES } from '../../model/builtin-types.ts';
+import { CLAIMS, PODS, VOLUME_ATTACHMENTS, VOLUMES } from '../../model/builtin-types.ts';
 import type { Notice } from '../../model/cause.ts';
 import { rerun } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
-import type { Stored } from '../../model/objects.ts';
+import { finalizersOf, textAt, type Stored } from '../../model/objects.ts';
 import { addressOf, itemOf, label, referenceTo, sameType, type Item } from '../../model/resource.ts';
 import type { Write } from '../../model/step.ts';
 import { listOf, unique } from '../../model/words.ts';
@@ -18,8 +18,17 @@ function volumesAtRisk(look: Look, scene: Scene, isKeeping: boolean): Volume[] |
   const going = scene.held.filter(({ fate }) => fate !== 'live').map(({ item }) => item);
   const uids = new Set(going.map(({ metadata }) => metadata.uid));
   // The garbage collector takes the claims below a departing object. A cluster-scoped one can own them anywhere.
-  const owners =
-    scene.of === 'object' ? going.filter(({ type }) => !['Pod', CLAIMS.kind, VOLUMES.kind].includes(type.kind)) : [];
+  // A live pod in the way may be deleted too.
+  const pods = scene.held
+    .filter(({ item, fate }) => fate === 'live' && sameType(item.type, PODS))
+    .map(({ item }) => item);
+  const owners = (scene.of === 'object' ? [...going, ...pods] : []).filter(
+    (item) => ![CLAIMS.kind, VOLUMES.kind].includes(item.type.kind) && !finalizersOf(item).includes('orphan'),
+  );
+  const ownerUids = new Set([
+    ...owners.map(({ metadata }) => metadata.uid),
+    ...going.filter((item) => sameType(item.type, CLAIMS)).map(({ metadata }) => metadata.uid),
+  ]);
   const homes = unique(owners.map(({ metadata }) => metadata.namespace));
   const lineages = look.each(homes.includes(undefined) ? [undefined] : homes, (namespace) =>
     ownedClaims(look, namespace),
@@ -27,17 +36,25 @@ function volumesAtRisk(look: Look, scene: Scene, isKeeping: boolean): Volume[] |
   if (isKeeping && lineages.includes(undefined)) return undefined;
   const owned = lineages
     .flatMap((claims) => claims ?? [])
-    .filter(({ above }) => above.some((uid) => uids.has(uid)))
+    .filter(({ above }) => above.some((uid) => ownerUids.has(uid)))
     .map(({ claim }) => claim);
   const unlisted = scene.of !== 'object' && scene.gaps.some(({ type }) => sameType(type, CLAIMS));
-  if (owned.length === 0 && !unlisted && !going.some(({ type }) => sameType(type, CLAIMS))) return [];
+  // A provisioner deletes a released volume only once it is detached.
+  const detached = look.each(
+    going.filter(({ type }) => sameType(type, VOLUME_ATTACHMENTS)),
+    (item) => textAt(look.peek(addressOf(item)), 'spec', 'source', 'persistentVolumeName'),
+  );
+  if (owned.length === 0 && detached.length === 0 && !unlisted && !going.some(({ type }) => sameType(type, CLAIMS)))
+    return [];
   for (const { metadata } of owned) uids.add(metadata.uid);
   const volumes = look.list<Volume>(VOLUMES);
   if (!volumes.ok) return undefined;
   const isGoing = (claim: { uid?: string; namespace?: string } = {}): boolean =>
     uids.has(claim.uid ?? '') || (unlisted && claim.namespace === scene.target.name);
   return volumes.value.filter(
-    ({ spec }) => spec?.persistentVolumeReclaimPolicy !== 'Retain' && isGoing(spec?.claimRef),
+    ({ metadata, spec, status }) =>
+      spec?.persistentVolumeReclaimPolicy !== 'Retain' &&
+      (isGoing(spec?.claimRef) || (status?.phase === 'Released' && detached.includes(metadata.name))),
   );
 }
 

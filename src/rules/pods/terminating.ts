@@ -55,7 +55,11 @@ function together(ward: Ward, first: Pod, pods: readonly Pod[]): Trace | undefin
   const items = pods.map((pod) => itemOf(PODS, pod));
   const scene = setScene(look, addressOf(itemOf(PODS, first)), items, [], 'marked');
   if (scene.held.length > pods.length) return undefined;
-  const [model] = trace(look, context, scene).traces;
+  const {
+    traces: [model],
+    notices,
+  } = trace(look, context, scene);
+  if (notices.length > 0) return undefined;
   const isAlike = ({ code, affected }: Cause): boolean => SEPARABLE.test(code) && affected.length === pods.length;
   return model?.causes.every(isAlike) ? model : undefined;
 }

@@ -1,0 +1,72 @@
+import { isBuiltIn } from '../../controllers/catalogue.ts';
+import { isNamespaceGoing } from '../../controllers/workloads.ts';
+import type { Context } from '../../model/context.ts';
+import type { Look } from '../../model/look.ts';
+import { finalizersOf } from '../../model/objects.ts';
+import { addressOf, sameType } from '../../model/resource.ts';
+import type { Write } from '../../model/step.ts';
+import { dependentsOf } from './blockers.ts';
+import { ownersOf } from './owners.ts';
+import type { Probe } from './probes.ts';
+import { ripeAt, type Held, type Scene } from './scene.ts';
+import { deletion } from './steps.ts';
+
+/** Finalizers whose controller tries again as soon as the object changes. The garbage collector does not. */
+const WAKES_ON_CHANGE = /\/(pvc?-protection|job-tracking)$/;
+
+/** Whether nothing but the garbage collector would delete it. */
+function isLeftToCollector(look: Look, { item, fate, holdsUp }: Held): boolean {
+  const { namespace } = item.metadata;
+  return (
+    fate === 'doomed' &&
+    holdsUp?.finalizer === 'foregroundDeletion' &&
+    !(namespace && isNamespaceGoing(look, namespace))
+  );
+}
+
+/** The garbage collector keeps a dependent for as long as any one of its owners stays, and only updates it. */
+export function hasOtherOwner(look: Look, scene: Scene, held: Held): boolean {
+  if ((held.item.metadata.ownerReferences?.length ?? 0) < 2 || !isLeftToCollector(look, held)) return false;
+  const isGoing = (uid: string): boolean =>
+    scene.held.some(({ item, fate }) => fate !== 'live' && item.metadata.uid === uid);
+  return ownersOf(look, held.item).some(({ uid, item }) => item !== undefined && !isGoing(uid));
+}
+
+/**
+ * After minutes of failed requests, Kubernetes' controllers try again only every quarter of an hour. These steps get
+ * their work going once the requests would pass.
+ */
+export function catchUp(look: Look, context: Context, scene: Scene, blocked: readonly Probe[]): Write[] {
+  const theirs = blocked.filter(({ write, subresource }) => !write && !subresource);
+  const isBlocked = ({ item }: Held, verb: Probe['verb']): boolean =>
+    theirs.some((probe) => probe.verb === verb && sameType(probe.address.type, item.type));
+  const writes = look.each(scene.of === 'orphans' ? [] : scene.held, (held): Write[] => {
+    const { item, fate, waitsFor } = held;
+    const isDue = (finalizer: string): boolean =>
+      WAKES_ON_CHANGE.test(finalizer) && isBuiltIn(finalizer, item.type.kind) && !waitsFor.get(finalizer)?.items.length;
+    if (fate === 'marked' && isBlocked(held, 'UPDATE') && finalizersOf(item).some(isDue))
+      return [
+        {
+          kind: 'write',
+          stage: 'remove',
+          risk: 'safe',
+          address: addressOf(item),
+          change: { op: 'nudge' },
+          action: 'Nudge {} with an annotation, so that Kubernetes tries again now',
+          seen: { metadata: item.metadata },
+          notBefore: ripeAt(scene, context),
+        },
+      ];
+    if (!isBlocked(held, 'DELETE') || !isLeftToCollector(look, held) || hasOtherOwner(look, scene, held)) return [];
+    const write = deletion(
+      context,
+      scene,
+      item,
+      'lossy',
+      'The garbage collector would delete it too, at its next try.',
+    );
+    const hasDependents = dependentsOf(look, item, false).items.length > 0;
+    return [hasDependents ? { ...write, change: { op: 'delete', foreground: true } } : write];
+  });
+  return writes.flat();
+}
