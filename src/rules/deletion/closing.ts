@@ -10,6 +10,7 @@ import { checkedAlone } from './admission.ts';
 import { isComplete } from './inventory.ts';
 import { contentOf, isFailing, ripeAt, type Scene } from './scene.ts';
 import { standIn } from './stand-in.ts';
+import { nudge } from './steps.ts';
 
 /** After these, the namespace controller sleeps for up to a minute, or for half of a pod's grace period. */
 const BACKS_OFF = [
@@ -58,16 +59,7 @@ function nudges(look: Look, context: Context, scene: Scene, causes: readonly Cau
     ...(awaitsMarking ? ['prod' as const] : []),
     ...(blocked || (awaitsMarking && onlyWebhooks) ? [] : ['last-prod' as const]),
   ];
-  const writes = stages.map((stage): Write => ({
-    kind: 'write',
-    stage,
-    risk: 'safe',
-    address: scene.target,
-    change: { op: 'nudge' },
-    action: 'Nudge {} with an annotation, so that Kubernetes tries again now',
-    seen: namespace,
-    notBefore: ripeAt(scene, context),
-  }));
+  const writes = stages.map((stage) => nudge(context, scene, scene.target, namespace, stage));
   // A nudge only saves time, so one that would be refused is left out.
   const bypassed = acting.some(({ code }) => code === 'webhook-unreachable');
   return checkedAlone(look, context, writes).filter(

@@ -8,8 +8,8 @@ import type { Write } from '../../model/step.ts';
 import { dependentsOf } from './blockers.ts';
 import { ownersOf } from './owners.ts';
 import type { Probe } from './probes.ts';
-import { ripeAt, type Held, type Scene } from './scene.ts';
-import { deletion } from './steps.ts';
+import type { Held, Scene } from './scene.ts';
+import { deletion, nudge } from './steps.ts';
 
 /** Finalizers whose controller tries again as soon as the object changes. The garbage collector does not. */
 const WAKES_ON_CHANGE = /\/(pvc?-protection|job-tracking)$/;
@@ -45,18 +45,7 @@ export function catchUp(look: Look, context: Context, scene: Scene, blocked: rea
     const isDue = (finalizer: string): boolean =>
       WAKES_ON_CHANGE.test(finalizer) && isBuiltIn(finalizer, item.type.kind) && !waitsFor.get(finalizer)?.items.length;
     if (fate === 'marked' && isBlocked(held, 'UPDATE') && finalizersOf(item).some(isDue))
-      return [
-        {
-          kind: 'write',
-          stage: 'remove',
-          risk: 'safe',
-          address: addressOf(item),
-          change: { op: 'nudge' },
-          action: 'Nudge {} with an annotation, so that Kubernetes tries again now',
-          seen: { metadata: item.metadata },
-          notBefore: ripeAt(scene, context),
-        },
-      ];
+      return [nudge(context, scene, addressOf(item), { metadata: item.metadata }, 'remove')];
     if (!isBlocked(held, 'DELETE') || !isLeftToCollector(look, held) || hasOtherOwner(look, scene, held)) return [];
     const write = deletion(
       context,

@@ -1,7 +1,7 @@
 import { specFinalizersOf } from '../../model/change.ts';
 import type { Context } from '../../model/context.ts';
-import { finalizersOf, isMarked, stuckAt } from '../../model/objects.ts';
-import { addressOf, type Item } from '../../model/resource.ts';
+import { finalizersOf, isMarked, stuckAt, type KubeObject } from '../../model/objects.ts';
+import { addressOf, type Address, type Item } from '../../model/resource.ts';
 import type { Risk, Stage, Wait, Write } from '../../model/step.ts';
 import { isTarget, ripeAt, type Scene } from './scene.ts';
 
@@ -48,4 +48,17 @@ export function deletion(context: Context, scene: Scene, item: Item, risk: Risk,
 
 export function untilGone(stage: Stage, items: readonly Item[]): Wait {
   return { kind: 'wait', stage, objects: items.map(addressOf), until: { state: 'gone' }, action: 'Wait for {} to go' };
+}
+
+export function nudge(context: Context, scene: Scene, address: Address, seen: KubeObject, stage: Stage): Write {
+  return {
+    kind: 'write',
+    stage,
+    risk: 'safe',
+    address,
+    change: { op: 'nudge' },
+    action: 'Nudge {} with an annotation, so that Kubernetes tries again now',
+    seen,
+    notBefore: ripeAt(scene, context),
+  };
 }
