@@ -58,6 +58,9 @@ export async function coveredBy(session: Session, saved: SavedPlan, fresh: Asses
   return covered;
 }
 
+const uidsWritten = ({ steps }: SavedPlan): Set<string | undefined> =>
+  new Set(steps.filter(({ request }) => request).map(({ target }) => target.uid));
+
 /** Some plans write nothing to their target, which would show that it is another object by now. */
 function requireSameTargets(saved: SavedPlan, { traces }: Assessment): void {
   const place = ({ kind, namespace, name }: SavedStep['target']): string => `${kind}/${namespace ?? ''}/${name}`;
@@ -72,7 +75,7 @@ function requireNodesStillLost(saved: SavedPlan, fresh: Assessment): void {
   const lost = new Set(
     saved.causes.flatMap(({ code, affected }) => (code === 'node-lost' ? affected.map(({ uid }) => uid) : [])),
   );
-  const written = new Set(saved.steps.filter(({ request }) => request).map(({ target }) => target.uid));
+  const written = uidsWritten(saved);
   const pod = fresh.causes
     .flatMap(({ code, affected }) => (code === 'pod-not-stopping' || code === 'pod-stopping' ? affected : []))
     .find(({ metadata: { uid } }) => lost.has(uid) && written.has(uid));
@@ -81,7 +84,7 @@ function requireNodesStillLost(saved: SavedPlan, fresh: Assessment): void {
 
 /** With --force the request is the same whether its controller is gone or back, so the verdicts are compared too. */
 function requireSameVerdicts(saved: SavedPlan, fresh: Assessment): void {
-  const written = new Set(saved.steps.filter(({ request }) => request).map(({ target }) => target.uid));
+  const written = uidsWritten(saved);
   const before = new Map(
     saved.causes.flatMap(({ verdict, finalizers = [], affected }) =>
       affected.flatMap(({ uid }) => finalizers.map((finalizer) => [`${uid ?? ''} ${finalizer}`, verdict] as const)),

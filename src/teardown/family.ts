@@ -131,18 +131,12 @@ export class Family {
   ): boolean {
     if (this.past.uids.has(uid) || this.isOurLeader(namespace, identity, below)) return true;
     // On the host's network, a pod goes by its node's name.
+    const host = identity.split(/[_.]/)[0];
     const hosted = this.look
       .glance<Stored<V1Pod>>(PODS, { namespace })
-      .filter(
-        ({ spec }) => spec?.hostNetwork && identity.split('_')[0]?.split('.')[0] === spec.nodeName?.split('.')[0],
-      );
-    if (
-      !this.isAnyOwn(
-        hosted.map((pod) => itemOf(PODS, pod)),
-        below,
-      )
-    )
-      return false;
+      .filter(({ spec }) => spec?.hostNetwork && spec.nodeName?.split('.')[0] === host)
+      .map((pod) => itemOf(PODS, pod));
+    if (!this.isAnyOwn(hosted, below)) return false;
     this.records.add(uid);
     return true;
   }

@@ -8,6 +8,7 @@ import { count, uniqueBy } from '../model/words.ts';
 import { isAllowed } from '../plan/gate.ts';
 import { checkedAlone, withWholeObjects } from '../rules/deletion/admission.ts';
 import { setScene } from '../rules/deletion/scene.ts';
+import { untilGone } from '../rules/deletion/steps.ts';
 import { namedNamespace } from '../rules/deletion/targets.ts';
 import { trace } from '../rules/deletion/trace.ts';
 import { keepVolumes, volumeNotices } from '../rules/deletion/volumes.ts';
@@ -133,7 +134,7 @@ export function teardown(
   const found: Trace = {
     ...base,
     causes: [...causes.map((each) => (isBlocked && each.code === 'teardown' ? halted(each) : each)), ...recreated],
-    closing: isBlocked ? [] : untilGone(scope, current),
+    closing: isBlocked ? [] : waitsFor(scope, current),
     later: isBlocked ? [] : [...laterWaves(look, context, scope, later), settle],
     blockers: stuck?.length
       ? own.traces
@@ -189,13 +190,9 @@ const watchFor = (objects: readonly Address[], after: number): Wait => ({
 });
 
 /** An operator may make again what it owns. That must show while it can still be kept. */
-function untilGone({ hastened }: Scope, { members, followers }: Wave): Wait[] {
+function waitsFor({ hastened }: Scope, { members, followers }: Wave): Wait[] {
   const early = members.filter((item) => hastened.has(item)).map(addressOf);
-  const objects = [...members, ...followers].map(addressOf);
-  return [
-    { kind: 'wait', stage: 'gone', objects, until: { state: 'gone' }, action: 'Wait for {} to go' },
-    ...(early.length > 0 ? [watchFor(early, SETTLE)] : []),
-  ];
+  return [untilGone('gone', [...members, ...followers]), ...(early.length > 0 ? [watchFor(early, SETTLE)] : [])];
 }
 
 /** Each is diagnosed in its turn. For now a diff tries every delete, and a fix one of each type, for the rights. */
@@ -212,7 +209,7 @@ function laterWaves(look: Look, context: Context, scope: Scope, waves: readonly 
           tried.has(write) ? checkedAlone(look, context, withWholeObjects(look, context, [write])) : [write],
         )
         .flat();
-      return [...checked.filter((each) => each.kind === 'write'), ...untilGone(scope, wave)];
+      return [...checked.filter((each) => each.kind === 'write'), ...waitsFor(scope, wave)];
     })
     .flat();
 }

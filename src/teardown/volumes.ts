@@ -46,7 +46,7 @@ export function boundVolumes(look: Look): Binding[] {
   });
 }
 
-const driversAmong = (members: readonly Item[]): Set<string | undefined> =>
+export const driversAmong = (members: readonly Item[]): Set<string | undefined> =>
   new Set(members.filter((item) => isKind(item, 'CSIDriver')).map(({ metadata }) => metadata.name));
 
 /** The volumes of the set's CSI drivers that others still use, or that a driver has yet to delete for them. */

@@ -8,7 +8,7 @@ import { ancestorsOf } from '../rules/deletion/owners.ts';
 import { controllersOf, installersOf, isHeld, kindAndName, type Served } from './controllers.ts';
 import { isKind, isWorkload, uidsOf } from './family.ts';
 import { needsOf, suppliersOf, usedBy } from './needs.ts';
-import { boundVolumes } from './volumes.ts';
+import { boundVolumes, driversAmong } from './volumes.ts';
 
 /** The order of a teardown. Everything before `registrations` goes while its controller still works. */
 const WAVES = {
@@ -187,7 +187,7 @@ function mountsOf(
 /** The places of the claims that carry a controller's finalizer, or whose volumes a driver in the set must delete. */
 function claimsServed(members: readonly Item[], reclaimed: ReadonlySet<string>): Set<string> {
   const claims = members.filter((item) => isKind(item, 'PersistentVolumeClaim'));
-  const drivers = new Set(members.filter((item) => isKind(item, 'CSIDriver')).map(({ metadata }) => metadata.name));
+  const drivers = driversAmong(members);
   const groups = [...new Set(members.filter(isCustom).map(({ type }) => type.group.split('.').at(-2) ?? ''))];
   const isServed = (item: Item): boolean => {
     const provisioner = textAt(item.metadata.annotations, 'volume.kubernetes.io/storage-provisioner') ?? '';

@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import type { Fault, Seen } from '../harness/fault-proxy.ts';
 import { configMap, HOLD, webhook } from '../harness/objects.ts';
 import { must, start, until } from '../harness/processes.ts';
-import { addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
+import { addNamespace, deleteNamespace, finalize, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
 import { useCluster, useFaultProxies } from '../harness/suite.ts';
 import { BINARY, User } from '../harness/user.ts';
 
@@ -241,12 +241,7 @@ describe('writes', () => {
     async (signal) => {
       const name = signal.toLowerCase();
       await stuckNamespace(cluster, name);
-      await cluster.raw('replace', `/api/v1/namespaces/${name}/finalize`, {
-        apiVersion: 'v1',
-        kind: 'Namespace',
-        metadata: { name },
-        spec: {},
-      });
+      await finalize(cluster, name);
       const { user } = await through(async ({ isWrite, method }) => {
         if (isWrite && method === 'PATCH') running.child.kill(signal);
       });

@@ -71,15 +71,18 @@ export async function jamRookCeph(cluster: Cluster) {
   await until('its content is marked', async () => (await storedUnder(cluster, 'rook-ceph')).length === 2);
 }
 
-/** Makes orphans, as emptying a stuck namespace's finalizers does. */
-export async function forceAway(cluster: Cluster, name: string, ...content: object[]) {
-  await addNamespace(cluster, name, ...content);
-  await deleteNamespace(cluster, name);
-  await cluster.raw('replace', `/api/v1/namespaces/${name}/finalize`, {
+export const finalize = (cluster: Cluster, name: string) =>
+  cluster.raw('replace', `/api/v1/namespaces/${name}/finalize`, {
     apiVersion: 'v1',
     kind: 'Namespace',
     metadata: { name },
     spec: {},
   });
+
+/** Makes orphans, as emptying a stuck namespace's finalizers does. */
+export async function forceAway(cluster: Cluster, name: string, ...content: object[]) {
+  await addNamespace(cluster, name, ...content);
+  await deleteNamespace(cluster, name);
+  await finalize(cluster, name);
   await until('the namespace is gone', async () => !(await cluster.get('namespace', name)));
 }

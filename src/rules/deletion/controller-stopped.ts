@@ -125,8 +125,9 @@ function servedElsewhere(
   const types = storedTypes(look.discovery()).filter((type) => isServed(type.group) || sameType(type, first.type));
   const all = combine(look.each(types, (type) => listType(look, type)));
   const inside = new Set(scene.held.map(({ item }) => item.metadata.uid));
+  const showsRights = grants.some((grant) => allowsUpdate(grant, first));
   const isOutOfReach = (item: Item): boolean =>
-    grants.some((grant) => allowsUpdate(grant, first)) &&
+    showsRights &&
     item.type.namespaced &&
     !grants.some(
       (grant) => reaches(grant, item) && grant.rules.some(({ apiGroups }) => covers(apiGroups, item.type.group)),

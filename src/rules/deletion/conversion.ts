@@ -21,7 +21,6 @@ export const conversion: Rule = (look, context, scene) => {
     const consequence = 'Kubernetes would delete it too, if it could. The CRD is not touched.';
     const doomed = scene.of === 'orphans' ? [] : held.filter(({ fate }) => fate === 'doomed');
     const shared = look.each(doomed, (each) => (hasOtherOwner(look, scene, each) ? [each.item] : [])).flat();
-
     const remedy = doomed.map(({ item }) => ({
       ...deletion(context, scene, item, 'lossy', consequence),
       stage: 'prod' as const,

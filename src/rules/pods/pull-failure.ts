@@ -50,8 +50,10 @@ export function pullFailureOf({ pod, events }: Patient): PullFailure | undefined
       .split(/[\s"]+/)
       .filter((word) => !word.replace(/[:,]$/, '').endsWith(`/${path}`))
       .join(' ');
-  const kindOf = (text: string): PullFailure['kind'] =>
-    SIGNS.find(([, sign]) => sign.test(withoutNames(text)))?.[0] ?? 'unknown';
+  const kindOf = (text: string): PullFailure['kind'] => {
+    const plain = withoutNames(text);
+    return SIGNS.find(([, sign]) => sign.test(plain))?.[0] ?? 'unknown';
+  };
   const own = status.state?.waiting?.message ?? status.state?.waiting?.reason ?? '';
   const message = kindOf(own) === 'unknown' ? (event?.message ?? own) : own;
   return { kind: kindOf(message), image, message, at: event ? timeOf(event) : 0 };

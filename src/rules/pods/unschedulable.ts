@@ -164,7 +164,6 @@ export const unschedulable: PodRule = (ward, patient) => {
       'Add nodes or zones, run fewer replicas, or make the rule a preference',
     );
   if (says(ELSEWHERE)) return volumeZone(ward, patient, said);
-
   if (lacking.length > 0) return shortOf(ward, patient, lacking, open, said);
   if (says(/free ports/))
     return own(
@@ -212,7 +211,6 @@ function sickNodes(
     if (open.length === 0 && message.includes(pressure.taint)) return underPressure(ward, pod, pressure, []);
     const relieved = open.filter((node) => {
       const at = relievedAt(node, pressure) ?? 0;
-
       return (
         at >= bornAt(pod) &&
         ward.look.now - at < RETRY &&
