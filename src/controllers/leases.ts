@@ -9,11 +9,14 @@ export type Lease = Stored<V1Lease>;
 /** Allowance for the holder's clock, which writes renewTime, and for a change of leader. */
 const SLACK = 5000;
 
+const renewedAt = ({ spec }: Lease): number => Date.parse(spec?.renewTime ?? '');
+
+export const lapsesAt = (lease: Lease): number =>
+  renewedAt(lease) + (lease.spec?.leaseDurationSeconds ?? 15) * 1000 + SLACK;
+
 /** For how long a Lease has gone unrenewed, if that is longer than its holder promised. */
-export function lapsedFor({ spec }: Lease, readAt: number): number | undefined {
-  const silence = readAt - Date.parse(spec?.renewTime ?? '');
-  return silence > (spec?.leaseDurationSeconds ?? 15) * 1000 + SLACK ? silence : undefined;
-}
+export const lapsedFor = (lease: Lease, readAt: number): number | undefined =>
+  readAt > lapsesAt(lease) ? readAt - renewedAt(lease) : undefined;
 
 /** The Leases that somebody holds right now, or undefined if they cannot be read. */
 export function heldLeases(look: Look): Lease[] | undefined {

@@ -1,10 +1,12 @@
+import { LEASES } from '../model/builtin-types.ts';
 import type { Verdict } from '../model/cause.ts';
 import type { Look } from '../model/look.ts';
 import { isMarked } from '../model/objects.ts';
 import { label, typeName, type Item } from '../model/resource.ts';
-import { capital, listOf } from '../model/words.ts';
+import { capital, duration, listOf } from '../model/words.ts';
 import { search, type Search } from './candidates.ts';
 import type { Question } from './clues.ts';
+import { lapsesAt } from './leases.ts';
 import { domainOf, isApplier, provisionerOf } from './names.ts';
 import { eventsSinceMarked, reasonToBeOutOfSight, signOfLife } from './signs.ts';
 import { TIES, type Candidate } from './ties.ts';
@@ -135,8 +137,9 @@ function strayLeases(look: Look, found: Search): string[] {
   return found.strayLeases
     .filter((_, index) => !going[index])
     .map(
-      ({ metadata, spec }) =>
-        `lease/${metadata.name} in ${metadata.namespace ?? ''} is kept fresh by "${spec?.holderIdentity ?? ''}", which is no workload here.`,
+      (lease) =>
+        `${label({ type: LEASES, metadata: lease.metadata })} is held by "${lease.spec?.holderIdentity ?? ''}", which is no workload here. ` +
+        `Unless it is renewed, it lapses in ${duration(Math.max(lapsesAt(lease) - look.now, 1000))}.`,
     );
 }
 

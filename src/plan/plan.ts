@@ -113,7 +113,12 @@ function ripening(
     actions.flatMap((each) => [...openingWrites([each]), ...(each.kind === 'detour' ? opening(each.inner) : [])]);
   const at = opening(draft).reduce((latest, { notBefore = 0 }) => Math.max(latest, notBefore), 0);
   if (at <= now) return [];
-  const action = `Wait ${duration(Math.max(at - now, 1000))}, in case it is only slow (--stuck-after ${duration(stuckAfter)})`;
+  // Only a grace period, or a node's next report, outlasts --stuck-after.
+  const why =
+    at - now > stuckAfter + 1000
+      ? 'to give the kubelet its time'
+      : `in case it is only slow (--stuck-after ${duration(stuckAfter)})`;
+  const action = `Wait ${duration(Math.max(at - now, 1000))}, ${why}`;
   return [
     {
       kind: 'wait',

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { account, binding, clusterRole, configMap, deployment, HOLD, object } from '../harness/objects.ts';
+import { until } from '../harness/processes.ts';
 import { addCrd, addNamespace, remove, stuckNamespace } from '../harness/scenes.ts';
 import { useCluster } from '../harness/suite.ts';
 import { terminal } from '../harness/tmux.ts';
@@ -31,7 +32,19 @@ test.concurrent('a user bound to the API group is a sign of a controller out of 
   });
 });
 
-test.concurrent('so is a Lease that no workload holds', async () => {
+test.concurrent('such a controller is given --stuck-after to finish in', async () => {
+  const target = await widget('patient', binding('patient', 'patient', 'laptop'));
+  const user = new User(cluster);
+  const running = user.start(`${target} --yes --stuck-after 1h`);
+  await until('the wait', () => running.output().includes('Give its controller time'));
+  await cluster.kubectl('patch', ...target.split(' '), '--type=merge', '-p', '{"metadata":{"finalizers":null}}');
+  expect([await running.finished, user.writes()]).toMatchObject([
+    { code: 0, stdout: expect.stringContaining('is gone') },
+    [],
+  ]);
+});
+
+test.concurrent('a Lease that no workload holds is such a sign until it lapses', async () => {
   const spec = {
     holderIdentity: 'elsewhere_1',
     leaseDurationSeconds: 3600,
@@ -41,7 +54,26 @@ test.concurrent('so is a Lease that no workload holds', async () => {
     'leased',
     object('coordination.k8s.io/v1', 'Lease', 'leased', '5f3a.leased.example', [], { spec }),
   );
-  expect((await new User(cluster).json(`diff ${target}`)).codes).toEqual(['controller-unknown']);
+  expect(await new User(cluster).json(`diff ${target}`)).toMatchObject({
+    codes: ['controller-unknown'],
+    text: expect.stringContaining('Unless it is renewed, it lapses in'),
+  });
+
+  const running = new User(cluster).start(`${target} --yes --stuck-after 1h`);
+  await until('the wait', () => running.output().includes('Give its controller time'));
+  await cluster.kubectl(
+    'patch',
+    '-n',
+    'leased',
+    'lease',
+    '5f3a.leased.example',
+    '--type=merge',
+    '-p',
+    '{"spec":{"renewTime":"2020-01-01T00:00:00.000000Z"}}',
+  );
+  await until('the new verdict', () => running.output().includes('No controller was found'));
+  running.child.kill('SIGINT');
+  await running.finished;
 });
 
 test.concurrent('an operator whose pod cannot be scheduled is stopped, and cannot be woken', async () => {

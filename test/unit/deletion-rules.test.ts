@@ -2,7 +2,18 @@ import { describe, expect, test } from '@jest/globals';
 import { flatten, summarize, writesIn } from '../../src/model/step.ts';
 import { makePlan } from '../../src/plan/plan.ts';
 import { diagnose } from '../../src/rules/diagnose.ts';
-import { configMap, crd, deployment, HOLD, mounting, namespace, object, pod } from '../harness/objects.ts';
+import {
+  binding,
+  clusterRole,
+  configMap,
+  crd,
+  deployment,
+  HOLD,
+  mounting,
+  namespace,
+  object,
+  pod,
+} from '../harness/objects.ts';
 import { ago, context, evaluate, NOW } from './snapshot.ts';
 
 const marked = (made: any, age = 600, more = {}) => ({
@@ -28,6 +39,11 @@ const lease = (age: number) =>
   });
 const held = marked(configMap('team', 'held', [HOLD]));
 const secret = object('v1', 'Secret', 'other', 's');
+const widget = (age?: number) => {
+  const made = object('acme.example/v1', 'Widget', 'team', 'w', ['acme.example/cleanup']);
+  return age === undefined ? made : marked(made, age);
+};
+const outsider = [clusterRole('acme', ['acme.example'], ['widgets']), binding('acme', 'acme', 'laptop')];
 const remains = {
   type: 'NamespaceContentRemaining',
   status: 'True',
@@ -134,6 +150,27 @@ test.each<[string, any[], string[], string[], string[], any?]>([
     ['lossy remove-finalizer'],
     { failing: { secrets: { code: 403, message: 'no' } } },
   ],
+  [
+    'a controller out of sight, inside --stuck-after',
+    [team([], 10), widget(5), ...outsider],
+    ['controller-unknown wait'],
+    [],
+    ['forced remove-finalizer'],
+  ],
+  [
+    'a controller out of sight, before its object is marked',
+    [team([], 2), widget(), ...outsider],
+    ['controller-unknown wait'],
+    [],
+    ['forced remove-finalizer'],
+  ],
+  [
+    'a controller out of sight that has had its time',
+    [team(), widget(31), ...outsider],
+    ['controller-unknown stop'],
+    [],
+    ['forced remove-finalizer'],
+  ],
   ['a young, empty namespace', [team([], 5)], ['deletion-in-progress wait'], [], []],
   ['an old, empty namespace', [team()], ['unexplained wait'], ['safe nudge'], ['safe nudge']],
   ['one that a nudge has not moved', [team()], ['unexplained stop'], [], [], { earlier: quietFor(40) }],
@@ -149,6 +186,15 @@ test.each<[string, any[], string[], string[], string[], any?]>([
     };
   };
   expect([run(false), run(true).writes]).toEqual([{ causes, writes }, forcedWrites]);
+});
+
+test.each([
+  ['a grace period', [team(), stopping(-10)], 0, 'Wait 10s, to give the kubelet its time'],
+  ['--stuck-after', [team(), marked(held, 20)], 30_000, 'Wait 10s, in case it is only slow (--stuck-after 30s)'],
+])('a wait for %s says so', (_, objects, stuckAfter, line) => {
+  const given = context({ force: true, stuckAfter });
+  const { traces } = evaluate({ objects }, (look) => diagnose(look, given, { of: 'namespaces', names: ['team'] }));
+  expect(summarize(flatten(makePlan(traces, given.options, NOW)).slice(0, 1))).toBe(line);
 });
 
 test('claims below the instances of a CRD are kept, however deep, and an unreadable list keeps everything', () => {

@@ -7,10 +7,10 @@ import { specFinalizersOf } from '../../model/change.ts';
 import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
-import { finalizersOf } from '../../model/objects.ts';
+import { finalizersOf, markedAt } from '../../model/objects.ts';
 import { addressOf, kubectlArguments, label, referenceTo, typeName, type Item } from '../../model/resource.ts';
 import type { Risk, Wait, Write } from '../../model/step.ts';
-import { capital } from '../../model/words.ts';
+import { capital, duration } from '../../model/words.ts';
 import { complaintsAbout } from './controller-reports.ts';
 import { stoppedController } from './controller-stopped.ts';
 import { isComplete } from './inventory.ts';
@@ -135,8 +135,7 @@ function causeOf(look: Look, context: Context, scene: Scene, found: Case): Cause
           ...base,
           code: 'controller-unknown',
           summary: `${capital(owner)} may be running out of sight, so its finalizers are left to it.`,
-          stance: 'stop',
-          remedy: [],
+          ...benefitOfDoubt(look, context, scene, found),
           override: { offer: 'If you know that it is gone', remedy: remove('forced', 'Its controller may be alive.') },
         },
       ];
@@ -145,6 +144,15 @@ function causeOf(look: Look, context: Context, scene: Scene, found: Case): Cause
     case 'stopped':
       return stoppedController(look, context, scene, found);
   }
+}
+
+/** Until --stuck-after is over, time can still settle it: the controller may finish, or its last Lease may lapse. */
+function benefitOfDoubt(look: Look, { options }: Context, scene: Scene, found: Case): Pick<Cause, 'stance' | 'remedy'> {
+  const { stuckAfter, finalize } = options;
+  const isYoung = found.items.some((item) => look.now < (markedAt(item) ?? look.now) + stuckAfter);
+  if (!isYoung || finalize || scene.of === 'orphans') return { stance: 'stop', remedy: [] };
+  const action = `Give its controller time to clean up {} (--stuck-after ${duration(stuckAfter)})`;
+  return { stance: 'wait', remedy: [{ ...found.wait, action }] };
 }
 
 function working(look: Look, context: Context, { base, items, controller, entry, remove, wait }: Case): Cause {
