@@ -165,6 +165,12 @@ test('a network plugin that neither connects pods nor lets them go is one cause'
 
 describe('one cause is one finding, and two are two', () => {
   const two = (make: (name: string) => any[]) => ['web', 'db'].flatMap(make);
+  const WEEK = 7 * 86_400;
+  const evictedOn = (name: string, age: number) =>
+    app('web', [
+      [on(name), { ...EVICTED, conditions: [condition('Ready', 'False', age)] }],
+      [on(name), READY],
+    ]);
   const stalled = two((name) => app(name, [[on('a'), CREATING]]));
   const unselected = (pool: (name: string) => string) =>
     two((name) =>
@@ -302,6 +308,21 @@ describe('one cause is one finding, and two are two', () => {
         ]),
       ],
       ['node-disk-pressure fix Node/a'],
+    ],
+    [
+      'evictions on a node that got over the shortage a moment before another',
+      [freed('a'), full('b'), ...evictedOn('a', 600), ...app('api', [[on('b'), EVICTED]])],
+      ['node-disk-pressure stop Node/b'],
+    ],
+    [
+      'not those of last week',
+      [
+        node('a', [condition('DiskPressure', 'False', WEEK)]),
+        full('b'),
+        ...evictedOn('a', WEEK),
+        ...app('api', [[on('b'), EVICTED]]),
+      ],
+      ['node-disk-pressure fix Node/a', 'node-disk-pressure stop Node/b'],
     ],
     [
       'not a missing Secret on a full node',

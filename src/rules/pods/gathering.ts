@@ -2,20 +2,26 @@ import { isFinished } from '../deletion/pod.ts';
 import { isAgent } from './agents.ts';
 import { nodeOf, type Case, type Diagnosis, type Ward } from './diagnosis.ts';
 import { pullFailureOf } from './pull-failure.ts';
-import { PRESSURES } from './node-pressure.ts';
+import { isOfEarlierShortage, PRESSURES } from './node-pressure.ts';
 import { blameNodes } from './suspect.ts';
 
 /** While one node still has a shortage, what it left on the others belongs to the same cause, and is not cleared. */
-function joinPressures(cases: readonly Case[]): Case[] {
+function joinPressures(ward: Ward, cases: readonly Case[]): Case[] {
   const current = new Map(
-    PRESSURES.map(({ code }) => [
-      code as string,
-      cases.find(({ diagnosis }) => diagnosis.code === code && !diagnosis.cure)?.diagnosis,
+    PRESSURES.map((pressure) => [
+      pressure.code as string,
+      {
+        pressure,
+        lasting: cases.find(({ diagnosis }) => diagnosis.code === pressure.code && !diagnosis.cure)?.diagnosis,
+      },
     ]),
   );
   return cases.map((each) => {
-    const lasting = current.get(each.diagnosis.code);
-    return lasting ? { ...each, diagnosis: { ...lasting, nodes: each.diagnosis.nodes } } : each;
+    const { pressure, lasting } = current.get(each.diagnosis.code) ?? {};
+    if (!pressure || !lasting) return each;
+    if (each.diagnosis.cure === 'clear' && each.patient && isOfEarlierShortage(ward, each.patient.pod, pressure))
+      return each;
+    return { ...each, diagnosis: { ...lasting, nodes: each.diagnosis.nodes } };
   });
 }
 
@@ -81,4 +87,4 @@ function joinPulls(cases: readonly Case[]): Case[] {
 
 /** What no single pod shows. */
 export const regroup = (ward: Ward, cases: readonly Case[]): Case[] =>
-  blameNodes(ward, joinNeighbours(joinPulls(joinReplacements(joinPressures(cases)))));
+  blameNodes(ward, joinNeighbours(joinPulls(joinReplacements(joinPressures(ward, cases)))));

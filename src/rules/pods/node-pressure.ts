@@ -147,6 +147,24 @@ export const behindFullDisk: PodRule = (ward, { pod, warnings }) => {
   return isTail ? underPressure(ward, pod, DISK, [name], 'wait') : undefined;
 };
 
+/** Whether a dead pod's node had got over the pressure long before it came on wherever it is now. */
+export function isOfEarlierShortage({ look }: Ward, pod: Pod, pressure: Pressure): boolean {
+  const nodes = nodesOf(look);
+  const onsets = look.once(`onsets of ${pressure.code}`, () =>
+    [...(nodes?.values() ?? [])]
+      .filter((node) => isTrue(node, pressure.condition))
+      .map((node) => timeAt(conditionOf(node, pressure.condition)?.lastTransitionTime)),
+  );
+  const over = Math.max(
+    relievedAt(nodes?.get(pod.spec?.nodeName ?? ''), pressure) ?? 0,
+    evictionOf(pod)?.at ?? endedAt(pod),
+  );
+  return onsets.length > 0 && onsets.every((onset) => onset - over > ONE_SHORTAGE);
+}
+
+const endedAt = (pod: Pod): number =>
+  Math.max(0, ...statusesOf(pod).map(({ state }) => timeAt(state?.terminated?.finishedAt)));
+
 const hasEvicted = (ward: Ward, node: string): boolean => evictionsOn(ward, node, DISK).length > 0;
 
 const pressureIn = (message: string = ''): Pressure | undefined =>
@@ -170,7 +188,7 @@ function evictedFor(ward: Ward, { pod, events }: Patient, node: Node | undefined
   if (message !== undefined) return pressureIn(message);
   // The reason can get lost. But a pod that should restart for ever ends only when its kubelet ends it.
   if (!isFinished(pod) || (pod.spec?.restartPolicy ?? 'Always') !== 'Always') return undefined;
-  const ended = Math.max(0, ...statusesOf(pod).map(({ state }) => timeAt(state?.terminated?.finishedAt)));
+  const ended = endedAt(pod);
   const isThen = (at: number): boolean => !ended || Math.abs(ended - at) < ONE_SHORTAGE;
   return PRESSURES.find(
     (each) => isTrue(node, each.condition) || evictionsOn(ward, pod.spec?.nodeName, each).some(isThen),
