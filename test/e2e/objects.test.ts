@@ -27,6 +27,19 @@ const ownedBy = async (within: string, name: string) => ({
   },
 });
 
+test.concurrent('types joined by commas share their names, as in kubectl', async () => {
+  await addNamespace(
+    cluster,
+    'joined',
+    configMap('joined', 'x', [HOLD]),
+    object('v1', 'Secret', 'joined', 'x', [HOLD]),
+  );
+  await remove(cluster, '-n', 'joined', 'cm,secret', 'x');
+  const user = new User(cluster);
+  expect((await user.json('cm,secret x -n joined --yes')).code).toBe(0);
+  expect(user.writes().sort()).toEqual(['patch configmaps joined/x', 'patch secrets joined/x']);
+});
+
 describe('walking to the real blocker', () => {
   test.concurrent(
     "a Terminating CRD's instances are released in every namespace, and its own finalizer is left",

@@ -41,7 +41,7 @@ function objectsIn(words: readonly string[]): { type: string; name: string }[] {
   const [first = '', ...rest] = words;
   const pairs = first.includes('/')
     ? words.map((word) => word.split('/'))
-    : rest.map((name) => [first, ...name.split('/')]);
+    : first.split(',').flatMap((type) => rest.map((name) => [type, ...name.split('/')]));
   if (pairs.some((pair) => pair.length !== 2 || pair.includes('')))
     throw new CommandError('name objects as TYPE NAME... or as TYPE/NAME..., not as a mix of the two');
   if (pairs.length === 0) throw new UnknownWord(first);
