@@ -26,19 +26,29 @@ withKubelet('pods in a back-off', (cluster) => {
       deployment('private', 'web', 1, spec, container),
       pod('private', 'lone', spec, [], container),
     );
-    // After three tries the back-off is 40 seconds.
-    await until('the third pull has failed', async () =>
-      (await cluster.get('-n', 'private', 'events')).items.some(
-        ({ involvedObject, message, count }: any) =>
-          involvedObject.name.startsWith('web') && message.startsWith('Failed to pull') && count >= 3,
-      ),
-    );
+    const untilBoth = (what: string, fits: (failures: any) => boolean) =>
+      until(
+        `both pods ${what}`,
+        async () =>
+          (await cluster.get('-n', 'private', 'events')).items.filter(
+            (event: any) => event.message.startsWith('Failed to pull') && fits(event),
+          ).length === 2,
+        240,
+      );
+    await untilBoth('have failed twice', ({ count }) => count >= 2);
     const user = new User(cluster);
     expect(await user.json('pods -n private --yes')).toMatchObject({
       code: 1,
       codes: ['image-pull-denied'],
       requests: [],
     });
+
+    // A try of either pod must not fall together with the Secret's creation. After three, the next is 40 seconds off.
+    await untilBoth(
+      'are early in a long back-off',
+      ({ count, lastTimestamp }) =>
+        count >= 3 && Date.now() < Date.parse(lastTimestamp) + 10_000 * 2 ** (count - 1) - 20_000,
+    );
 
     // Timestamps count whole seconds, and the Secret must be the later.
     await sleep(2000);
@@ -60,7 +70,7 @@ withKubelet('pods in a back-off', (cluster) => {
       [expect.stringMatching(/^delete pods private\/web-/)],
     ]);
     expect((await cluster.get('-n', 'private', 'deployment', 'web')).status.readyReplicas).toBe(1);
-  });
+  }, 480_000);
 
   test("a StatefulSet's pod is re-created once its image is corrected, which Kubernetes does not do", async () => {
     await addNamespace(cluster, 'rolled', {
