@@ -23,6 +23,12 @@ export const isForbidden = ({ code, message }: Failure): boolean =>
 
 export const isDenial = ({ message }: Failure): boolean => /denied (the )?request/.test(message);
 
+/** The names in a denial: of a webhook, or of a ValidatingAdmissionPolicy. */
+export const deniedBy = (message: string): { webhook?: string; policy?: string } => ({
+  webhook: /admission webhook "([^"]+)"/.exec(message)?.[1],
+  policy: /ValidatingAdmissionPolicy '([^']+)'/.exec(message)?.[1],
+});
+
 export const isConversionFailure = ({ message }: Failure): boolean => message.includes('conversion webhook for');
 
 /** The object changed or went between reading it and writing to it. */

@@ -3,7 +3,7 @@ import type { Advice, Cause } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import { isExempt, isNamedBy } from '../../model/exemption.ts';
-import { failedWebhook, isDenial, type Failure, type WebhookFailure } from '../../model/failure.ts';
+import { deniedBy, failedWebhook, isDenial, type Failure, type WebhookFailure } from '../../model/failure.ts';
 import type { Look } from '../../model/look.ts';
 import { addressOf, kubectlArguments, referenceTo, type Address } from '../../model/resource.ts';
 import { excerpt } from '../../model/words.ts';
@@ -21,8 +21,7 @@ interface Denier {
 
 /** The webhook or policy that a denial names. Names are not unique, so the likeliest `hooks` come first. */
 export function denierOf(context: Context, message: string, hooks: readonly Hook[]): Denier {
-  const webhook = /admission webhook "([^"]+)" denied/.exec(message)?.[1];
-  const policy = /ValidatingAdmissionPolicy '([^']+)'/.exec(message)?.[1];
+  const { webhook, policy } = deniedBy(message);
   const hook = hooks.find((each) => each.webhook.name === webhook);
   const source = hook ? addressOf(hook.item) : policy === undefined ? undefined : { type: POLICIES, name: policy };
   return {

@@ -1,6 +1,7 @@
 import { NAMESPACES, POLICIES, QUOTAS, SERVICE_ACCOUNTS } from '../../model/builtin-types.ts';
 import type { Advice, CauseCode } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
+import { deniedBy, failedWebhook } from '../../model/failure.ts';
 import { kubectlArguments, label, referenceTo, type Address, type Item } from '../../model/resource.ts';
 import { allHooks } from '../deletion/webhooks.ts';
 import { directory, type Workload } from './census.ts';
@@ -107,15 +108,15 @@ export function refused(ward: Ward, workload: Workload, maker: Item, message: st
       inManifest(ward, workload, 'Set what the message lists'),
     );
   }
-  const [, failing, webhook] = /(failed calling|admission) webhook "([^"]+)"/.exec(message) ?? [];
-  const policy = /ValidatingAdmissionPolicy '([^']+)'/.exec(message)?.[1];
+  const silent = failedWebhook({ code: 0, message });
+  const { policy, webhook = silent?.name } = deniedBy(message);
   const hook = webhook ? allHooks(ward.look)?.find((each) => each.webhook.name === webhook)?.item : undefined;
   const source = hook
     ? { type: hook.type, name: hook.metadata.name, uid: hook.metadata.uid }
     : policy && { type: POLICIES, name: policy };
   if (source) {
     const who = webhook ? `The webhook ${webhook}` : `The admission policy ${source.name}`;
-    return failing === 'failed calling'
+    return silent
       ? by(
           'pod-webhook-down',
           source,
@@ -131,7 +132,7 @@ export function refused(ward: Ward, workload: Workload, maker: Item, message: st
   }
   return {
     ...atWorkload(workload),
-    code: failing === 'failed calling' ? 'pod-webhook-down' : 'pod-creation-denied',
+    code: silent ? 'pod-webhook-down' : 'pod-creation-denied',
     explain: (cases) => ({
       summary: `The API server refuses the pods of ${workloadList(cases)}.`,
       evidence: [evidence],
