@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import { boundClaim, configMap, HOLD, mounting, object, pod, webhook } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
@@ -146,6 +147,27 @@ describe('walking to the real blocker', () => {
       expect.stringMatching(/^Nudge persistentvolumeclaim\/data/),
     ]);
     expect((await user.json('cm/owner pvc/data -n asleep --yes')).report.outcome).toBe('fixed');
+  });
+
+  since(28)('a garbage collector that a dead webhook has put off is waited for, or overruled by --force', async () => {
+    await addNamespace(cluster, 'put-off', configMap('put-off', 'waits'), configMap('put-off', 'forced'));
+    await cluster.create(webhook('put-off', NOWHERE, 'configmaps', ['put-off'], { operations: ['UPDATE'] }));
+    await untilRefused(cluster, '-n', 'put-off', 'label', 'configmap', 'waits', 'a=b');
+    await remove(cluster, '-n', 'put-off', 'configmap', 'waits', 'forced', '--cascade=foreground');
+    // Its tries come after 20 and 41 seconds, and a finalizer that nothing holds is otherwise given up on after 15.
+    await sleep(22_000);
+    const user = new User(cluster);
+    expect(await user.json('cm forced -n put-off --yes --force')).toMatchObject({
+      code: 0,
+      codes: ['webhook-unreachable'],
+      requests: [{ risk: 'safe' }, { risk: 'forced', target: { name: 'forced' } }, { risk: 'safe' }],
+    });
+    const patient = new User(cluster);
+    expect(await patient.json('cm waits -n put-off --yes')).toMatchObject({
+      code: 0,
+      text: expect.stringContaining('Wait for the garbage collector'),
+    });
+    expect(patient.writes()).toEqual(Array(2).fill('patch validatingwebhookconfigurations put-off'));
   });
 
   since(28)('more instances than one match condition can name are exempted in several', async () => {

@@ -1,18 +1,25 @@
 import { isBuiltIn } from '../../controllers/catalogue.ts';
 import { isNamespaceGoing } from '../../controllers/workloads.ts';
+import type { Cause } from '../../model/cause.ts';
 import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
-import { finalizersOf } from '../../model/objects.ts';
-import { addressOf, sameType } from '../../model/resource.ts';
-import type { Write } from '../../model/step.ts';
+import { finalizersOf, markedAt } from '../../model/objects.ts';
+import { addressOf, sameType, typeName } from '../../model/resource.ts';
+import type { Wait, Write } from '../../model/step.ts';
+import { duration } from '../../model/words.ts';
 import { dependentsOf } from './blockers.ts';
+import { isComplete } from './inventory.ts';
 import { ownersOf } from './owners.ts';
 import type { Probe } from './probes.ts';
 import type { Held, Scene } from './scene.ts';
-import { deletion, nudge } from './steps.ts';
+import { deletion, nudge, removal } from './steps.ts';
 
 /** Finalizers whose controller tries again as soon as the object changes. The garbage collector does not. */
 const WAKES_ON_CHANGE = /\/(pvc?-protection|job-tracking)$/;
+
+/** The garbage collector's delay doubles with each failure, up to this. So it is at most the age of the deletion. */
+const LONGEST_BACK_OFF = 1_000_000;
+const NOTICEABLE = 15_000;
 
 /** Whether nothing but the garbage collector would delete it. */
 function isLeftToCollector(look: Look, { item, fate, holdsUp }: Held): boolean {
@@ -58,4 +65,45 @@ export function catchUp(look: Look, context: Context, scene: Scene, blocked: rea
     return [hasDependents ? { ...write, change: { op: 'delete', foreground: true } } : write];
   });
   return writes.flat();
+}
+
+/** Nothing wakes the garbage collector for an update. Its next try is waited for, unless --force does its work. */
+export function nextTries(
+  look: Look,
+  context: Context,
+  scene: Scene,
+  blocked: readonly Probe[],
+): Pick<Cause, 'evidence' | 'affected' | 'stance' | 'remedy' | 'override'>[] {
+  const types = new Set(blocked.flatMap(({ verb, item }) => (verb === 'UPDATE' && item ? typeName(item.type) : [])));
+  const marked = scene.held.filter(({ item, fate }) => fate === 'marked' && types.has(typeName(item.type)));
+  const parts = look.each(scene.of === 'orphans' ? [] : marked, ({ item }) => {
+    const finalizer = finalizersOf(item).find((each) => each === 'foregroundDeletion' || each === 'orphan');
+    if (!finalizer) return [];
+    const dependents = dependentsOf(look, item, finalizer !== 'orphan');
+    // A dependent that goes does wake it.
+    if (finalizer !== 'orphan' && dependents.items.length > 0) return [];
+    const isFree = dependents.items.length === 0 && isComplete(dependents);
+    const delay = Math.min(look.now - (markedAt(item) ?? look.now), LONGEST_BACK_OFF);
+    const wait: Wait = {
+      kind: 'wait',
+      stage: 'cleanup',
+      objects: [addressOf(item)],
+      until: { state: 'released', finalizers: [finalizer] },
+      action: 'Wait for the garbage collector to release {}',
+    };
+    const override = {
+      offer: `Nothing is left for ${finalizer} to guard. To remove it without waiting for the garbage collector`,
+      remedy: [removal(context, scene, item, finalizer, 'forced', "That is the garbage collector's job.")],
+    };
+    const isFar = delay > NOTICEABLE;
+    const backOff = `The garbage collector backs off after each failure. Its next try can be ${duration(Math.ceil(delay / 60_000) * 60_000)} away.`;
+    return {
+      evidence: isFar ? [backOff] : [],
+      affected: [item],
+      stance: 'wait',
+      remedy: [wait],
+      override: isFree && isFar ? override : undefined,
+    } as const;
+  });
+  return parts.flat();
 }

@@ -1,19 +1,18 @@
-import { NAMESPACES } from '../../model/builtin-types.ts';
 import type { Advice, Cause } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
-import { exemptObjects, exempts, inBatches, isExempt, isNamedBy, type Exemption } from '../../model/exemption.ts';
+import { isExempt, isNamedBy } from '../../model/exemption.ts';
 import { failedWebhook, isForbidden, type WebhookFailure } from '../../model/failure.ts';
 import { selects } from '../../model/labels.ts';
 import type { Look } from '../../model/look.ts';
-import { addressOf, label, referenceTo, sameType, typeName, type Address } from '../../model/resource.ts';
-import type { DetourSpec, Proposal, Risk, Write } from '../../model/step.ts';
+import { referenceTo, typeName } from '../../model/resource.ts';
 import { excerpt, listOf, unique, uniqueBy } from '../../model/words.ts';
 import { backendOf } from './backend.ts';
-import { catchUp } from './collector.ts';
+import { bypassOf } from './bypass.ts';
+import { catchUp, nextTries } from './collector.ts';
 import { reportedWebhook } from './denial.ts';
 import { lacksNamespace, type Outcome, type Probe } from './probes.ts';
-import { ripeAt, type Scene } from './scene.ts';
+import type { Scene } from './scene.ts';
 import { standInLabels } from './stand-in.ts';
 import { allHooks, hooksFor, isMutating, rulesCover, type Hook } from './webhooks.ts';
 
@@ -39,25 +38,24 @@ export function deadWebhooks(look: Look, context: Context, scene: Scene, outcome
     .flat(2);
 }
 
-/** The diagnosis is made again inside a bypass, where dry runs pass. The deletes that it was made for are still due. */
+/** The diagnosis is made again inside a bypass, where dry runs pass. What it was made for is still due. */
 function behindBypass(look: Look, context: Context, scene: Scene, hook: Hook, outcomes: readonly Outcome[]): Cause[] {
   const { item, webhook } = hook;
   const probes = outcomes
     .filter(({ probe, result }) => result && rulesCover(hook, probe) && isExempt(webhook, probe.address))
     .map(({ probe }) => probe);
-  const remedy =
-    probes.length > 0 ? catchUp(look, context, scene, probes).filter(({ change }) => change.op === 'delete') : [];
-  if (remedy.length === 0) return [];
+  if (probes.length === 0) return [];
+  const cause = {
+    ...headOf(hook, webhook.name),
+    subject: referenceTo(item),
+    evidence: [],
+    affected: probes.flatMap((probe) => probe.item ?? []),
+    advice: [],
+  };
+  const remedy = catchUp(look, context, scene, probes).filter(({ change }) => change.op === 'delete');
   return [
-    {
-      ...headOf(hook, webhook.name),
-      subject: referenceTo(item),
-      evidence: [],
-      affected: probes.flatMap((probe) => probe.item ?? []),
-      advice: [],
-      stance: 'fix',
-      remedy,
-    },
+    ...(remedy.length > 0 ? [{ ...cause, stance: 'fix', remedy } as const] : []),
+    ...nextTries(look, context, scene, probes).map((part) => ({ ...cause, ...part })),
   ];
 }
 
@@ -137,104 +135,12 @@ function explain(look: Look, context: Context, scene: Scene, group: readonly Sig
   if (!hook)
     return [{ ...cause, advice: [{ text: 'Bypassing it takes the right to read and patch webhook configurations.' }] }];
 
-  const isInside = ({ type, name, namespace }: Address): boolean =>
-    scene.of !== 'object' && (sameType(type, NAMESPACES) ? name : namespace) === scene.target.name;
-  const [inside, outside] = [
-    probes.filter(({ address }) => isInside(address)),
-    probes.filter(({ address }) => !isInside(address)),
-  ];
-  const bypass = (exemption: Exemption, whom: string, among: readonly Probe[], risk: Risk): DetourSpec =>
-    detour(context, scene, hook, exemption, whom, among, risk);
-  const wholeNamespace = (namespace: string, among: readonly Probe[], risk: Risk): DetourSpec =>
-    bypass({ by: 'namespace', namespace }, `namespace/${namespace}`, among, risk);
-  const steps = catchUp(look, context, scene, probes);
-  const deleted = new Set(steps.filter(({ change }) => change.op === 'delete').map(({ address }) => address.uid));
-  const doomed = probes
-    .filter(({ verb, write, address }) => verb === 'DELETE' && !write && !deleted.has(address.uid))
-    .map(({ address }) => address);
-  const remedy: Proposal[] = [
-    ...steps,
-    ...(inside.length > 0 ? [wholeNamespace(scene.target.name, inside, 'safe')] : []),
-    ...(doomed.length > 0
-      ? [
-          {
-            kind: 'wait',
-            stage: 'mark',
-            objects: doomed,
-            until: { state: 'marked', forAtLeast: 0 },
-            action: 'Wait for Kubernetes to delete {}',
-          } as const,
-        ]
-      : []),
-  ];
-  if (outside.length === 0) return [{ ...cause, stance: 'fix', remedy }];
-
-  // Only a sample was tried, so the exemption also takes in the target's other objects of the same types.
-  const alike = scene.held
-    .map(({ item }) => addressOf(item))
-    .filter((address) => !isInside(address) && outside.some((probe) => sameType(probe.address.type, address.type)));
-  const objects = uniqueBy([...outside.map(({ address }) => address), ...alike], (address) => label(address));
-  if (hasMatchConditions(look))
-    return [
-      {
-        ...cause,
-        stance: 'fix',
-        remedy: [
-          ...remedy,
-          ...inBatches(objects).map((batch) => {
-            const exemption = exemptObjects(batch);
-            const among = outside.filter(({ address }) => exempts(exemption, address));
-            return bypass(exemption, listOf(batch.map((each) => label(each))), among, 'safe');
-          }),
-        ],
-      },
-    ];
-  const byNamespace = Map.groupBy(outside, ({ address }) => address.namespace);
-  const evidence = [...cause.evidence, 'Before Kubernetes 1.28, a webhook cannot be bypassed for single objects.'];
-  if (byNamespace.has(undefined)) return [{ ...cause, evidence }];
-  const wider = [...byNamespace].map(([namespace = '', among]) => wholeNamespace(namespace, among, 'forced'));
+  const bypass = bypassOf(look, context, scene, hook, probes);
+  const isBypassed = bypass.stance === 'fix' || (context.options.force && bypass.override !== undefined);
   return [
-    {
-      ...cause,
-      evidence,
-      override: { offer: 'To bypass it briefly for the whole of a live namespace', remedy: [...remedy, ...wider] },
-    },
+    { ...cause, ...bypass, evidence: [...cause.evidence, ...bypass.evidence] },
+    ...(isBypassed ? nextTries(look, context, scene, probes) : []).map((part) => ({ ...cause, ...part })),
   ];
-}
-
-function hasMatchConditions(look: Look): boolean {
-  const version = look.version();
-  return !version.ok || Number(/^v1\.(\d+)/.exec(version.value.gitVersion)?.[1] ?? Infinity) >= 28;
-}
-
-function detour(
-  context: Context,
-  scene: Scene,
-  { item, configuration, webhook }: Hook,
-  exemption: Exemption,
-  whom: string,
-  among: readonly Probe[],
-  risk: Risk,
-): DetourSpec {
-  const shared = { kind: 'write', address: addressOf(item), seen: configuration } as const;
-  const early = among.some(({ write }) => write?.stage === 'protect');
-  const apply: Write = {
-    ...shared,
-    stage: early ? 'protect' : 'remove',
-    risk,
-    change: { op: 'exempt', webhook: webhook.name, exemption },
-    action: `Exempt ${whom} from the webhook ${webhook.name} in {}`,
-    consequence: 'The webhook stays as it is for everything else.',
-    notBefore: ripeAt(scene, context),
-  };
-  const restore: Write = {
-    ...shared,
-    stage: 'finalized',
-    risk: 'safe',
-    change: { op: 'unexempt', webhook: webhook.name, exemption },
-    action: `Take the exemption for ${whom} out of {} again`,
-  };
-  return { kind: 'detour', apply, restore, probe: among[0] && { request: among[0].request, webhook } };
 }
 
 function removeForGood(context: Context, { item, configuration, webhook }: Hook): Advice {
