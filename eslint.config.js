@@ -16,6 +16,7 @@ const LAYERS = {
     folders: ['model'],
     node: [
       'child_process',
+      'crypto',
       'events',
       'fs',
       'http',

@@ -23,6 +23,9 @@ export function normalize(words: readonly string[]): string[] {
     const [, name, attached] = /^--([^=]+)(?:=(.*))?$/s.exec(word) ?? /^-([^-])(.+)?$/s.exec(word) ?? [];
     const flag = name === undefined ? undefined : flagCalled(name);
     if (!flag) {
+      // yargs keeps its own state under such names.
+      if (name !== undefined && (name in Object.prototype || /^[_$]/.test(name)))
+        throw new CommandError(`unknown flag ${word.split('=')[0] ?? ''}`);
       result.push(word);
       continue;
     }

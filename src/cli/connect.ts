@@ -38,7 +38,7 @@ export function connect(flags: Flags, command: string, stdinIsFree: boolean = tr
   const timeout = flags['request-timeout'];
   // As in kubectl, this one flag also takes a bare number of seconds.
   const requestTimeout = timeout
-    ? Math.min(parseDuration('request-timeout', /^\d+$/.test(timeout) ? `${timeout}s` : timeout), 2 ** 31 - 1)
+    ? parseDuration('request-timeout', /^\d+$/.test(timeout) ? `${timeout}s` : timeout)
     : undefined;
   if (flags.v !== undefined && !/^\d+$/.test(flags.v)) throw new CommandError(`-v takes a number, not "${flags.v}"`);
   const endpoint = chooseEndpoint(flags);

@@ -71,7 +71,9 @@ export async function dispatch(argv: readonly string[]): Promise<ExitCode> {
       error instanceof UnknownWord
         ? nearName(error.word, ['diff', ...COMMANDS.map(({ name }) => name).filter((name) => name !== object.name)])
         : undefined;
-    throw near && error instanceof Error ? new CommandError(error.message, `Did you mean "${near}"?`) : error;
+    throw near && error instanceof UnknownWord && near !== error.word
+      ? new CommandError(error.message, `Did you mean "${near}"?`)
+      : error;
   }
 }
 

@@ -3,6 +3,8 @@ import { CommandError, messageOf } from '../model/failure.ts';
 import type { ExitCode } from './command.ts';
 import { VERSION_LINE } from './identity.ts';
 
+let lostOutput: Error | undefined;
+
 /** The rest of the program is loaded only when it is needed, since loading it takes longer than starting Node. */
 async function run(argv: readonly string[]): Promise<ExitCode> {
   const isShim = path.basename(process.argv0).startsWith('kubectl_complete-');
@@ -37,11 +39,17 @@ async function exit(code: ExitCode): Promise<never> {
   await Promise.all(
     [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
   );
-  process.exit(code);
+  // A stream reports its error a moment after the write.
+  await new Promise((resolve) => setImmediate(resolve));
+  if (lostOutput) process.stderr.write(`error: cannot write to standard output: ${lostOutput.message}\n`);
+  process.exit(lostOutput ? 2 : code);
 }
 
 // A reader that has gone, as with `| head`, must not stop a fix between a detour and its way back.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+process.stderr.on('error', () => undefined);
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE' && error.code !== 'ECONNRESET' && !process.stdout.isTTY) lostOutput ??= error;
+});
 process.on('uncaughtException', (error) => void complain(error).then(exit));
 // Node's warnings are about its own variables, and one claims that certificates go unchecked when they do not.
 process.removeAllListeners('warning');

@@ -17,7 +17,6 @@ export interface Review {
 }
 
 export interface Surroundings extends Sender {
-  readonly signal: AbortSignal;
   readonly deadline: () => number;
   readonly review: (inDetour: boolean) => Promise<Review>;
   readonly progress: (steps: readonly (Write | Wait)[], left: readonly Address[] | number) => void;
@@ -151,7 +150,12 @@ export class Execution {
       return await this.run(inner);
     } finally {
       this.open.pop();
-      const restored = await restore(this.around, detour.restore);
+      const sent = await restore(this.around, detour.restore);
+      // A gateway can give up on a request, and still deliver it.
+      const mayYetLand = applied.status === 'failed' && sent.status === 'skipped';
+      const restored: Sent = mayYetLand
+        ? { status: 'failed', detail: 'the change got no answer, and may yet land' }
+        : sent;
       this.results.set(detour.restore, restored);
       if (restored.status === 'failed') this.unrestored.push(detour.restore);
       else if (applied.entry) await this.around.journal.restored(applied.entry);

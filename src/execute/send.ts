@@ -4,7 +4,7 @@ import type { Client } from '../kube/client.ts';
 import { getObject } from '../kube/read.ts';
 import { isDone, requestFor } from '../model/change.ts';
 import type { WebhookConfiguration } from '../model/exemption.ts';
-import { failedWebhook, isConversionFailure, isDenial, isNotFound, isStale } from '../model/failure.ts';
+import { failedWebhook, isConversionFailure, isDenial, isNotFound, isStale, messageOf } from '../model/failure.ts';
 import { FIELD_MANAGER, fieldAt, isMarked, type KubeObject } from '../model/objects.ts';
 import { isTemporary } from '../model/recreation.ts';
 import { objectPath, type Address } from '../model/resource.ts';
@@ -16,13 +16,19 @@ const ATTEMPTS = 6;
 export interface Sender {
   readonly client: Client;
   readonly journal: Journal;
+  /** Once it has fired, only restores are sent. */
+  readonly signal: AbortSignal;
   /** Why a temporary namespace must stay, if it holds anything but these UIDs. */
   readonly newcomers: (namespace: string, known: readonly string[]) => Promise<string | undefined>;
 }
 
 /** The object with that UID, or undefined if it is gone or has been replaced. */
-export async function readLive(client: Client, address: Address): Promise<Result<KubeObject | undefined>> {
-  const result = await getObject(client, objectPath(address), 'whole');
+export async function readLive(
+  client: Client,
+  address: Address,
+  signal?: AbortSignal,
+): Promise<Result<KubeObject | undefined>> {
+  const result = await getObject(client, objectPath(address), 'whole', signal);
   if (!result.ok) return isNotFound(result.failure) ? { ok: true, value: undefined } : result;
   return {
     ok: true,
@@ -32,7 +38,7 @@ export async function readLive(client: Client, address: Address): Promise<Result
 
 /**
  * Reads the object, saves it, and sends the change computed from that read. After a conflict or a lost reply it
- * reads again, so a write that has landed is never repeated. It takes no signal: a write is not left halfway.
+ * reads again, so a write that has landed is never repeated. It never throws once a request may have landed.
  */
 export async function send(sender: Sender, write: Write, role: Role = {}): Promise<Sent> {
   const { client, journal } = sender;
@@ -42,41 +48,49 @@ export async function send(sender: Sender, write: Write, role: Role = {}): Promi
       journal.result(state.entry, status === 'failed' && state.mayHaveLanded ? 'unknown' : status, detail);
     return { ...state, status, detail, failure: status === 'failed' ? state.failure : undefined };
   };
-  for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
-    if (attempt > 1) await sleep(25 * 2 ** attempt * Math.random());
-    const live = await readLive(client, write.address);
-    if (!live.ok) {
-      state = { ...state, failure: live.failure };
-      break;
-    }
-    const object = live.value;
-    if (isDone(write.change, object))
-      return state.mayHaveLanded ? finish('done') : finish('skipped', object ? 'already so' : 'already gone');
-    const objection = await objectionTo(sender, write, object, role);
-    if (objection) return finish(objection.status, objection.why);
-    if (!state.entry) {
-      const stranded = await readAll(client, write.strands ?? []);
-      if (!stranded.ok) return finish('failed', `what it strands could not be saved: ${stranded.failure.message}`);
-      const saving = journal.intend(write, [...(object ? [object] : []), ...stranded.value], role);
-      // The way back was journalled with the way there, and a full disk must not keep a detour open.
-      state = { ...state, entry: await (role.isRestore ? saving.catch(() => undefined) : saving) };
-    }
+  const stop = role.isRestore ? undefined : sender.signal;
+  try {
+    for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+      if (attempt > 1) await sleep(25 * 2 ** attempt * Math.random());
+      const live = await readLive(client, write.address, state.mayHaveLanded ? undefined : stop);
+      if (!live.ok) {
+        state = { ...state, failure: live.failure };
+        break;
+      }
+      const object = live.value;
+      if (isDone(write.change, object))
+        return state.mayHaveLanded ? finish('done') : finish('skipped', object ? 'already so' : 'already gone');
+      const objection = await objectionTo(sender, write, object, role);
+      if (objection) return finish(objection.status, objection.why);
+      if (!state.entry) {
+        const stranded = await readAll(client, write.strands ?? []);
+        if (!stranded.ok) return finish('failed', `what it strands could not be saved: ${stranded.failure.message}`);
+        const saving = journal.intend(write, [...(object ? [object] : []), ...stranded.value], role);
+        // The way back was journalled with the way there, and a full disk must not keep a detour open.
+        state = { ...state, entry: await (role.isRestore ? saving.catch(() => undefined) : saving) };
+      }
 
-    const request = requestFor(write.change, write.address, object);
-    const reply = await client.call<KubeObject>({ ...request, repeatable: false });
-    state = { ...state, request };
-    if (reply.ok) {
-      const undone = request.method === 'PATCH' && write.change.op !== 'nudge' && !isDone(write.change, reply.value);
-      return undone
-        ? finish('failed', 'the server accepted the patch, and something took its effect out again')
-        : finish('done');
+      const request = requestFor(write.change, write.address, object);
+      const reply = await client.call<KubeObject>({ ...request, repeatable: false, stop });
+      state = { ...state, request };
+      if (reply.ok) {
+        const undone = request.method === 'PATCH' && write.change.op !== 'nudge' && !isDone(write.change, reply.value);
+        return undone
+          ? finish('failed', 'the server accepted the patch, and something took its effect out again')
+          : finish('done');
+      }
+      const { failure } = reply;
+      const uncertain =
+        failure.code === 0 ||
+        (failure.code >= 500 && !failedWebhook(failure) && !isDenial(failure) && !isConversionFailure(failure));
+      state = { ...state, failure, mayHaveLanded: state.mayHaveLanded || uncertain };
+      if (uncertain ? write.change.op === 'nudge' : !isStale(failure)) break;
     }
-    const { failure } = reply;
-    const uncertain =
-      failure.code === 0 ||
-      (failure.code >= 500 && !failedWebhook(failure) && !isDenial(failure) && !isConversionFailure(failure));
-    state = { ...state, failure, mayHaveLanded: state.mayHaveLanded || uncertain };
-    if (uncertain ? write.change.op === 'nudge' : !isStale(failure)) break;
+  } catch (error) {
+    const why = stop?.aborted ? 'interrupted' : messageOf(error);
+    if (state.mayHaveLanded) return finish('failed', why);
+    finish('skipped', why);
+    throw error;
   }
   return finish('failed', state.failure?.message);
 }

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync
 import { hostname } from 'node:os';
 import path from 'node:path';
 import { CommandError, messageOf } from '../model/failure.ts';
-import { isOpenDetour, type Entry, type PastRun } from '../model/history.ts';
+import { isOpenDetour, mayHideDetour, type Entry, type PastRun } from '../model/history.ts';
 import { nearName } from '../model/near-name.ts';
 import { fieldAt, parseJson, type KubeObject } from '../model/objects.ts';
 import { HEARTBEAT, JOURNAL_FILE, JOURNAL_FORMAT, journalFolder, lineSchema, RUN_NAME, type Line } from './format.ts';
@@ -120,9 +120,11 @@ export function readCopy({ copies: [file] }: Entry): KubeObject | undefined {
   return fieldAt(copy, 'metadata', 'name') ? (copy as KubeObject) : undefined;
 }
 
-/** Deletes journals and their copies, but none that is still needed to put something back. */
-export function prune(runs: readonly PastRun[]): { removed: PastRun[]; kept: PastRun[] } {
-  const kept = runs.filter(({ outcome, entries }) => outcome === RUNNING || entries.some(isOpenDetour));
+/** Deletes journals and their copies, but none that is still needed to put something back. One that may be must be named. */
+export function prune(runs: readonly PastRun[], isNamed: boolean): { removed: PastRun[]; kept: PastRun[] } {
+  const kept = runs.filter(
+    (run) => run.outcome === RUNNING || run.entries.some(isOpenDetour) || (mayHideDetour(run) && !isNamed),
+  );
   const removed = runs.filter((run) => !kept.includes(run));
   for (const { run } of removed) rmSync(path.dirname(fileOf(run)), { recursive: true });
   return { removed, kept };

@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import packageJson from '../../package.json' with { type: 'json' };
 import { CommandError, isConversionFailure, isDenial, type Failure } from '../model/failure.ts';
-import { FIELD_MANAGER, parseJson } from '../model/objects.ts';
+import { FIELD_MANAGER, fieldAt, parseJson } from '../model/objects.ts';
 import type { Result } from '../model/snapshot.ts';
 import { duration } from '../model/words.ts';
 import { ServerClock } from './clock.ts';
@@ -17,6 +17,7 @@ import { Transport, type Incoming } from './transport.ts';
 
 const IN_FLIGHT = 64;
 const DEFAULT_TIMEOUT = 35_000;
+const LONGEST_TIMER = 2 ** 31 - 1;
 const SECOND_CHANCE = 3000;
 const ATTEMPTS = 4;
 const THROTTLED_ATTEMPTS = 10;
@@ -31,10 +32,12 @@ export interface Call {
   readonly body?: unknown;
   /** Whether sending it twice is harmless. Anything else is repeated only when it surely had no effect. */
   readonly repeatable: boolean;
+  /** Keeps a write from being sent, or sent again. One that is on its way is still heard out. */
+  readonly stop?: AbortSignal;
 }
 
 export interface ClientOptions {
-  /** Milliseconds that one request may take. Webhooks may take 30 s, so the default is a little more. */
+  /** Milliseconds that one request may take, or 0 for no limit. Webhooks may take 30 s, so the default is a little more. */
   readonly requestTimeout?: number;
   readonly stdinIsFree?: boolean;
   readonly log?: (line: string) => void;
@@ -53,6 +56,7 @@ export class Client {
   private readonly endpoint: Endpoint;
   private readonly options: ClientOptions;
   private readonly credentials: Credentials;
+  private readonly impersonation: Record<string, string | string[]>;
   private readonly proxy: URL | undefined;
   private readonly limit = pLimit(IN_FLIGHT);
   private readonly transports = new Map<string, Transport>();
@@ -65,6 +69,7 @@ export class Client {
     this.options = options;
     this.server = endpoint.url.origin + endpoint.url.pathname.replace(/\/+$/, '');
     this.credentials = new Credentials(endpoint, options.stdinIsFree ?? true);
+    this.impersonation = impersonationHeaders(endpoint.user);
     this.proxy = chooseProxy(endpoint.url, endpoint.cluster['proxy-url'], process.env);
   }
 
@@ -74,9 +79,9 @@ export class Client {
       let renewed = false;
       let paused = 0;
       for (let attempt = 1; ; attempt++) {
-        signal?.throwIfAborted();
         const { result, again, pause } = await this.attempt(call, signal);
         if (again === 'new-credential') {
+          if (renewed && (await this.isKnownToServer(signal))) return result as Result<T>;
           if (renewed) throw this.unauthorized();
           renewed = true;
           continue;
@@ -86,9 +91,14 @@ export class Client {
         const wait = again === 'unsent' ? 0 : (pause ?? Math.min(50 * 2 ** attempt, LONGEST_BACK_OFF));
         paused += wait;
         if (attempt >= allowed || paused > MOST_PAUSED) return result as Result<T>;
-        await sleep(wait * (1 + Math.random() / 4), undefined, { signal });
+        await sleep(wait * (1 + Math.random() / 4), undefined, { signal: signal ?? call.stop });
       }
     });
+  }
+
+  /** An aggregated API can answer 401 to credentials that the server itself accepts. */
+  private async isKnownToServer(signal: AbortSignal | undefined): Promise<boolean> {
+    return (await this.attempt({ method: 'GET', path: '/api', repeatable: true }, signal)).result.ok;
   }
 
   /** A long-lived response, such as a watch. It does not count among the requests in flight. */
@@ -105,8 +115,9 @@ export class Client {
   }
 
   private async attempt(call: Call, signal: AbortSignal | undefined): Promise<Reply> {
-    const credential = await this.credentials.current();
-    const usual = this.options.requestTimeout || DEFAULT_TIMEOUT;
+    const credential = await this.credentials.current(signal ?? call.stop);
+    (signal ?? call.stop)?.throwIfAborted();
+    const usual = Math.min((this.options.requestTimeout ?? DEFAULT_TIMEOUT) || Infinity, LONGEST_TIMER);
     const patience = this.silent.has(call.path) ? Math.min(usual, SECOND_CHANCE) : usual;
     const timeout = new AbortController();
     const giveUp = (): void => timeout.abort();
@@ -119,12 +130,15 @@ export class Client {
         timeout.signal,
         !this.endpoint.cluster['disable-compression'],
       );
+      const arrived = performance.now();
       const bytes = await bytesOf(incoming.body);
       this.silent.delete(call.path);
       const reply = interpret(
         incoming,
         (incoming.headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString(),
       );
+      // A gateway's own page carries the gateway's time.
+      if (reply.result.ok && fieldAt(reply.result.value, 'kind')) this.clock.note(incoming.headers.date, arrived);
       if (reply.again === 'new-credential') this.credentials.forget(credential);
       return reply;
     } catch (error) {
@@ -160,7 +174,7 @@ export class Client {
         ? {}
         : { 'content-type': method === 'PATCH' ? 'application/json-patch+json' : 'application/json' }),
       ...(credential.authorization ? { authorization: credential.authorization } : {}),
-      ...impersonationHeaders(this.endpoint.user),
+      ...this.impersonation,
     };
     const started = performance.now();
     const log = (result: string): void =>
@@ -175,7 +189,7 @@ export class Client {
         signal,
       });
       this.answered = true;
-      this.clock.note(incoming.headers.date);
+
       log(String(incoming.status));
       return incoming;
     } catch (error) {

@@ -3,8 +3,8 @@ export class ServerClock {
   private offset?: number;
 
   /** A Date header is rounded down and arrives late, so each is a lower bound and the highest is the best. */
-  note(date: string | undefined): void {
-    const offset = Date.parse(date ?? '') - performance.now();
+  note(date: string | undefined, arrived: number): void {
+    const offset = Date.parse(date ?? '') - arrived;
     if (!Number.isNaN(offset)) this.offset = Math.max(this.offset ?? -Infinity, offset);
   }
 

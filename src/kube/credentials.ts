@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { CommandError, messageOf } from '../model/failure.ts';
 import { legacyAuthorization } from './credential-oidc.ts';
@@ -26,7 +27,8 @@ export class Credentials {
     );
   }
 
-  current(): Promise<Credential> {
+  /** `signal` gives up on a credential plugin that hangs. */
+  current(signal?: AbortSignal): Promise<Credential> {
     if (this.held?.expires !== undefined && this.held.expires <= Date.now()) this.forget(this.held);
     this.pending ??= this.obtain()
       .then(sendable)
@@ -41,7 +43,7 @@ export class Credentials {
           throw error;
         },
       );
-    return this.pending;
+    return this.held || !signal ? this.pending : unlessAborted(this.pending, signal);
   }
 
   /** Drops a credential that the server refused, unless another request has replaced it already. */
@@ -74,6 +76,13 @@ export class Credentials {
   }
 }
 
+function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const listener = addAbortListener(signal, () => reject(signal.reason as Error));
+    void promise.then(resolve, reject).finally(() => listener[Symbol.dispose]());
+  });
+}
+
 /** HTTP/2 in Node drops such a header without a word, and the request would go out as anonymous. */
 function sendable(credential: Credential): Credential {
   if (!/\p{Cc}/u.test(credential.authorization ?? '')) return credential;
@@ -81,7 +90,15 @@ function sendable(credential: Credential): Credential {
 }
 
 /** Node writes headers as Latin-1 and Go as UTF-8, so `josé` would otherwise arrive as somebody else. */
-const onTheWire = (value: string): string => Buffer.from(value.trim()).toString('latin1');
+function onTheWire(value: string): string {
+  // Node drops or trims such a header, and the request would go out under another name, or as the user's own.
+  if (/^[ \t]|[ \t]$|\p{Cc}/u.test(value))
+    throw new CommandError(
+      `cannot impersonate "${value}": it has a control character, or a space at one end`,
+      'Check --as and its companions, and the same fields in the kubeconfig.',
+    );
+  return Buffer.from(value).toString('latin1');
+}
 
 export function impersonationHeaders(user: UserEntry): Record<string, string | string[]> {
   if (!user.as) return {};
@@ -109,10 +126,12 @@ function material(what: string, file?: string | null, data?: string | null): Buf
   }
 }
 
-/** The file wins over a token beside it, which stands in only while the file cannot be read. */
+/** The file wins over a token beside it, which stands in only while the file is empty or cannot be read. */
 function fileToken({ token, tokenFile }: UserEntry): string {
   try {
-    return material('token file', tokenFile)?.toString().trim() ?? '';
+    const text = material('token file', tokenFile)?.toString().trim();
+    if (text) return text;
+    throw new CommandError(`the token file ${tokenFile ?? ''} is empty`, 'Log in again, or mend its path.');
   } catch (error) {
     if (token) return token;
     throw error;

@@ -9,6 +9,8 @@ const ACCEPT = [
   'application/json',
 ].join();
 
+const NOT_KUBERNETES = 'the server does not answer like a Kubernetes API server';
+
 interface AggregatedResource {
   readonly resource: string;
   readonly responseKind?: { readonly kind: string };
@@ -49,7 +51,7 @@ export async function discover(client: Client, signal?: AbortSignal): Promise<Re
           versionsOf(group).map((version) => readGroup(client, group.name, version, signal)),
         ),
       );
-    else return { ok: false, failure: { code: 0, message: 'the server does not answer like a Kubernetes API server' } };
+    else return { ok: false, failure: { code: 0, message: NOT_KUBERNETES } };
   }
   const found = await Promise.all(parts);
   return {
@@ -94,11 +96,12 @@ async function readGroup(
   signal: AbortSignal | undefined,
 ): Promise<Discovery> {
   const path = `/${group ? 'apis' : 'api'}/${apiVersionOf({ group, version })}`;
-  const result = await client.call<{ resources?: V1APIResource[] | null }>(
+  const result = await client.call<{ groupVersion?: string; resources?: V1APIResource[] | null }>(
     { method: 'GET', path, repeatable: true },
     signal,
   );
-  if (!result.ok) return { types: [], failed: [{ group, version, reason: result.failure.message }] };
+  if (!result.ok || result.value.groupVersion === undefined)
+    return { types: [], failed: [{ group, version, reason: result.ok ? NOT_KUBERNETES : result.failure.message }] };
   const resources = (result.value.resources ?? []).filter(({ name }) => !name.includes('/'));
   const types = resources.map(({ name, kind, namespaced, singularName, shortNames, verbs }): ServedType => {
     return {

@@ -6,8 +6,9 @@ import { excerpt } from '../model/words.ts';
 export function failureOf(code: number, body: string): Failure {
   const status = parseJson(body);
   const message = textAt(status, 'message');
-  if (message === undefined) {
-    const words = body
+  if (message === undefined || textAt(status, 'kind') !== 'Status') {
+    const words = (message ?? body)
+
       .slice(0, 4096)
       .replace(/<[^<>]*>/g, ' ')
       .replace(/\s+/g, ' ')

@@ -1,4 +1,4 @@
-import { textAt, type KubeObject } from '../model/objects.ts';
+import { fieldAt, isRecord, textAt, type KubeObject } from '../model/objects.ts';
 import type { Form, Result } from '../model/snapshot.ts';
 import type { Client } from './client.ts';
 
@@ -20,7 +20,11 @@ export async function getObject(
 ): Promise<Result<KubeObject>> {
   const accept = form === 'metadata' ? metadataOnly('PartialObjectMetadata') : undefined;
   const result = await client.call<KubeObject>({ method: 'GET', path, accept, repeatable: true }, signal);
-  return result.ok && textAt(result.value, 'metadata', 'name') === undefined ? notKubernetes : result;
+  if (result.ok) return textAt(result.value, 'metadata', 'name') === undefined ? notKubernetes : result;
+  // A gateway such as Rancher's says in Kubernetes' own words that it lacks the cluster.
+  const missing = /"([^"]+)" not found$/.exec(result.failure.message)?.[1];
+  const isOfAnother = missing !== undefined && !decodeURIComponent(path).split('/').includes(missing);
+  return isOfAnother ? { ok: false, failure: { ...result.failure, foreign: true } } : result;
 }
 
 interface Page {
@@ -28,6 +32,12 @@ interface Page {
   readonly metadata?: { readonly continue?: string };
   readonly items?: KubeObject[] | null;
 }
+
+const isList = ({ kind, metadata, items }: Page): boolean =>
+  isRecord(metadata) &&
+  (Array.isArray(items)
+    ? items.every((item) => isRecord(fieldAt(item, 'metadata')))
+    : !items && /List$/.test(kind ?? ''));
 
 /** Every page of a list, or a failure: never a part. `keep` trims each object as its page arrives. */
 export async function listObjects<T>(
@@ -51,9 +61,9 @@ export async function listObjects<T>(
       [items, token] = [[], ''];
       continue;
     }
-    if (page.value.kind === 'Status' || page.value.metadata === undefined) return notKubernetes;
+    if (!isList(page.value)) return notKubernetes;
     for (const object of page.value.items ?? []) items.push(keep(object));
-    token = page.value.metadata.continue ?? '';
+    token = page.value.metadata?.continue ?? '';
     if (!token) return { ok: true, value: items };
   }
 }

@@ -4,6 +4,7 @@ import https from 'node:https';
 import net from 'node:net';
 import tls from 'node:tls';
 import { hostOf, portOf } from './proxy.ts';
+import { trust, type Identity } from './trust.ts';
 
 const CONNECT_TIMEOUT = 10_000;
 /** Node gives each of a name's addresses a quarter of a second, which a distant cluster behind a VPN can miss. */
@@ -13,7 +14,7 @@ export interface Route {
   readonly url: URL;
   readonly proxy?: URL;
   readonly serverName?: string;
-  readonly tls: Pick<tls.ConnectionOptions, 'ca' | 'cert' | 'key' | 'rejectUnauthorized'>;
+  readonly tls: Identity;
 }
 
 /** A connection to the API server, through the proxy if there is one, with TLS set up. */
@@ -32,7 +33,7 @@ export async function openSocket(route: Route, protocols: readonly string[]): Pr
     if (url.protocol === 'http:') return socket;
     const name = route.serverName || hostOf(url);
     socket = tls.connect({
-      ...trust(route),
+      ...trust(route.tls),
       socket,
       host: name,
       servername: net.isIP(name) ? undefined : name,
@@ -64,16 +65,6 @@ function proxyLogin({ username, password }: URL): http.OutgoingHttpHeaders {
   return username ? { 'proxy-authorization': `Basic ${login}` } : {};
 }
 
-/** As in Go: any certificate in the bundle is an anchor, and without a bundle the system's are. */
-function trust({ tls: options }: Route): tls.ConnectionOptions {
-  const ca =
-    options.ca ??
-    (options.rejectUnauthorized
-      ? [...tls.getCACertificates('default'), ...tls.getCACertificates('system')]
-      : undefined);
-  return { ...options, ca, allowPartialTrustChain: true };
-}
-
 async function tunnel(route: Route, proxy: URL, signal: AbortSignal): Promise<net.Socket> {
   const { url } = route;
   if (proxy.protocol.startsWith('socks')) {
@@ -100,7 +91,9 @@ async function tunnel(route: Route, proxy: URL, signal: AbortSignal): Promise<ne
   };
   const servername = net.isIP(hostOf(proxy)) ? '' : hostOf(proxy);
   const request =
-    proxy.protocol === 'https:' ? https.request({ ...trust(route), ...options, servername }) : http.request(options);
+    proxy.protocol === 'https:'
+      ? https.request({ ...trust(route.tls), ...options, servername })
+      : http.request(options);
   const connected = once(request.end(), 'connect', { signal }).catch((error: unknown) => {
     request.on('error', () => undefined).destroy();
     throw error;

@@ -1,33 +1,19 @@
-import { defineScalarTag, loadAll, mapTag, NOT_RESOLVED, seqTag, YAMLException } from 'js-yaml';
+import { defineScalarTag, loadAll, NOT_RESOLVED, YAMLException } from 'js-yaml';
 import { messageOf } from '../model/failure.ts';
-import { KUBECTL_YAML } from '../model/text-files.ts';
+import { KUBECTL_YAML, withoutValues } from '../model/text-files.ts';
 import { BadDocument, DEEPEST, MOST_EXPANDED, type Document } from './limits.ts';
-
-const never = (): boolean => false;
 
 /** Numbers to Go's YAML reader, and strings to YAML 1.2. Only their type matters here. */
 const goNumber = defineScalarTag('!go/number', {
   implicit: true,
-  identify: never,
+  identify: () => false,
   resolve: (source) =>
     /^[-+]?(0[bB][01_]+|0[xX][\da-fA-F_]+|0[oO][0-7_]+|\d[\d_]*(\.[\d_]*)?)$/.test(source) ? 0 : NOT_RESOLVED,
 });
 
-const binary = defineScalarTag('tag:yaml.org,2002:binary', {
-  identify: never,
-  resolve: (source) => Buffer.from(source, 'base64').toString(),
-});
-
-/** kubectl ignores tags that it does not know. */
-const anyTag = ['!', 'tag:'].flatMap((tagName) => [
-  defineScalarTag(tagName, { matchByTagPrefix: true, identify: never, resolve: (source) => source }),
-  { ...seqTag, tagName, matchByTagPrefix: true },
-  { ...mapTag, tagName, matchByTagPrefix: true },
-]);
-
 const OPTIONS = {
   ...KUBECTL_YAML,
-  schema: KUBECTL_YAML.schema.withTags(goNumber, binary, ...anyTag),
+  schema: KUBECTL_YAML.schema.withTags(goNumber),
   maxDepth: DEEPEST,
   maxTotalMergeKeys: MOST_EXPANDED,
 };
@@ -73,7 +59,7 @@ function parse(lines: string[], firstLine: number): unknown {
       const isLoose = reason === 'deficient indentation';
       first ??= new BadDocument(
         firstLine + at,
-        isLoose ? 'a quote or a bracket before this line is not closed' : reason,
+        isLoose ? 'a quote or a bracket before this line is not closed' : withoutValues(reason),
       );
       spent += text.length + 1000;
       if (!isLoose || at >= lines.length || spent > REPARSE_BUDGET) throw first;

@@ -42,3 +42,5 @@ export interface PastRun {
 
 export const isOpenDetour = ({ wayBack, restored, status }: Entry): boolean =>
   wayBack !== undefined && !restored && (status === 'done' || status === 'unknown');
+
+export const mayHideDetour = ({ outcome, damagedLines }: PastRun): boolean => outcome === 'killed' && damagedLines > 0;

@@ -18,7 +18,12 @@ export interface Cluster {
   readonly id?: string;
 }
 
-export const sameCluster = (a: Cluster, b: Cluster): boolean => (a.id && b.id ? a.id === b.id : a.server === b.server);
+/** Undefined if only the address fits, while the id that would settle it cannot be read. A tunnel's address says little. */
+export function sameCluster(recorded: Cluster, here: Cluster): boolean | undefined {
+  if (recorded.id && here.id) return recorded.id === here.id;
+  if (recorded.server !== here.server) return false;
+  return recorded.id ? undefined : true;
+}
 
 export interface ReportedCause {
   readonly code: CauseCode;

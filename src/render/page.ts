@@ -15,7 +15,7 @@ const escaped = (character: string): string =>
     .map((index) => `\\u${character.charCodeAt(index).toString(16).padStart(4, '0')}`)
     .join('');
 
-/** Makes text from the cluster harmless to a terminal. The escapes are valid in JSON and YAML strings too. */
+/** Makes text from the cluster harmless to a terminal. The escapes are valid in JSON strings too. */
 export const printable = (text: string): string =>
   text.replace(UNPRINTABLE, (character) => (character === '\n' ? '\\n' : escaped(character)));
 

@@ -82,7 +82,15 @@ export function serialize(value: object, format: 'json' | 'yaml'): string {
   if (format === 'json') return `${printableLines(json)}\n`;
   // Escapes mean something only between double quotes.
   const forceQuotes = json.replaceAll('\n', '').search(UNPRINTABLE) >= 0 || /\\[tu]/.test(json);
-  return printableLines(
-    dump(JSON.parse(json), { noRefs: true, seqNoIndent: true, lineWidth: -1, quoteStyle: 'double', forceQuotes }),
-  );
+  const yaml = dump(JSON.parse(json), {
+    noRefs: true,
+    seqNoIndent: true,
+    lineWidth: -1,
+    quoteStyle: 'double',
+    forceQuotes,
+  });
+  // YAML has no surrogate pairs.
+  const wide = (character: string): string =>
+    character.length > 1 ? `\\U${(character.codePointAt(0) ?? 0).toString(16).padStart(8, '0')}` : character;
+  return printableLines(yaml.replace(UNPRINTABLE, wide));
 }

@@ -7,7 +7,7 @@ import { leftovers } from '../rules/deletion/leftovers.ts';
 import { Assessor, type Job, type Restriction } from './assessor.ts';
 import { Ledger } from './ledger.ts';
 import { Loop } from './loop.ts';
-import { openDetours, recover, stillOpen } from './recovery.ts';
+import { leftByEarlierRuns, recover, stillOpen } from './recovery.ts';
 import type { Screen } from './screen.ts';
 import { sourcesOf, type Session } from './session.ts';
 
@@ -25,7 +25,7 @@ export async function fix(
   job: Job,
   { options, timeout, mayChoose = false, restrict }: FixSettings,
 ): Promise<RunResult> {
-  const found = await openDetours(session);
+  const { detours: found, notices } = await leftByEarlierRuns(session);
   const left = stillOpen(session, screen.consent === 'nobody' ? found : await recover(session, screen, found));
   const assessor = new Assessor(session, job, 'fix', options);
   const [first, cluster] = await Promise.all([assessor.begin(restrict), session.cluster()]);
@@ -49,7 +49,7 @@ export async function fix(
     outcome: left.traces.length > 0 ? 'stuck' : result.outcome,
     traces: [...result.traces, ...left.traces],
     causes: [...result.causes, ...left.traces.flatMap(({ causes }) => causes)],
-    notices: [...result.notices, ...remains],
+    notices: [...result.notices, ...remains, ...notices],
   };
 }
 

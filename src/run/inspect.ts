@@ -5,7 +5,7 @@ import type { RunResult } from '../model/result.ts';
 import { mergeCauses } from '../plan/merge.ts';
 import { rehearse } from '../plan/rehearse.ts';
 import { Assessor, type Job, type Restriction } from './assessor.ts';
-import { openDetours, stillOpen } from './recovery.ts';
+import { leftByEarlierRuns, stillOpen } from './recovery.ts';
 import type { Session } from './session.ts';
 
 /** `scan` and `diff`: one look, and no write. */
@@ -17,10 +17,10 @@ export async function inspect(
   restrict?: Restriction,
 ): Promise<RunResult> {
   const assessor = new Assessor(session, job, mode, options);
-  const [assessment, cluster, detours] = await Promise.all([
+  const [assessment, cluster, { detours, notices }] = await Promise.all([
     assessor.begin(restrict),
     session.cluster(),
-    openDetours(session),
+    leftByEarlierRuns(session),
   ]);
   const known = new Set(
     assessment.causes.filter(({ code }) => code === 'detour-left-behind').map(({ subject }) => subject.uid),
@@ -46,7 +46,7 @@ export async function inspect(
     resolved: [],
     finished: [],
     steps: rehearse(assessment.plan).map((step) => ({ step })),
-    notices: assessment.notices,
+    notices: [...assessment.notices, ...notices],
     unseen: assessment.unseen,
   };
 }

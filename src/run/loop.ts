@@ -3,6 +3,7 @@ import { Execution, type Review } from '../execute/execution.ts';
 import { causeKey, type Assessment, type Cause } from '../model/cause.ts';
 import { unstick } from '../model/commands.ts';
 import { CommandError, isForbidden } from '../model/failure.ts';
+import { objectPath } from '../model/resource.ts';
 import type { Ending } from '../model/result.ts';
 import { consentKey, flatten, summarize, writesIn, type Action, type Step, type Write } from '../model/step.ts';
 import { listOf } from '../model/words.ts';
@@ -26,10 +27,14 @@ export interface Fix {
 
 const keysOf = (plan: readonly Action[]): string[] => writesIn(plan).map(consentKey);
 
-/** The same for two plans of which the second can achieve no more. What is deleted and comes back has a new UID, and is no news. */
-function signatureOf({ plan, traces }: Assessment): string {
+/** The same for two plans of which the second can achieve no more. What we deleted and is back has a new UID, and is no news. */
+function signatureOf({ plan, traces }: Assessment, deleted: ReadonlySet<string>): string {
   const keys = writesIn(plan).map((write) =>
-    consentKey(write.change.op === 'delete' ? { ...write, address: { ...write.address, uid: undefined } } : write),
+    consentKey(
+      write.change.op === 'delete' && deleted.has(objectPath(write.address))
+        ? { ...write, address: { ...write.address, uid: undefined } }
+        : write,
+    ),
   );
   return [...keys, ...traces.map(({ fingerprint }) => fingerprint)].join('\n');
 }
@@ -41,6 +46,8 @@ export class Loop {
   private readonly fix: Fix;
   private readonly agreed = new Set<string>();
   private readonly tried = new Set<string>();
+  /** The paths to which a delete has gone out. */
+  private readonly deleted = new Set<string>();
   private deadline: number;
   private hasShown = false;
   private hasRun = false;
@@ -101,13 +108,12 @@ export class Loop {
       if (!this.hasShown) this.show(assessment, []);
       return 'blocked';
     }
-    const signature = signatureOf(assessment);
-    if (this.tried.has(signature)) {
+    if (this.tried.has(signatureOf(assessment, this.deleted))) {
       if (keys.length > 0) return 'no-progress';
       await sleep(500, undefined, { signal: this.fix.session.signal });
     }
     if (this.hasRun && performance.now() >= this.deadline) return 'timeout';
-    this.tried.add(signature);
+
     this.hasRun = true;
 
     const steps = rehearse(plan);
@@ -173,8 +179,10 @@ export class Loop {
       );
       if (execution.unrestored.length > 0) ledger.failed(notPutBack(session, execution));
     }
-    // Another run can close its detour before we are through, so this plan has not had its chance.
-    if (execution.hasBorrowed) this.tried.delete(signatureOf(assessment));
+    for (const [step, { request }] of execution.results)
+      if (step.kind === 'write' && request?.method === 'DELETE') this.deleted.add(objectPath(step.address));
+    // Another run can close its detour before we are through, and then this plan has not had its chance.
+    if (!execution.hasBorrowed) this.tried.add(signatureOf(assessment, this.deleted));
     assessor.noteDenials(execution.results.values());
     if (execution.reverted) ledger.metInDetour([execution.reverted]);
     const forbidden = [...execution.results].find(

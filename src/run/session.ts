@@ -16,7 +16,6 @@ export interface Session extends Sender {
   readonly contextName: string;
   /** Flags for suggested commands. They hold no credential. */
   readonly connectionFlags: readonly string[];
-  readonly signal: AbortSignal;
   readonly cluster: () => Promise<Cluster>;
 }
 

@@ -1,5 +1,14 @@
 // Nothing here reaches a cluster.
-import { appendFileSync, cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  cpSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { afterAll, describe, expect, test } from '@jest/globals';
@@ -26,6 +35,8 @@ test.each([
   ['ns a --dry-run= --yes', /--dry-run takes client or server/],
   ['ns a --no-dry-run', /unknown flag/],
   ['ns a --dryrun --yes', /Did you mean --dry-run/],
+  ['ns a --constructor', /unknown flag --constructor/],
+  ['ns a --_=b', /unknown flag --_/],
   ['ns a --yes -- --dry-run', /not the name of an object/],
   ['ns a --context --dry-run', /--context needs a value/],
   ['ns a --yes=perhaps', /--yes takes true or false/],
@@ -50,6 +61,13 @@ test.each([
   const { code, stdout, stderr } = await run(line);
   expect({ code, stdout, stderr }).toEqual({ code: 2, stdout: '', stderr: expect.stringMatching(why) });
   expect(stderr.trimEnd().split('\n').length).toBeLessThanOrEqual(2);
+});
+
+(process.platform === 'linux' ? test : test.skip)('output that cannot be written is an error', async () => {
+  expect(await start(['/bin/sh', '-c', `${BINARY} version -o json >/dev/full`]).finished).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('cannot write to standard output: ENOSPC'),
+  });
 });
 
 describe('the journal', () => {
@@ -81,6 +99,19 @@ describe('the journal', () => {
       code: 0,
       stdout: expect.stringMatching(/1 line of its journal could not be read[^]*configmap\/held/),
     });
+  });
+
+  test("a killed run's damaged journal is pruned only by name", async () => {
+    const { env, id, root, file } = sample('doubtful');
+    const [start] = readFileSync(file, 'utf8').split('\n');
+    writeFileSync(file, `${start}\n{"type":"intent","n":1,"summ\n`);
+    utimesSync(file, 0, 0);
+    expect([(await run('history --prune', env)).stdout, readdirSync(root)]).toEqual([
+      expect.stringContaining(`Kept ${id}`),
+      [id],
+    ]);
+    await run(`history ${id} --prune`, env);
+    expect(readdirSync(root)).toEqual([]);
   });
 
   test('a newer format is named, and never pruned', async () => {

@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import type { Fault, Seen } from '../harness/fault-proxy.ts';
 import { configMap, HOLD, webhook } from '../harness/objects.ts';
@@ -54,6 +54,9 @@ describe('reads', () => {
   test.concurrent.each([
     ...FAULTS.filter(([title]) => title !== 'a dropped connection'),
     ["a proxy's 404", { status: 404, body: 'no route' }],
+    ['a 401 for that type alone', status(401, 'Unauthorized')],
+    ['an object that is no list', { status: 200, body: '{"metadata":{}}' }],
+    ['a list of nothings', { status: 200, body: '{"kind":"List","metadata":{},"items":[{}]}' }],
     ['no answer', 'hang'],
   ] as [string, Fault][])('%s, for good, is unseen, and no verdict of gone rests on it', async (_title, fault) => {
     const { user, log } = await through(first(Infinity, lists('deployments'), fault));
@@ -85,6 +88,32 @@ describe('reads', () => {
     expect(await user.run('ns read --yes')).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('cannot read namespace/read'),
+    });
+  });
+
+  test.concurrent.each([
+    ['in JSON', { status: 404, body: '{"message":"Not Found"}' }],
+    ['about something else', status(404, 'clusters.management.cattle.io "c-1" not found')],
+  ])("a gateway's 404 %s does not show that the target is gone", async (_title, fault) => {
+    const { user } = await through(({ path }) => (path.endsWith('/namespaces/read') ? fault : undefined));
+    expect(await user.run('ns read --yes')).toMatchObject({ code: 2, stderr: expect.stringContaining('cannot read') });
+  });
+
+  test.concurrent("the date on a gateway's error page changes no age", async () => {
+    const headers = { date: new Date(Date.now() + 86_400_000).toUTCString() };
+    const { user } = await through(first(1, lists('configmaps'), { status: 502, body: '<html>', headers }));
+    expect(await user.json('scan -n read --stuck-after 1h')).toMatchObject({ code: 0, codes: [] });
+  });
+
+  test.concurrent("a sign-in page in place of one group's discovery is unseen", async () => {
+    const { user } = await through(({ path }) => {
+      const groups = [{ name: 'acme.example', versions: [{ version: 'v1' }] }];
+      if (path === '/apis') return { status: 200, body: JSON.stringify({ kind: 'APIGroupList', groups }) };
+      return path === '/apis/acme.example/v1' ? { status: 200, body: '{"message":"please sign in"}' } : undefined;
+    });
+    expect(await user.json('scan -n default')).toMatchObject({
+      code: 1,
+      text: expect.stringContaining('acme.example'),
     });
   });
 
@@ -199,6 +228,20 @@ describe('writes', () => {
     expect((await cluster.get('-n', 'swapped', 'configmap', 'held')).metadata.finalizers).toEqual([HOLD]);
   });
 
+  test.concurrent('one that was throttled is not sent again after Ctrl-C', async () => {
+    const target = await heldObject('second-thoughts');
+    const { user, log } = await through(({ isWrite }) => {
+      if (!isWrite) return undefined;
+      running.child.kill('SIGINT');
+      return { status: 429, headers: { 'retry-after': '20' } };
+    });
+    const running = user.start(`${target} --stuck-after 0s`);
+    expect([(await running.finished).stdout, log.filter(isWrite).length]).toEqual([
+      expect.stringContaining('Interrupted'),
+      1,
+    ]);
+  });
+
   async function behindWebhook(name: string) {
     await addNamespace(
       cluster,
@@ -220,6 +263,51 @@ describe('writes', () => {
       await isBypassed(),
       user.writes().filter((write) => write.includes('webhook')).length,
     ]).toEqual([0, false, 2]);
+  });
+
+  test.concurrent('a bypass whose reply is lost is put back although the next read is refused', async () => {
+    const isBypassed = await behindWebhook('refused');
+    let refusals: number | undefined;
+    const { user } = await through(({ isWrite, path }) => {
+      if (isWrite && path.includes('webhook') && refusals === undefined) return ((refusals = 3), 'lose');
+      return refusals && refusals-- > 0 ? status(401, 'Unauthorized') : undefined;
+    });
+    await user.run('ns refused --yes --stuck-after 0s');
+    expect([user.writes().filter((write) => write.includes('webhook')).length >= 2, await isBypassed()]).toEqual([
+      true,
+      false,
+    ]);
+  });
+
+  test.concurrent('a bypass that got no answer stays on record, in case it lands late', async () => {
+    await behindWebhook('late');
+    const { user } = await through(
+      first(Infinity, ({ isWrite, path }) => isWrite && path.includes('webhook'), { status: 504 }),
+    );
+    expect(await user.json('ns late --yes')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('may yet land'),
+    });
+    expect((await user.run('history')).stdout).toContain('not put back');
+  });
+
+  test.concurrent("a killed run's detour is not put back while it cannot be told which cluster this is", async () => {
+    const isBypassed = await behindWebhook('whose');
+    let isHidden = false;
+    const { user } = await through(({ isWrite, path }) => {
+      if (isWrite && !path.includes('webhook')) return (running.child.kill('SIGKILL'), 'reset');
+      return isHidden && path.endsWith('/namespaces/kube-system') ? status(503, 'down') : undefined;
+    });
+    const running = user.start('ns whose --yes --stuck-after 0s');
+    await running.finished;
+    isHidden = true;
+    expect([
+      (await user.json('ns no-such --yes')).codes,
+      (await user.run('undo --yes')).stderr,
+      await isBypassed(),
+    ]).toEqual([['detour-left-behind'], expect.stringContaining('cannot tell whether'), true]);
+    isHidden = false;
+    expect([(await user.json('ns no-such --yes')).code, await isBypassed()]).toEqual([0, false]);
   });
 
   test.concurrent('a restore that cannot get through is an error, and the next run makes it', async () => {
@@ -274,6 +362,29 @@ describe('this machine', () => {
       { env: { ...user.env, PATH: process.env.PATH } },
     ).finished;
     expect([code, stderr, user.writes()]).toEqual([2, expect.stringMatching(why), []]);
+  });
+
+  test.concurrent('a journal that cannot be read is named, since it may hide a detour', async () => {
+    const user = new User(cluster);
+    const folder = `${user.env.XDG_STATE_HOME}/kubectl-unstick/20260101-000000`;
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(`${folder}/journal.jsonl`, '{"type":"sta');
+    expect((await user.json('scan -n default')).report.notices).toMatchObject([{ code: 'journal-unreadable' }]);
+  });
+
+  test.concurrent('a credential plugin that hangs does not outlast SIGTERM', async () => {
+    const user = new User(cluster);
+    // It lives for as long as its parent does.
+    const args = ['-c', 'echo asking >&2; exec 2>&-; while kill -0 $PPID; do /bin/sleep 0.2; done'];
+    const exec = { apiVersion: 'client.authentication.k8s.io/v1', interactiveMode: 'Never', command: '/bin/sh', args };
+    cluster.write(
+      `${user.name}.kubeconfig`,
+      JSON.stringify({ ...cluster.config(user.name), users: [{ name: user.name, user: { exec } }] }),
+    );
+    const running = user.start('scan');
+    await until('it asks', () => running.output().includes('asking'));
+    running.child.kill('SIGTERM');
+    expect(await running.finished).toMatchObject({ code: 2, stderr: expect.stringContaining('interrupted') });
   });
 
   test.concurrent.each([-5, 5])('a clock that is %i hours off changes no age', async (hours) => {

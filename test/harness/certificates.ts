@@ -26,6 +26,7 @@ export function issue(commonName: string, authority?: Pair, organization?: strin
   cert.setIssuer(authority ? forge.pki.certificateFromPem(authority.cert).subject.attributes : subject);
   const altNames = [
     { type: 7, ip: '127.0.0.1' },
+    { type: 7, ip: '::1' },
     { type: 2, value: 'localhost' },
     { type: 2, value: 'api.cluster.test' },
   ];

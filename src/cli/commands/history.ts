@@ -19,7 +19,7 @@ export const history: Command = {
     if (more.length > 0) throw new CommandError('history takes one run at most');
     const format = formatOf(flags);
     const { runs, problems } = name === undefined ? readHistory() : { runs: [readRun(name)], problems: [] };
-    const pruned = flags.prune ? prune(runs) : undefined;
+    const pruned = flags.prune ? prune(runs, name !== undefined) : undefined;
     const terminal = new Terminal(true);
     terminal.print(process.stderr, (page) => problems.forEach((problem) => page.say(`Warning: ${problem}`)));
     if (format)
@@ -34,7 +34,7 @@ export const history: Command = {
         if (pruned) {
           page.say(`Deleted ${count(pruned.removed.length, 'run')}, with the saved copies.`);
           for (const { run } of pruned.kept)
-            page.say(`Kept ${run}: it is still going, or has a temporary change to put back.`);
+            page.say(`Kept ${run}: it is still going, or may have a temporary change to put back.`);
         } else if (runs.length === 0)
           page.say(`No run has written anything yet. The journal is kept in ${journalFolder()}.`);
         else if (name === undefined) writeRuns(page, runs);

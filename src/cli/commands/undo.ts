@@ -26,7 +26,14 @@ export const undo: Command = {
       named ??
       readHistory().runs.findLast(
         ({ cluster, command, entries }) =>
-          sameCluster(cluster, here) && !/^undo\b/.test(command) && entries.some(({ isRestore }) => !isRestore),
+          sameCluster(cluster, here) !== false &&
+          !/^undo\b/.test(command) &&
+          entries.some(({ isRestore }) => !isRestore),
+      );
+    if (past && sameCluster(past.cluster, here) === undefined)
+      throw new CommandError(
+        `cannot tell whether run ${past.run} was on this cluster, since namespace/kube-system cannot be read`,
+        'Nothing was changed. Try again, with the rights that the run had.',
       );
     if (past && !sameCluster(past.cluster, here)) {
       throw new CommandError(

@@ -44,6 +44,16 @@ export function routeCases(world: World): Case[] {
       {},
     ],
     ['a bundle', () => at({ 'certificate-authority-data': base64(world.stranger.cert + cluster.authority.cert) }), {}],
+    [
+      'one with a bad entry',
+      () =>
+        at({
+          'certificate-authority-data': base64(
+            `-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n${cluster.authority.cert}`,
+          ),
+        }),
+      {},
+    ],
     ["the server's own certificate", () => at({ 'certificate-authority-data': base64(cluster.serving.cert) }), {}],
     ["the system's authorities", () => at(noAuthority, { env: { SSL_CERT_FILE: cluster.path('ca.crt') } }), {}],
     ['no authority', () => at(noAuthority, { env: { NODE_TLS_REJECT_UNAUTHORIZED: '0' } }), /certificate/],
@@ -57,7 +67,11 @@ export function routeCases(world: World): Case[] {
     ['the same in the file', () => at({ ...noAuthority, 'insecure-skip-tls-verify': true }), {}],
     ['that and an authority', () => at({ 'insecure-skip-tls-verify': true }), /both a certificate authority/],
     ['tls-server-name', () => at({ 'tls-server-name': 'api.cluster.test' }), {}],
-    ['a wrong --tls-server-name', () => at({}, { flags: ['--tls-server-name=wrong.test'] }), /altnames/],
+    [
+      'a wrong --tls-server-name',
+      () => at({}, { flags: ['--tls-server-name=wrong.test'] }),
+      /not among its certificate's names/,
+    ],
     [
       '--server clears it',
       () => at({ 'tls-server-name': 'wrong.test' }, { flags: ['-s', url('other')] }),

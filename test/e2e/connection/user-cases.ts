@@ -20,6 +20,7 @@ export function credentialCases(world: World): Case[] {
       flags,
       files: {
         '.kube/token': `${token('admin-3').token}\r\n`,
+        '.kube/empty': '\n',
         '.kube/me.crt': world.holder.cert,
         '.kube/me.key': world.holder.key,
       },
@@ -33,6 +34,8 @@ export function credentialCases(world: World): Case[] {
     ['tokenFile, beside the kubeconfig', () => as({ tokenFile: 'token' }), { user: 'admin-3' }],
     ['tokenFile beats token', () => as({ ...token(), tokenFile: 'token' }), { user: 'admin-3' }],
     ['token stands in for a missing tokenFile', () => as({ ...token(), tokenFile: 'none' }), {}],
+    ['and for an empty one', () => as({ ...token(), tokenFile: 'empty' }), {}],
+    ['an empty tokenFile', () => as({ tokenFile: 'empty' }), /token file .* is empty/],
     ['and even --token', () => as({ tokenFile: 'token' }, '--token', token().token), { user: 'admin-3' }],
     ['a missing tokenFile', () => as({ tokenFile: 'none' }), /cannot read the token file/],
     ['a client certificate', () => as(certificate()), { user: 'holder' }],
