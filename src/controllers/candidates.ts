@@ -1,7 +1,8 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { PODS } from '../model/builtin-types.ts';
+import { PODS, SECRETS } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';
 import { isMarked, type Stored } from '../model/objects.ts';
+import { TOKEN_OWNER } from '../model/secrets.ts';
 import { uniqueBy } from '../model/words.ts';
 import { cluesOf, type Clues, type Question } from './clues.ts';
 import { heldLeases, holderOf, type Lease } from './leases.ts';
@@ -10,9 +11,11 @@ import { allGrants, allowsUpdate, isHeldBy, reaches, type Grant } from './rights
 import { consider, type Candidate } from './ties.ts';
 import { allWorkloads, workloadOf, type Workload } from './workloads.ts';
 
+const RECENT_DAYS = 2 * 86_400_000;
+
 export interface Search {
   readonly candidates: readonly Candidate[];
-  /** Users and groups with rights that a controller of this finalizer would have. */
+  /** Users, groups and accounts with a token in use, which have the rights that a controller of this finalizer would have. */
   readonly outsiders: readonly Grant[];
   /** Leases that fit the finalizer, held by no workload that we can see. */
   readonly strayLeases: readonly Lease[];
@@ -34,10 +37,8 @@ export function search(look: Look, question: Question): Search {
   );
   // Broad rights nominate nobody, but a pod that has them may still be tied by its name. Kubernetes' own run no pod.
   const able = grants.filter((grant) => !grant.role.includes('/system:') && allowsUpdate(grant, item));
-  const loose = loosePods(
-    look,
-    [...serving, ...able].filter((grant) => !workloads.some((workload) => isHeldBy(grant, workload))),
-  );
+  const isSpare = (grant: Grant): boolean => !workloads.some((workload) => isHeldBy(grant, workload));
+  const loose = loosePods(look, [...serving, ...able].filter(isSpare));
   const fitting = (leases ?? []).filter(({ metadata }) => fitsLease(clues, metadata.name));
   const leaders = new Map(fitting.map((lease) => [lease, holderOf(lease, workloads)]));
   const byNamespace = look.once('grants by namespace', () =>
@@ -56,7 +57,11 @@ export function search(look: Look, question: Question): Search {
   });
   return {
     candidates: candidates.filter((candidate) => candidate !== undefined),
-    outsiders: serving.filter(({ holder }) => holder.kind !== 'ServiceAccount'),
+    outsiders: look
+      .each(serving, (grant) =>
+        grant.holder.kind !== 'ServiceAccount' || (isSpare(grant) && hasTokenInUse(look, grant)) ? [grant] : [],
+      )
+      .flat(),
     strayLeases: fitting.filter((lease) => leaders.get(lease) === undefined),
     complete: allSeen && allRead && leases !== undefined && loose.complete,
   };
@@ -66,6 +71,19 @@ const fitsLease = ({ entry, words, namedManagers, isOwnGroup }: Clues, name: str
   entry?.owner.leases?.includes(name) === true ||
   (name.includes('.') && isOwnGroup(name)) ||
   [...words, ...namedManagers].some((word) => mentions(name, word) && !name.startsWith('kube-'));
+
+/** A controller in another cluster logs in with an account's long-lived token. The server notes the day of its last use. */
+function hasTokenInUse(look: Look, { holder }: Grant): boolean {
+  if (holder.kind !== 'ServiceAccount') return false;
+  const fields = 'type=kubernetes.io/service-account-token';
+  return look
+    .glance(SECRETS, { namespace: holder.namespace, form: 'metadata', fields })
+    .some(
+      ({ metadata: { annotations, labels } }) =>
+        annotations?.[TOKEN_OWNER] === holder.name &&
+        look.now - Date.parse(labels?.['kubernetes.io/legacy-token-last-used'] ?? '') < RECENT_DAYS,
+    );
+}
 
 /** Pods that use a service account which no Deployment, StatefulSet or DaemonSet does: bare, or run by something else. */
 function loosePods(look: Look, grants: readonly Grant[]): { workloads: Workload[]; complete: boolean } {

@@ -8,6 +8,8 @@ import { STORAGE } from './catalogue/storage.ts';
 /** The first entry that matches wins, so the narrower of two stands first. */
 export const CATALOGUE: readonly Entry[] = [...KUBERNETES, ...GITOPS, ...CLOUD, ...STORAGE, ...OPERATORS];
 
+export const OWNERS_WORKLOADS: readonly string[] = [...new Set(CATALOGUE.flatMap(({ owner }) => owner.workloads))];
+
 const found = new Map<string, Entry | undefined>();
 
 function matches(pattern: string, finalizer: string): boolean {

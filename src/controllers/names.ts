@@ -17,7 +17,7 @@ const SHARED_DOMAINS = set(
 
 /** Names that a toolkit gives every controller built with it. */
 const TOOLKIT_MANAGER =
-  /^(manager|main|controller|controller-manager|operator|app|server|unknown|go-http-client|openapi-generator|swagger-codegen|kopf|python.*|okhttp|fabric8.*|kubernetes.*client.*|node-fetch|node|undici|java.*|kube-rs|_*debug_bin.*)$/i;
+  /^(manager|main|controller|controller-manager|operator|provider|app|server|unknown|go-http-client|openapi-generator|swagger-codegen|kopf|python.*|okhttp|fabric8.*|kubernetes.*client.*|node-fetch|node|undici|java.*|kube-rs|_*debug_bin.*)$/i;
 
 /** Tools that write what a person wrote. A finalizer that came with a manifest does not belong to them. */
 const APPLIER =
@@ -79,7 +79,7 @@ export const soundsLikeController = (name: string): boolean =>
 
 /** Parts of a product that share its name and never run its clean-up. */
 export const soundsLikeHelper = (name: string): boolean =>
-  /-(webhooks?|cainjector|cert-controller|admission|metrics|exporter|dashboard|ui|console|tools|toolbox|rbac-manager)-/.test(
+  /-(webhooks?|cainjector|cert-controller|admission|metrics|exporter|dashboard|ui|console|tools|toolbox|rbac-manager|driver-deployer|ceph-mgr)-/.test(
     dashed(name),
   );
 

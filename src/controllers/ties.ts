@@ -1,7 +1,9 @@
+import { isCustomGroup } from '../model/builtin-types.ts';
 import { covers } from '../model/labels.ts';
 import type { Look } from '../model/look.ts';
 import { fieldAt } from '../model/objects.ts';
 import { groupOf } from '../model/resource.ts';
+import { OWNERS_WORKLOADS } from './catalogue.ts';
 import type { Clues } from './clues.ts';
 import type { Lease } from './leases.ts';
 import { mentions, provisionerOf, soundsLikeController, soundsLikeHelper } from './names.ts';
@@ -45,25 +47,35 @@ function linksOf(clues: Clues, workload: Workload, grants: readonly Grant[], lea
   const isHelper = soundsLikeHelper(workload.item.metadata.name.replaceAll(item.type.kind.toLowerCase(), ''));
   const able = grants.filter((grant) => allowsUpdate(grant, item));
   const server = clues.isAnonymous ? able.find(({ writes }) => writes.includes(item.type.group)) : undefined;
+  const couldBeOwner = able.length > 0 && !isHelper && !entry?.owner.workloads.length;
   const isAtHome =
-    able.length > 0 &&
-    !isHelper &&
-    !entry?.owner.workloads.length &&
+    couldBeOwner &&
     exact.some(soundsLikeController) &&
     words.some((word) => mentions(namespace, word) || mentions(serviceAccount, word));
+  const peer = couldBeOwner
+    ? grants.flatMap(({ writes }) => writes).find((group) => words.some((word) => group.startsWith(`${word}.`)))
+    : undefined;
+  const kind = item.type.kind.toLowerCase();
+  const isNamedForKind =
+    couldBeOwner &&
+    isCustomGroup(item.type.group) &&
+    (clues.isAnonymous || isOwnGroup(item.type.group)) &&
+    exact.some((name) => isRunnerOf(name, kind) || isRunnerOf(name, item.type.plural));
   return {
     exact,
     isHelper,
     isCatalogued: !isHelper && (entry?.owner.workloads.some((phrase) => isCalled(exact, phrase)) ?? false),
     manager: namedManagers.find((each) => [...exact, ...commands].some((own) => mentions(own, each))),
-    word: words.find((each) => [...names, ...images].some((own) => mentions(own, each))),
+    word:
+      words.find((each) => [...names, ...images, ...commands].some((own) => mentions(own, each))) ??
+      (isNamedForKind ? kind : undefined),
     role: grants.find((grant) => reaches(grant, item) && grant.writes.some(isOwnGroup)),
     lease,
     hunch: server
       ? `may write ${item.type.group} through ${server.role}`
       : isAtHome
         ? 'has the rights, and a namespace or account named like the finalizer'
-        : undefined,
+        : peer && `has the rights, and may write ${peer}`,
   };
 }
 
@@ -79,6 +91,7 @@ export function consider(
   if (!isCatalogued && !manager && !word && !role && !lease && !hunch) return undefined;
   // Without a role, what an operator runs for a resource, such as a database, only shares the operator's name.
   if (isOperand(clues, workload, links) && !role) return undefined;
+  if (hasAnotherJob(clues, links)) return undefined;
 
   const { item, entry, isOwnGroup } = clues;
   const allowed = mayFinish(look, workload, item);
@@ -88,13 +101,20 @@ export function consider(
   if (looksAway && allowed === false) return undefined;
   if (isCatalogued && !servesDriver(clues, workload))
     return found('suspect', `runs ${entry?.owner.name ?? ''}, though perhaps for another driver`);
+  if (isCatalogued && allowed === false && role && servesOtherApi(clues, grants))
+    return found(
+      'suspect',
+      `is named like ${entry?.owner.name ?? ''}, but serves ${role.writes.find(isOwnGroup) ?? ''}`,
+    );
 
   const why = isCatalogued
     ? `is ${entry?.owner.name ?? ''}, by its name or image`
     : [
         role && `may write ${role.writes.find(isOwnGroup) ?? ''} through ${role.role}`,
         lease && `holds lease/${lease.metadata.name}`,
-        manager ? `is named like the field manager "${manager}"` : word && `is named like the finalizer ("${word}")`,
+        manager
+          ? `is named like the field manager "${manager}"`
+          : word && `is named like the ${clues.words.includes(word) ? 'finalizer' : 'type'} ("${word}")`,
       ]
         .filter(Boolean)
         .join(', and ');
@@ -128,9 +148,7 @@ function tieOf(
   // Without the rights, only a trace of once having had them sets it apart from a namesake.
   const knowsGroup = grants.some((grant) => grant.reads.some(isOwnGroup) && reaches(grant, item));
   if (isControllerLike && (manager || word || lease || (role && allowed !== false))) {
-    const isPlain = exact.some((name) =>
-      ['operator', 'controller'].some((job) => mentions(name, `${word ?? ''}-${job}`)),
-    );
+    const isPlain = exact.some((name) => isRunnerOf(name, word ?? ''));
     return allowed === false && !(manager || lease || knowsGroup || isPlain) ? 'namesake' : 'controller';
   }
   if (allowed === false && !(knowsGroup && (manager || word) && !isHelper)) return undefined;
@@ -138,6 +156,22 @@ function tieOf(
   if (isHelper && !lease) return soundsLikeController(workload.item.metadata.name) ? 'suspect' : doubt;
   return role && (manager || word || lease) ? 'controller' : 'associate';
 }
+
+const isRunnerOf = (name: string, word: string): boolean =>
+  ['operator', 'controller'].some((job) => mentions(name, `${word}-${job}`));
+
+/** Tools that are given rights on other operators' types, to apply, generate or restore their objects. */
+const GENERALIST = /^(crossplane|velero|(.*-)?kyverno(-.*)?)$/;
+
+/** The parts of a product often share one role, and with it the rights on each other's types. */
+function hasAnotherJob({ entry }: Clues, { exact, isCatalogued, manager, word, lease }: Links): boolean {
+  if (isCatalogued || manager || lease) return false;
+  if (entry?.owner.workloads.length && OWNERS_WORKLOADS.some((phrase) => isCalled(exact, phrase))) return true;
+  return !word && exact.some((name) => GENERALIST.test(name));
+}
+
+const servesOtherApi = ({ item }: Clues, grants: readonly Grant[]): boolean =>
+  isCustomGroup(item.type.group) && !grants.some(({ reads }) => reads.includes(item.type.group));
 
 /** Owned by one of the operator's own resources, with nothing to show that it is a controller itself. */
 function isOperand({ isOwnGroup }: Clues, { item }: Workload, links: Links): boolean {

@@ -109,9 +109,9 @@ function examine(look: Look, candidate: Candidate, item: Item): Examined {
   };
 }
 
-function originOf({ finalizer, managers }: Question): string {
+function originOf({ finalizer, managers, entry }: Question): string {
   const who = listOf(managers.map((manager) => `"${manager}"`));
-  return managers.every(isApplier)
+  return managers.every((manager) => isApplier(manager) && !entry?.owner.workloads.includes(manager))
     ? `${finalizer} came with a manifest or a command (${who}).`
     : `${who} set ${finalizer}.`;
 }
@@ -148,5 +148,5 @@ const outsiders = (found: Search): string[] =>
     .slice(0, 3)
     .map(
       ({ holder, role }) =>
-        `${capital(holder.kind)} "${holder.name ?? ''}" is bound to ${role}, as a controller outside the cluster would be.`,
+        `${capital(holder.kind)} "${holder.name ?? ''}" ${holder.kind === 'ServiceAccount' ? 'has a long-lived token in use, and ' : ''}is bound to ${role}, as a controller outside the cluster would be.`,
     );

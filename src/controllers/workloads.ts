@@ -36,7 +36,7 @@ export function workloadOf(type: ResourceType, object: KubeObject, spec: Pod['sp
   const containers = spec?.containers ?? [];
   const scope = containers
     .flatMap(({ env }) => env ?? [])
-    .find((variable) => /^WATCH_NAMESPACES?$/.test(variable.name));
+    .find((variable) => /^(WATCH|STRIMZI)_NAMESPACES?$/.test(variable.name));
   const own = scope?.valueFrom?.fieldRef?.fieldPath === 'metadata.namespace';
   return {
     item: itemOf(type, object),

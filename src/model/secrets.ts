@@ -11,17 +11,23 @@ export const RESOURCE_POLICY = 'helm.sh/resource-policy';
 
 export const saysKeep = (policy: string | undefined): boolean => policy?.trim().toLowerCase() === 'keep';
 
-/** Masks a Secret's values, and every annotation but Helm's `keep`: several tools keep a copy of the whole object in one. */
+export const TOKEN_OWNER = 'kubernetes.io/service-account.name';
+
+/** Masks a Secret's values, and every annotation but Helm's `keep` and a token's account: tools copy the whole object into them. */
 export function maskSecret<T extends KubeObject>(secret: T): T {
   const { annotations } = secret.metadata;
   const keep = saysKeep(annotations?.[RESOURCE_POLICY]) && { [RESOURCE_POLICY]: 'keep' };
+  const owner = annotations?.[TOKEN_OWNER] && { [TOKEN_OWNER]: annotations[TOKEN_OWNER] };
   const values = Object.entries(secret).filter(
     ([key, value]) => ['data', 'stringData'].includes(key) && isRecord(value),
   );
   return {
     ...secret,
     ...Object.fromEntries(values.map(([key, value]) => [key, masked(value as object)])),
-    metadata: { ...secret.metadata, ...(annotations ? { annotations: { ...masked(annotations), ...keep } } : {}) },
+    metadata: {
+      ...secret.metadata,
+      ...(annotations ? { annotations: { ...masked(annotations), ...keep, ...owner } } : {}),
+    },
   };
 }
 

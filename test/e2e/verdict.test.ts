@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { account, binding, clusterRole, configMap, deployment, HOLD, object } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
 import { addCrd, addNamespace, remove, stuckNamespace } from '../harness/scenes.ts';
-import { useCluster } from '../harness/suite.ts';
+import { since, useCluster } from '../harness/suite.ts';
 import { terminal } from '../harness/tmux.ts';
 import { User } from '../harness/user.ts';
 
@@ -74,6 +74,30 @@ test.concurrent('a Lease that no workload holds is such a sign until it lapses',
   await until('the new verdict', () => running.output().includes('No controller was found'));
   running.child.kill('SIGINT');
   await running.finished;
+});
+
+since(28)("so is an account's long-lived token that is in use", async () => {
+  const token = {
+    type: 'kubernetes.io/service-account-token',
+    metadata: { annotations: { 'kubernetes.io/service-account.name': 'agent' } },
+  };
+  const target = await widget(
+    'remote',
+    account('remote', 'agent'),
+    binding('remote', 'remote', 'remote:agent'),
+    object('v1', 'Secret', 'remote', 'token', [], token),
+  );
+  const value = await until(
+    'the token is issued',
+    async () => (await cluster.get('-n', 'remote', 'secret', 'token')).data?.token,
+  );
+  const user = new User(cluster);
+  expect((await user.json(`diff ${target}`)).codes).toEqual(['controller-gone']);
+  await until('its use is noted', async () => {
+    await user.run(`diff ${target} --token ${Buffer.from(value, 'base64')}`);
+    return (await cluster.get('-n', 'remote', 'secret', 'token')).metadata.labels;
+  });
+  expect((await user.json(`diff ${target}`)).codes).toEqual(['controller-unknown']);
 });
 
 test.concurrent('an operator whose pod cannot be scheduled is stopped, and cannot be woken', async () => {

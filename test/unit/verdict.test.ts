@@ -34,6 +34,7 @@ const ROOK = {
   manager: 'rook',
 };
 const SECRET = { apiVersion: 'v1', kind: 'Secret' };
+const KOPF = { finalizer: 'kopf.zalando.org/KopfFinalizerMarker', manager: 'kopf' };
 const BALANCER = { apiVersion: 'v1', kind: 'Service', finalizer: 'service.kubernetes.io/load-balancer-cleanup' };
 const RANCHER = { finalizer: 'controller.cattle.io/namespace-auth', manager: 'rancher', ...SECRET };
 
@@ -149,6 +150,23 @@ test.each<[string, string, any[], any?]>([
     'gone',
     [clusterRole('r', ['acme.example'], ['*'], ['get']), binding('r', 'r', 'auditor')],
   ],
+  ...[
+    ['2025-12-31', 'unknown'],
+    ['2025-12-01', 'gone'],
+  ].map(([day, verdict]): [string, string, any[]] => [
+    `an account with the role, whose token was last used on ${day}`,
+    verdict!,
+    [
+      ...rights('agent'),
+      object('v1', 'Secret', 'ops', 'agent-token', [], {
+        type: 'kubernetes.io/service-account-token',
+        metadata: {
+          annotations: { 'kubernetes.io/service-account.name': 'agent' },
+          labels: { 'kubernetes.io/legacy-token-last-used': day },
+        },
+      }),
+    ],
+  ]),
   ['a fresh Lease held from elsewhere', 'unknown', [lease('1a.acme.example', 'laptop_1', 2)]],
   ['a lapsed Lease', 'gone', [lease('1a.acme.example', 'laptop_1', 600)]],
   [
@@ -270,12 +288,59 @@ test.each<[string, string, any[], any?]>([
     ],
     ROOK,
   ],
+  ["a toolkit's finalizer, and whoever serves the type", 'working by thing', operator('thing'), KOPF],
+  ['wildcard rights, and named for the kind', 'working by bucket-operator', wildcard('bucket-operator')],
+  ["the same under a toolkit's finalizer", 'working by bucket-operator', wildcard('bucket-operator'), KOPF],
   [
-    "a toolkit's finalizer, and whoever serves the type",
-    'working by thing',
-    operator('thing'),
-    { finalizer: 'kopf.zalando.org/KopfFinalizerMarker', manager: 'kopf' },
+    "not under somebody else's",
+    'gone',
+    wildcard('bucket-operator'),
+    { finalizer: 'backup.test/hold', manager: 'backup-agent' },
   ],
+  ['nor without the rights', 'gone', [workload('bucket-operator')], { allowed: [] }],
+  [
+    "rights on Secrets and on the toolkit's own group",
+    'unknown',
+    [workload('syncer'), clusterRole('s', ['', 'kopf.dev'], ['*']), binding('s', 's', 'ops:syncer')],
+    { ...KOPF, ...SECRET },
+  ],
+  [
+    "another of Flux's controllers, with their shared role",
+    'gone',
+    [
+      workload('kustomize-controller', { image: 'fluxcd/kustomize-controller' }),
+      ...rights('kustomize-controller', 'helm.toolkit.fluxcd.io'),
+    ],
+    {
+      finalizer: 'finalizers.fluxcd.io',
+      apiVersion: 'helm.toolkit.fluxcd.io/v2',
+      kind: 'HelmRelease',
+      manager: 'helm-controller',
+    },
+  ],
+  [
+    "a CSI sidecar under Longhorn's account",
+    'gone',
+    [workload('csi-provisioner'), ...rights('csi-provisioner', 'longhorn.io')],
+    { finalizer: 'longhorn.io', apiVersion: 'longhorn.io/v1', kind: 'Volume', manager: 'longhorn-manager' },
+  ],
+  ['a policy engine that may generate the type', 'gone', operator('kyverno-background-controller')],
+  [
+    'Crossplane and another of its providers',
+    'gone',
+    [...operator('crossplane'), workload('provider-helm-1a'), ...rights('provider-helm-1a', 'helm.crossplane.io')],
+    { finalizer: 'finalizer.managedresource.crossplane.io', manager: 'provider', allowed: ['ops:crossplane'] },
+  ],
+  ...[true, false].map((isThere): [string, string, any[], any] => [
+    `the vendor's catalogued operator for another API, ${isThere ? 'beside' : 'without'} the right one`,
+    isThere ? 'working by psmdb-operator' : 'unknown',
+    [
+      workload('pxc-operator'),
+      ...rights('pxc-operator', 'pxc.percona.com'),
+      ...(isThere ? [workload('psmdb-operator'), ...rights('psmdb-operator', 'psmdb.percona.com')] : []),
+    ],
+    { finalizer: 'percona.com/delete-backup', apiVersion: 'psmdb.percona.com/v1', allowed: ['ops:psmdb-operator'] },
+  ]),
   ["GKE's own", 'unknown', [], { finalizer: 'networking.gke.io/neg-finalizer' }],
   [
     'a load balancer on a cloud',
