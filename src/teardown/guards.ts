@@ -3,7 +3,7 @@ import type { Look } from '../model/look.ts';
 import { isMarked } from '../model/objects.ts';
 import { label, placeOfItem, type Item } from '../model/resource.ts';
 import { RESOURCE_POLICY, saysKeep } from '../model/secrets.ts';
-import { isComplete, isDefault } from '../rules/deletion/inventory.ts';
+import { isComplete, isDefault, type Inventory } from '../rules/deletion/inventory.ts';
 import { contentOf, isContainer, ownedContainers } from './containers.ts';
 import { isKind, uidsOf, type Family } from './family.ts';
 import { carriersOf, type Guard } from './guard.ts';
@@ -49,8 +49,9 @@ export function foreignGuards(look: Look, members: readonly Item[], family: Fami
 function containerGuards(look: Look, members: readonly Item[], family: Family): Guard[] {
   const owned = ownedContainers(look, members, family);
   const own = uidsOf(members);
+  const apis = new Set(members.filter((item) => isKind(item, 'APIService')).map(({ metadata }) => metadata.name));
   const guards = look.each([...members.filter(isContainer), ...owned.items], (container): Guard[] => {
-    const content = contentOf(look, container);
+    const content = withoutApis(contentOf(look, container), apis);
     const isDefinition = isKind(container, CRDS.kind);
     // An instance that is being deleted still needs its CRD. A namespace would only wait for it.
     const foreign = family.among(
@@ -81,6 +82,16 @@ function containerGuards(look: Look, members: readonly Item[], family: Family): 
     isLiftable: true,
   };
   return [...guards.flat(), ...(unsure.length > 0 ? [blind] : [])];
+}
+
+/** The set's own APIs are unregistered before any namespace goes, so no namespace takes along what they store. */
+function withoutApis(content: Inventory, apis: ReadonlySet<string>): Inventory {
+  const stays = ({ version, group }: { version: string; group: string }): boolean => !apis.has(`${version}.${group}`);
+  return {
+    ...content,
+    gaps: content.gaps.filter(({ type }) => stays(type)),
+    failedGroups: content.failedGroups.filter(stays),
+  };
 }
 
 /** A volume that is deleted under a claim that stays would hang, and be lost as soon as that claim goes. */

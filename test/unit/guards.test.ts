@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import {
   account,
+  apiService,
   binding,
   boundClaim,
   clusterRole,
@@ -22,6 +23,15 @@ const THEIRS = object('acme.example/v1', 'Bucket', 'elsewhere', 'theirs', CLEANU
 const KEEP = { annotations: { 'helm.sh/resource-policy': 'keep' } };
 const FORBIDDEN = { code: 403, message: 'forbidden' };
 const SPARE = configMap('shop', 'spare');
+
+test("an API that does not answer keeps a namespace, unless it is the set's own", () => {
+  const api = apiService('store.example', 'shop', 'api');
+  const world = { failedGroups: [{ group: 'store.example', version: 'v1beta1', reason: 'stale' }] };
+  expect([plan([namespace('shop')], [api], world).deleted, plan([namespace('shop'), api], [], world).deleted]).toEqual([
+    [],
+    ['APIService/v1beta1.store.example', 'Namespace/shop'],
+  ]);
+});
 
 const withRule = ([holder, role, ...rest]: any[], apiGroups: string[], resources: string[]) => [
   holder,
