@@ -21,11 +21,13 @@ export const isUnserved = ({ code, message }: Failure): boolean =>
 export const isForbidden = ({ code, message }: Failure): boolean =>
   code === 403 && !isDenial({ code, message }) && !message.includes('failed calling webhook');
 
-export const isDenial = ({ message }: Failure): boolean => /denied (the )?request/.test(message);
+/** A webhook that answers with a plain HTTP 403 counts as a failed call to Kubernetes. It is alive, and says no. */
+export const isDenial = ({ message }: Failure): boolean =>
+  /denied (the )?request|failed to call webhook: (?!an error on the server)[^",]{0,200}\bforbidden\b/i.test(message);
 
-/** The names in a denial: of a webhook, or of a ValidatingAdmissionPolicy. */
+/** The names in a refusal: of a webhook, or of a ValidatingAdmissionPolicy. */
 export const deniedBy = (message: string): { webhook?: string; policy?: string } => ({
-  webhook: /admission webhook "([^"]+)"/.exec(message)?.[1],
+  webhook: /(?:admission|failed calling) webhook "([^"]+)"/.exec(message)?.[1],
   policy: /ValidatingAdmissionPolicy '([^']+)'/.exec(message)?.[1],
 });
 

@@ -34,9 +34,20 @@ export function holdBack(
     if (neverMarked && ['prod', 'mark', 'release', 'cleanup'].includes(stage)) return false;
     return cause.stance !== 'wait' || context.options.finalize;
   };
+  // Nothing is done to a stopped controller's objects until --cleanup says which way.
+  const undecided = new Set(
+    stops
+      .filter(({ code }) => code === 'controller-stopped')
+      .flatMap(({ affected }) => affected.map(({ metadata }) => metadata.uid)),
+  );
+  const narrowed = (each: Proposal): Proposal[] => {
+    if (each.kind !== 'wait' || each.stage !== 'mark') return [each];
+    const objects = each.objects.filter(({ uid = '' }) => !undecided.has(uid));
+    return objects.length > 0 ? [{ ...each, objects }] : [];
+  };
   const left = causes.map((cause) => ({
     ...cause,
-    remedy: cause.remedy.filter((proposal) => isUseful(cause, proposal)),
+    remedy: cause.remedy.filter((proposal) => isUseful(cause, proposal)).flatMap(narrowed),
   }));
   // Nothing is exempted from a webhook that none of the remaining steps would meet.
   const steps = left.flatMap(({ remedy }) => remedy);

@@ -1,11 +1,13 @@
 import { lookUp } from '../controllers/catalogue.ts';
+import { PODS } from '../model/builtin-types.ts';
 import type { Trace } from '../model/cause.ts';
 import type { PlanOptions } from '../model/context.ts';
 import { finalizersOf, isMarked } from '../model/objects.ts';
-import { addressOf, objectPath } from '../model/resource.ts';
+import { addressOf, objectPath, sameType, type Address } from '../model/resource.ts';
 import {
   consentKey,
   foldKey,
+  objectsOf,
   openingWrites,
   STAGES,
   type Action,
@@ -17,6 +19,19 @@ import {
 import { duration, uniqueBy } from '../model/words.ts';
 
 const rank = (stage: Stage): number => STAGES.indexOf(stage);
+
+const isPod = ({ type }: Address): boolean => sameType(type, PODS);
+
+/** A namespace marks nothing else while a pod remains, so pods are marked and released in a round of their own. */
+function turnOf(step: Write | Wait): number {
+  const isEarly = ['mark', 'release'].includes(step.stage) && objectsOf(step).every(isPod);
+  return isEarly ? rank('prod') + (step.stage === 'mark' ? 0.25 : 0.5) : rank(step.stage);
+}
+
+const podsApart = (wait: Wait): Wait[] =>
+  wait.stage === 'mark'
+    ? [...Map.groupBy(wait.objects, isPod).values()].map((objects) => ({ ...wait, objects }))
+    : [wait];
 
 /** Targets that only need our steps go first, so that one which may take for ever holds up no other. */
 export function makePlan(traces: readonly Trace[], options: PlanOptions, now: number): Action[] {
@@ -52,10 +67,12 @@ function planTogether(traces: readonly Trace[], options: PlanOptions, now: numbe
     proposals.filter((each) => each.kind === 'detour'),
     ({ apply }) => consentKey(apply),
   );
-  const waits = mergeWaits([...proposals.filter((each) => each.kind === 'wait'), ...secondWave(writes, options)]);
+  const waits = mergeWaits(
+    [...proposals.filter((each) => each.kind === 'wait'), ...secondWave(writes, options)].flatMap(podsApart),
+  );
   const enclosed = (steps: readonly (Write | Wait)[]): Action[] =>
     nest(
-      steps.toSorted((a, b) => rank(a.stage) - rank(b.stage)),
+      steps.toSorted((a, b) => turnOf(a) - turnOf(b)),
       detours.toSorted(
         (a, b) => rank(a.apply.stage) - rank(b.apply.stage) || rank(b.restore.stage) - rank(a.restore.stage),
       ),
@@ -134,7 +151,7 @@ function ripening(
 
 function mergeWaits(waits: readonly Wait[]): Wait[] {
   return [
-    ...Map.groupBy(waits, ({ stage, action, until }) => [stage, action, JSON.stringify(until)].join()).values(),
+    ...Map.groupBy(waits, (wait) => [turnOf(wait), wait.action, JSON.stringify(wait.until)].join()).values(),
   ].flatMap((same) =>
     same.slice(0, 1).map((first) => ({
       ...first,

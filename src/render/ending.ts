@@ -33,9 +33,15 @@ export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<str
     const state = ending === 'interrupted' || error ? 'Not finished' : 'Still stuck';
     const untouched =
       !run && !steps.some(({ step, sent }) => step.kind === 'write' && sent && sent.status !== 'skipped');
+    const hasWaited = steps.some(({ step, sent }) => step.kind === 'wait' && sent && sent.status !== 'done');
     const restored = !error && ending === 'interrupted' && !untouched ? 'No temporary change is left in place.' : '';
     page.say(
-      [`${state}: ${listOf(unique(names))}.`, WHY_STUCK[ending], restored, untouched ? 'Nothing was changed.' : '']
+      [
+        `${state}: ${listOf(unique(names))}.`,
+        WHY_STUCK[ending] ?? (hasWaited && ending === 'blocked' ? 'Waiting has not helped: see "Next" above.' : ''),
+        restored,
+        untouched ? 'Nothing was changed.' : '',
+      ]
         .filter(Boolean)
         .join(' '),
       `${paint.red('✗')} `,

@@ -103,6 +103,24 @@ test.concurrent.each(['namespaces/*', 'namespaces/finalize'])('a dead webhook on
   expect([await hooksOf(name), user.writes().filter((write) => write.includes('/finalize'))]).toEqual([before, []]);
 });
 
+test.concurrent("a live webhook that denies the namespace controller's own updates is named", async () => {
+  const live = await admissionServer(cluster, () => 'needs an owner');
+  await addNamespace(
+    cluster,
+    'unowned',
+    webhook('unowned', live, 'namespaces/*', ['unowned'], { operations: ['UPDATE'] }),
+  );
+  await untilRefused(cluster, 'label', 'namespace', 'unowned', 'a=b');
+  await remove(cluster, 'namespace', 'unowned');
+  const user = new User(cluster);
+  const { code, report } = await user.json('ns unowned --yes');
+  expect([code, report.causes[0], user.writes()]).toMatchObject([
+    1,
+    { code: 'admission-denied', evidence: [expect.stringContaining('needs an owner')] },
+    [],
+  ]);
+});
+
 test.concurrent('in a live namespace the bypass covers the one object, and takes --force where it cannot', async () => {
   await addNamespace(cluster, 'live', configMap('live', 'held', [HOLD]));
   await remove(cluster, '-n', 'live', 'configmap', 'held');

@@ -240,6 +240,26 @@ test('an API that is Available while its discovery stays stale is set aside too'
   await cluster.kubectl('delete', 'apiservice', METRICS);
 });
 
+test('objects that are stored in an older version wait for their conversion webhook, and nothing is written', async () => {
+  await addNamespace(cluster, 'outdated');
+  await breakConversion(
+    'old.example',
+    object('old.example/v1', 'Certificate', 'outdated', 'web', ['old.example/revoke']),
+  );
+  await cluster.patch(['crd', 'certificates.old.example'], {
+    spec: { versions: [version('v1', false), version('v2', true)] },
+  });
+  await deleteNamespace(cluster, 'outdated');
+  const user = new User(cluster);
+  const { code, codes, text } = await user.json('ns outdated --yes');
+  expect([code, codes, user.writes(), text]).toEqual([
+    1,
+    ['conversion-webhook-down', 'controller-gone'],
+    [],
+    expect.stringContaining('must convert them to v2'),
+  ]);
+});
+
 test('past a dead conversion webhook, the storage version is used and the CRD is not touched', async () => {
   await Promise.all(['convert', 'convert-other'].map((name) => addNamespace(cluster, name)));
   await breakConversion(

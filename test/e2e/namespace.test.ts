@@ -187,6 +187,12 @@ describe('one namespace', () => {
     ).toEqual([expect.any(String), expect.any(String)]);
   });
 
+  test.concurrent('a held pod that is not marked yet is released before the rest is waited for', async () => {
+    await addNamespace(cluster, 'prompt', pod('prompt', 'first', {}, [HOLD]), configMap('prompt', 'second', [HOLD]));
+    await remove(cluster, 'namespace', 'prompt');
+    expect((await new User(cluster).json('ns prompt --yes --timeout 2m')).report.outcome).toBe('fixed');
+  });
+
   test.concurrent('a young deletion is waited for, and --timeout ends the wait without a write', async () => {
     await stuckNamespace(cluster, 'young');
     const user = new User(cluster);

@@ -13,8 +13,9 @@ import {
   namespace,
   object,
   pod,
+  webhook,
 } from '../harness/objects.ts';
-import { ago, context, evaluate, NOW } from './snapshot.ts';
+import { ago, context, evaluate, NOW, type World } from './snapshot.ts';
 
 const marked = (made: any, age = 600, more = {}) => ({
   ...made,
@@ -280,4 +281,123 @@ describe('--keep-volumes', () => {
     );
     expect(traces[0].causes.some(({ code }) => code === 'volumes-at-risk')).toBe(isKept);
   });
+});
+
+function planFor(world: World, selection: any, options = {}) {
+  const given = context({ stuckAfter: 0, ...options });
+  const { traces, notices } = evaluate(world, (look) => diagnose(look, given, selection));
+  const steps = flatten(makePlan(traces, given.options, NOW));
+  return {
+    causes: traces[0].causes.map(({ code, stance }) => `${code} ${stance}`),
+    steps: steps.map((step) => `${step.kind === 'write' ? step.risk : 'safe'} ${summarize([step], 'team')}`),
+    text: JSON.stringify([traces[0].causes, notices]),
+  };
+}
+const TEAM = { of: 'namespaces', names: ['team'] };
+
+test('unmarked pods have a round of their own, before the rest', () => {
+  const objects = [team([], 1), configMap('team', 'c', [HOLD]), pod('team', 'p', {}, [HOLD])];
+  expect(planFor({ objects }, TEAM).steps).toEqual([
+    'safe Wait for pod/p to be marked for deletion',
+    `lossy Remove ${HOLD} from pod/p`,
+    'safe Wait for configmap/c to be marked for deletion',
+    `lossy Remove ${HOLD} from configmap/c`,
+    'safe Wait for namespace/team to go',
+  ]);
+});
+
+test('releasing the owner of a live namespace is forced, and its volumes are named or kept', () => {
+  const ownerReferences = [
+    { apiVersion: 'acme.example/v1', kind: 'ClusterTenant', name: 't', uid: 'ClusterTenant::t' },
+  ];
+  const objects = [
+    marked(object('acme.example/v1', 'ClusterTenant', undefined, 't', ['acme.example/cleanup'])),
+    namespace('team', [], { metadata: { ownerReferences } }),
+    object('v1', 'PersistentVolume', undefined, 'pv', [], {
+      spec: { persistentVolumeReclaimPolicy: 'Delete', claimRef: { namespace: 'team', name: 'data' } },
+    }),
+  ];
+  const tenant = { of: 'objects', namespace: 'default', objects: [{ type: 'clustertenants', name: 't' }] };
+  expect(planFor({ objects }, tenant)).toMatchObject({
+    causes: ['controller-gone stop'],
+    steps: [],
+    text: expect.stringMatching(/deletes namespace\/team.*persistentvolume\/pv/),
+  });
+  expect(planFor({ objects }, tenant, { force: true, keepVolumes: true }).steps.slice(0, 2)).toEqual([
+    'safe Set persistentvolume/pv to Retain',
+    'forced Remove acme.example/cleanup from clustertenant/t',
+  ]);
+});
+
+describe('an operator that is there', () => {
+  const operator = (replicas: number) => [
+    {
+      ...deployment('ops', 'acme-operator', replicas, { serviceAccountName: 'op' }),
+      status: { readyReplicas: replicas },
+    },
+    clusterRole('acme', ['acme.example'], ['widgets']),
+    binding('acme', 'acme', 'ops:op'),
+  ];
+  const account = object('v1', 'ServiceAccount', 'ops', 'op');
+  const seen = (...objects: any[]) => planFor({ objects: [team(), ...objects], allowed: ['ops:op'] }, TEAM);
+  const refused = (age: number) => ({
+    ...widget(age),
+    status: {
+      conditions: [{ type: 'Failure', status: 'True', message: 'unable to create new content in namespace team' }],
+    },
+  });
+
+  test.each([
+    ['and only slow', widget(600), 'controller-working wait'],
+    [
+      'and paused',
+      marked(widget(), 600, { annotations: { 'crossplane.io/paused': 'true' } }),
+      'controller-failing stop',
+    ],
+    [
+      'and no longer paused',
+      marked(widget(), 600, { annotations: { 'crossplane.io/paused': 'false' } }),
+      'controller-working wait',
+    ],
+    ['and just refused by the namespace', refused(20), 'controller-failing wait'],
+    ['and refused for minutes', refused(600), 'controller-failing stop'],
+  ])('%s', (_, object, cause) => {
+    expect(seen(object, account, ...operator(1)).causes).toEqual([cause]);
+  });
+
+  test('without its service account', () => {
+    const says = (...more: any[]) => seen(widget(600), ...operator(1), ...more).text.includes('no longer exists');
+    expect([says(), says(account)]).toEqual([true, false]);
+  });
+
+  test('and stopped has nothing marked past its own dead webhook, until --cleanup says which way', () => {
+    const world = {
+      objects: [
+        team(),
+        widget(),
+        ...operator(0),
+        webhook('acme', { url: 'https://x' }, 'widgets', [], { namespaceSelector: {}, apiGroup: 'acme.example' }),
+      ],
+      allowed: ['ops:op'],
+      refuse: ({ path }: any) =>
+        path.includes('widgets')
+          ? { code: 500, message: 'failed calling webhook "acme.example.com": down' }
+          : undefined,
+    };
+    expect(planFor(world, TEAM).steps.filter((step) => step.includes('Exempt'))).toEqual([]);
+    expect(planFor(world, TEAM, { cleanup: 'skip' }).steps[0]).toContain('Exempt namespace/team');
+  });
+});
+
+test.each([
+  ['forbidden by policy', 'admission-denied stop'],
+  ['an error on the server ("forbidden file") has prevented the request from succeeding', 'webhook-unreachable fix'],
+  ['Post "https://x": Forbidden', 'webhook-unreachable fix'],
+])('a webhook whose call fails with: %s', (problem, cause) => {
+  const message = `Internal error occurred: failed calling webhook "guard.example.com": failed to call webhook: ${problem}`;
+  const world = {
+    objects: [team(), held, webhook('guard', { url: 'https://x' }, 'configmaps', [], { namespaceSelector: {} })],
+    refuse: ({ path }: any) => (path.includes('configmaps') ? { code: 500, message } : undefined),
+  };
+  expect(planFor(world, TEAM).causes[0]).toBe(cause);
 });

@@ -13,7 +13,8 @@ import type { Scene } from './scene.ts';
 import { standInProbes } from './stand-in.ts';
 
 /** Causes that only say "it has not happened", which a refusal explains better. */
-const SYMPTOMS = ['pod-not-stopping', 'builtin-finalizer'];
+const isSymptom = ({ code, stance }: Cause): boolean =>
+  code === 'pod-not-stopping' || code === 'builtin-finalizer' || (code === 'job-tracking' && stance === 'stop');
 
 /** Tries the steps, and what others must do, as dry runs. Refusals become causes, and refused steps are withdrawn. */
 export function admission(look: Look, context: Context, scene: Scene, proposed: readonly Cause[]): Cause[] {
@@ -51,7 +52,7 @@ export function admission(look: Look, context: Context, scene: Scene, proposed: 
   const checks = new Map(outcomes.map((outcome) => [outcome.probe.write, checkOf(outcome)]));
 
   const kept = causes.filter(
-    ({ code, affected }) => !(SYMPTOMS.includes(code) && affected.every(({ metadata }) => explained.has(metadata.uid))),
+    (cause) => !(isSymptom(cause) && cause.affected.every(({ metadata }) => explained.has(metadata.uid))),
   );
   const vetted = look.each(kept, (cause): Cause => {
     const lost = (write: Write): boolean =>

@@ -1,19 +1,19 @@
 import { isBuiltIn, lookUp } from '../../controllers/catalogue.ts';
-import { NOTHING, type Entry } from '../../controllers/catalogue/entry.ts';
+import type { Entry } from '../../controllers/catalogue/entry.ts';
 import { domainOf, managersOf, provisionerOf } from '../../controllers/names.ts';
 import { judge, type Judgement } from '../../controllers/verdict.ts';
-import type { Advice, Cause } from '../../model/cause.ts';
+import type { Cause } from '../../model/cause.ts';
 import { specFinalizersOf } from '../../model/change.ts';
-import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
-import { finalizersOf, markedAt } from '../../model/objects.ts';
-import { addressOf, kubectlArguments, label, referenceTo, typeName, type Item } from '../../model/resource.ts';
-import type { Risk, Wait, Write } from '../../model/step.ts';
-import { capital, duration } from '../../model/words.ts';
-import { complaintsAbout } from './controller-reports.ts';
+import { finalizersOf, isMarked, markedAt } from '../../model/objects.ts';
+import { addressOf, label, referenceTo, typeName, type Item } from '../../model/resource.ts';
+import type { Proposal, Risk, Wait, Write } from '../../model/step.ts';
+import { capital, duration, listOf } from '../../model/words.ts';
 import { stoppedController } from './controller-stopped.ts';
+import { workingController } from './controller-working.ts';
 import { isComplete } from './inventory.ts';
+import { namespacesBelow } from './owners.ts';
 import { contentOf, isTarget, type Held, type Rule, type Scene } from './scene.ts';
 import { removal } from './steps.ts';
 
@@ -46,15 +46,45 @@ export const controller: Rule = (look, context, scene) => {
     const entry = lookUp(question.finalizer, question.item.type.kind);
     const items = group.map(({ item }) => item);
     const judgement = judge(look, { ...question, entry }, items);
-    return causeOf(
-      look,
-      context,
-      scene,
-      caseOf(context, scene, { ...judgement, finalizer: question.finalizer, first: question.item, items, entry }),
+    const found = caseOf(context, scene, {
+      ...judgement,
+      finalizer: question.finalizer,
+      first: question.item,
+      items,
+      entry,
+    });
+    const live = namespacesBelow(look, items)?.filter(
+      (each) => !isMarked(each) && !scene.held.some(({ item }) => item.metadata.uid === each.metadata.uid),
     );
+    return causeOf(look, context, scene, found).map((cause) => (live?.length ? takingAlong(cause, live) : cause));
   });
   return causes.flat();
 };
+
+/** Once a tenant or a profile is released, the garbage collector deletes its namespaces: harm beyond the target. */
+function takingAlong(cause: Cause, namespaces: readonly Item[]): Cause {
+  const warning = `Once it goes, Kubernetes deletes ${listOf(
+    namespaces.map((each) => label(each)),
+    10,
+  )}, which it owns, with everything in there.`;
+  const isRemoval = (each: Proposal): each is Write => each.kind === 'write';
+  const forced = (remedy: readonly Proposal[]): Proposal[] =>
+    remedy.map((each) =>
+      isRemoval(each) ? { ...each, risk: 'forced', consequence: `${warning} ${each.consequence ?? ''}` } : each,
+    );
+  const { override, remedy } = cause;
+  const warned = { ...cause, evidence: [...cause.evidence, warning] };
+  if (!remedy.some(isRemoval))
+    return { ...warned, override: override && { ...override, remedy: forced(override.remedy) } };
+  const keep = { text: 'To keep such a namespace, first take the entry out of its metadata.ownerReferences.' };
+  return {
+    ...warned,
+    advice: [...cause.advice, keep],
+    stance: 'stop',
+    remedy: [],
+    override: { offer: 'To let that happen', remedy: forced(remedy) },
+  };
+}
 
 function awaitedBy(scene: Scene, { item, fate, waitsFor }: Held): string[] {
   if (fate === 'live') return [];
@@ -80,7 +110,7 @@ function caseOf(context: Context, scene: Scene, facts: Omit<Case, 'base' | 'remo
   const workload = controller?.workload.item;
   const leaves =
     entry?.leaves ??
-    'Its clean-up never runs: whatever its controller made for it, inside or outside the cluster, stays behind.';
+    'Its clean-up never runs: whatever its controller made for it stays behind, but for the objects that it owns.';
   return {
     ...facts,
     base: {
@@ -140,7 +170,7 @@ function causeOf(look: Look, context: Context, scene: Scene, found: Case): Cause
         },
       ];
     case 'working':
-      return [working(look, context, found)];
+      return [workingController(look, context, found)];
     case 'stopped':
       return stoppedController(look, context, scene, found);
   }
@@ -153,38 +183,6 @@ function benefitOfDoubt(look: Look, { options }: Context, scene: Scene, found: C
   if (!isYoung || finalize || scene.of === 'orphans') return { stance: 'stop', remedy: [] };
   const action = `Give its controller time to clean up {} (--stuck-after ${duration(stuckAfter)})`;
   return { stance: 'wait', remedy: [{ ...found.wait, action }] };
-}
-
-function working(look: Look, context: Context, { base, items, controller, entry, remove, wait }: Case): Cause {
-  const { failing, notes } = complaintsAbout(look, items);
-  const workload = controller?.workload.item;
-  const name = workload ? label(workload) : 'Its controller';
-  const [type = '', ...rest] = workload ? kubectlArguments(workload) : [];
-  const logs: Advice = {
-    text: 'Read its log',
-    command: kubectl(context, 'logs', `${type}/${rest[0] ?? ''}`, ...rest.slice(1), '--tail=50'),
-  };
-  const destroys = entry && entry.destroys !== NOTHING ? [`Its clean-up destroys: ${entry.destroys}`] : [];
-  return {
-    ...base,
-    code: failing.length > 0 ? 'controller-failing' : 'controller-working',
-    summary:
-      failing.length > 0
-        ? `${name} is running, and reports an error in its clean-up.`
-        : `${name} is working, and has not finished its clean-up yet.`,
-    evidence: [...base.evidence, ...failing, ...notes, ...destroys],
-    advice: [...base.advice, logs],
-    stance: 'wait',
-    remedy: [wait],
-    // Whoever asks for the clean-up to run means --force for waking the controller, not for overruling it.
-    override:
-      context.options.cleanup === 'run'
-        ? undefined
-        : {
-            offer: 'To overrule it and go without its clean-up',
-            remedy: remove('forced', 'Its controller is alive, and may be halfway through.'),
-          },
-  };
 }
 
 function lessonOf({ entry, first, finalizer }: Case): string | undefined {

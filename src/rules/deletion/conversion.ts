@@ -4,6 +4,7 @@ import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import { isConversionFailure } from '../../model/failure.ts';
 import type { Look } from '../../model/look.ts';
+import { finalizersOf } from '../../model/objects.ts';
 import { label, referenceTo, sameType, typeName, type Item } from '../../model/resource.ts';
 import { excerpt, listOf } from '../../model/words.ts';
 import { backendOf } from './backend.ts';
@@ -32,6 +33,14 @@ export const conversion: Rule = (look, context, scene) => {
       gap,
       held.map(({ item }) => item),
     );
+    // An object with a finalizer is written back, and that goes through the storage version.
+    const storage = look
+      .peek<Crd>({ type: CRDS, name: typeName(gap.type) })
+      ?.spec.versions.find((each) => each.storage)?.name;
+    if (storage !== undefined && storage !== version && held.some(({ item }) => finalizersOf(item).length > 0)) {
+      const why = `They are stored as ${version}, and every write must convert them to ${storage}. Only the webhook can do that.`;
+      return [{ ...cause, evidence: [...cause.evidence, why] }];
+    }
     const kept = `${listOf(shared.map((item) => label(item)))} has another owner, so Kubernetes would only take this one off it.`;
     return [
       {

@@ -1,6 +1,8 @@
+import { isCustomGroup, NAMESPACES } from '../../model/builtin-types.ts';
 import { preferredTypes } from '../../model/discovery.ts';
 import type { Look } from '../../model/look.ts';
-import { groupOf, placeOf, type Item, type ResourceType } from '../../model/resource.ts';
+import { finalizersOf } from '../../model/objects.ts';
+import { groupOf, itemOf, placeOf, type Item, type ResourceType } from '../../model/resource.ts';
 import { listType } from './inventory.ts';
 
 interface Owner {
@@ -38,3 +40,23 @@ export function ancestorsOf(look: Look, item: Item, below: readonly string[] = [
   const owners = ownersOf(look, item).flatMap((owner) => (typeof owner.item === 'object' ? [owner.item] : []));
   return [...owners, ...look.each(owners, (owner) => ancestorsOf(look, owner, [...below, item.metadata.uid])).flat()];
 }
+
+/** The namespaces that the garbage collector deletes once these objects are gone. Undefined if that cannot be seen. */
+export function namespacesBelow(look: Look, items: readonly Item[]): Item[] | undefined {
+  const owners = items.filter(
+    (item) => isCustomGroup(item.type.group) && !item.type.namespaced && !finalizersOf(item).includes('orphan'),
+  );
+  if (owners.length === 0) return [];
+  const fact = look.list(NAMESPACES, { form: 'metadata', optional: true });
+  if (!fact.ok) return undefined;
+  const uids = new Set(owners.map(({ metadata }) => metadata.uid));
+  return look
+    .each(
+      fact.value.map((object) => itemOf(NAMESPACES, object)),
+      (namespace) => (uidsAbove(look, namespace).some((uid) => uids.has(uid)) ? [namespace] : []),
+    )
+    .flat();
+}
+
+export const uidsAbove = (look: Look, item: Item): string[] =>
+  [item, ...ancestorsOf(look, item)].flatMap(({ metadata }) => metadata.ownerReferences ?? []).map(({ uid }) => uid);

@@ -2,16 +2,18 @@ import { isDone, requestFor, specFinalizersOf, type Request } from '../../model/
 import type { Context } from '../../model/context.ts';
 import type { Failure } from '../../model/failure.ts';
 import type { Look } from '../../model/look.ts';
-import { finalizersOf, type KubeObject } from '../../model/objects.ts';
+import { conditionsOf, finalizersOf, type KubeObject } from '../../model/objects.ts';
 import { addressOf, objectPath, typeName, type Item } from '../../model/resource.ts';
 import { foldKey, type Write } from '../../model/step.ts';
 import { CRD_CLEANUP, dependentsOf } from './blockers.ts';
 import { hasOtherOwner } from './collector.ts';
-import { complaint, isTarget, ripeAt, type Scene } from './scene.ts';
+import { complaint, contentOf, isTarget, quietFor, ripeAt, type Scene } from './scene.ts';
 import { allHooks, hooksFor, type Operation } from './webhooks.ts';
 
 /** How many like requests are tried before the rest are taken to fare the same. */
 const SAMPLE = 25;
+/** The namespace controller starts after 5 s, and looks again every 8. */
+const SYNCED_WITHIN = 20_000;
 
 /** A request to try as a dry run: one of our steps, or one that Kubernetes or a controller must get through. */
 export interface Probe extends Operation {
@@ -123,7 +125,7 @@ export function theirProbes(look: Look, context: Context, scene: Scene, writes: 
       );
     }
     if (isTarget(scene, item) && scene.of === 'namespace')
-      probes.push(...namespaceProbes(look, scene, on(item, 'UPDATE', touch(item))));
+      probes.push(...namespaceProbes(look, context, scene, on(item, 'UPDATE', touch(item))));
     return probes;
   });
   const fresh = wanted
@@ -134,11 +136,17 @@ export function theirProbes(look: Look, context: Context, scene: Scene, writes: 
 }
 
 /** The namespace controller writes /status and /finalize. The second is tried only for a webhook that sees it alone. */
-function namespaceProbes(look: Look, { namespace }: Scene, touch: Probe): Probe[] {
+function namespaceProbes(look: Look, context: Context, scene: Scene, touch: Probe): Probe[] {
+  const { namespace } = scene;
   if (!namespace || isDone({ op: 'finalize' }, namespace)) return [];
+  // Admission may refuse us alone. An empty namespace that stays shows that it refuses the controller too.
+  const isOverdue =
+    contentOf(scene).length === 0 &&
+    Math.min(look.now - scene.since, quietFor(look, context, scene) ?? Infinity) > SYNCED_WITHIN;
   const status: Probe = {
     ...touch,
     subresource: 'status',
+    speaksForOthers: isOverdue && conditionsOf(namespace).length === 0,
     request: { ...touch.request, path: `${touch.request.path}/status` },
   };
   const onStatus = hooksFor(look, status);
@@ -146,10 +154,11 @@ function namespaceProbes(look: Look, { namespace }: Scene, touch: Probe): Probe[
   const finalize: Probe = {
     ...touch,
     subresource: 'finalize',
+    speaksForOthers: isOverdue,
     request: { method: 'PUT', path: `${touch.request.path}/finalize`, body },
   };
   return [
-    ...(onStatus.length > 0 ? [status] : []),
+    ...(onStatus.length > 0 || status.speaksForOthers ? [status] : []),
     ...(hooksFor(look, finalize).some((hook) => !onStatus.includes(hook)) ? [finalize] : []),
   ];
 }

@@ -35,10 +35,7 @@ export function refusalOf(look: Look, context: Context, { probe, result, failure
   if (!failure || failure.code === 0 || failure.code === 429 || failure.foreign) return undefined;
   const base = common(probe, failure.message);
   if (isConversionFailure(failure))
-    return {
-      ...conversionDown(look, context, { type: probe.address.type, failure }, base.affected),
-      identity: `${typeName(probe.address.type)} writes`,
-    };
+    return conversionDown(look, context, { type: probe.address.type, failure }, base.affected);
   if (
     failure.code === 422 &&
     /may not|immutable/.test(failure.message) &&

@@ -8,7 +8,7 @@ import { finalizersOf, textAt, type Stored } from '../../model/objects.ts';
 import { addressOf, itemOf, label, referenceTo, sameType, type Item } from '../../model/resource.ts';
 import type { Write } from '../../model/step.ts';
 import { listOf, unique } from '../../model/words.ts';
-import { ancestorsOf } from './owners.ts';
+import { namespacesBelow, uidsAbove } from './owners.ts';
 import type { Rule, Scene } from './scene.ts';
 
 type Volume = Stored<V1PersistentVolume>;
@@ -33,24 +33,26 @@ function volumesAtRisk(look: Look, scene: Scene, isKeeping: boolean): Volume[] |
   const lineages = look.each(homes.includes(undefined) ? [undefined] : homes, (namespace) =>
     ownedClaims(look, namespace),
   );
-  if (isKeeping && lineages.includes(undefined)) return undefined;
+  const below = namespacesBelow(look, owners);
+  if (isKeeping && (lineages.includes(undefined) || !below)) return undefined;
   const owned = lineages
     .flatMap((claims) => claims ?? [])
     .filter(({ above }) => above.some((uid) => ownerUids.has(uid)))
     .map(({ claim }) => claim);
-  const unlisted = scene.of !== 'object' && scene.gaps.some(({ type }) => sameType(type, CLAIMS));
+  const isUnlisted = scene.of !== 'object' && scene.gaps.some(({ type }) => sameType(type, CLAIMS));
+  const emptied = [...(isUnlisted ? [scene.target.name] : []), ...(below ?? []).map(({ metadata }) => metadata.name)];
   // A provisioner deletes a released volume only once it is detached.
   const detached = look.each(
     going.filter(({ type }) => sameType(type, VOLUME_ATTACHMENTS)),
     (item) => textAt(look.peek(addressOf(item)), 'spec', 'source', 'persistentVolumeName'),
   );
-  if (owned.length === 0 && detached.length === 0 && !unlisted && !going.some(({ type }) => sameType(type, CLAIMS)))
+  if (owned.length + detached.length + emptied.length === 0 && !going.some(({ type }) => sameType(type, CLAIMS)))
     return [];
   for (const { metadata } of owned) uids.add(metadata.uid);
   const volumes = look.list<Volume>(VOLUMES);
   if (!volumes.ok) return undefined;
   const isGoing = (claim: { uid?: string; namespace?: string } = {}): boolean =>
-    uids.has(claim.uid ?? '') || (unlisted && claim.namespace === scene.target.name);
+    uids.has(claim.uid ?? '') || emptied.includes(claim.namespace ?? '');
   return volumes.value.filter(
     ({ metadata, spec, status }) =>
       spec?.persistentVolumeReclaimPolicy !== 'Retain' &&
@@ -66,12 +68,7 @@ function ownedClaims(look: Look, namespace: string | undefined): { claim: Item; 
       fact.value.filter(({ metadata }) => metadata.ownerReferences),
       (object) => {
         const claim = itemOf(CLAIMS, object);
-        return {
-          claim,
-          above: [claim, ...ancestorsOf(look, claim)]
-            .flatMap(({ metadata }) => metadata.ownerReferences ?? [])
-            .map(({ uid }) => uid),
-        };
+        return { claim, above: uidsAbove(look, claim) };
       },
     );
   });

@@ -109,7 +109,7 @@ export function refused(ward: Ward, workload: Workload, maker: Item, message: st
     );
   }
   const silent = failedWebhook({ code: 0, message });
-  const { policy, webhook = silent?.name } = deniedBy(message);
+  const { policy, webhook } = deniedBy(message);
   const hook = webhook ? allHooks(ward.look)?.find((each) => each.webhook.name === webhook)?.item : undefined;
   const source = hook
     ? { type: hook.type, name: hook.metadata.name, uid: hook.metadata.uid }
