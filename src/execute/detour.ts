@@ -3,7 +3,7 @@ import type { Client } from '../kube/client.ts';
 import type { Cause } from '../model/cause.ts';
 import { isDone } from '../model/change.ts';
 import { isNamedBy } from '../model/exemption.ts';
-import { failedWebhook, messageOf, type WebhookFailure } from '../model/failure.ts';
+import { deniedBy, failedWebhook, isDenial, messageOf, type WebhookFailure } from '../model/failure.ts';
 import type { WayBack } from '../model/history.ts';
 import { lastWriter } from '../model/objects.ts';
 import { label, referenceTo } from '../model/resource.ts';
@@ -42,6 +42,14 @@ export async function restore(sender: Sender, write: Write): Promise<Sent> {
     if (!passing || round === RESTORE_ROUNDS) return sent;
     await sleep(1000 * round);
   }
+}
+
+/** One failed call can be a live webhook's bad moment. If it now says no, it must not be bypassed. */
+export async function deniesAfterAll(client: Client, { probe }: Detour, signal: AbortSignal): Promise<boolean> {
+  const result = probe && (await dryRun(client, probe.request, signal));
+  return (
+    result?.ok === false && isDenial(result.failure) && deniedBy(result.failure.message).webhook === probe?.webhook.name
+  );
 }
 
 /** Repeats the refused dry run until the bypassed webhook no longer fails it. */

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { Cause } from '../model/cause.ts';
 import type { Address } from '../model/resource.ts';
 import { consentKey, fold, type Action, type Detour, type Wait, type Sent, type Write } from '../model/step.ts';
-import { restore, reversal, tookEffect, wayBackOf } from './detour.ts';
+import { deniesAfterAll, restore, reversal, tookEffect, wayBackOf } from './detour.ts';
 import { send, type Sender } from './send.ts';
 import { waitFor } from './wait.ts';
 
@@ -124,6 +124,8 @@ export class Execution {
   private async detour(detour: Detour): Promise<Ending> {
     if (!(await this.isCurrent())) return 'overtaken';
     const { apply, inner } = detour;
+    if (this.isWanted(apply) && (await deniesAfterAll(this.around.client, detour, this.around.signal)))
+      return 'overtaken';
     const applied: Sent = this.isWanted(apply)
       ? await send(this.around, apply, { wayBack: wayBackOf(detour.restore) })
       : { status: 'skipped', detail: 'no longer called for' };

@@ -20,6 +20,7 @@ export function failureOf(code: number, body: string): Failure {
     code,
     message: excerpt(message, 4000),
     about: textAt(status, 'details', 'kind'),
+    name: textAt(status, 'details', 'name'),
     detailed: Array.isArray(causes) && causes.length > 0,
   };
 }

@@ -22,8 +22,8 @@ export async function getObject(
   const result = await client.call<KubeObject>({ method: 'GET', path, accept, repeatable: true }, signal);
   if (result.ok) return textAt(result.value, 'metadata', 'name') === undefined ? notKubernetes : result;
   // A gateway such as Rancher's says in Kubernetes' own words that it lacks the cluster.
-  const missing = /"([^"]+)" not found$/.exec(result.failure.message)?.[1];
-  const isOfAnother = missing !== undefined && !decodeURIComponent(path).split('/').includes(missing);
+  const { code, name } = result.failure;
+  const isOfAnother = code === 404 && name && !decodeURIComponent(path).split('/').includes(name);
   return isOfAnother ? { ok: false, failure: { ...result.failure, foreign: true } } : result;
 }
 

@@ -4,6 +4,8 @@ export interface Failure {
   readonly message: string;
   /** The plural that a 404 speaks of. A PATCH in a missing namespace is a 404 for `namespaces`. */
   readonly about?: string;
+  /** The name of the object that it speaks of. */
+  readonly name?: string;
   /** Whether the server named fields or policies, which a failed JSON patch `test` never does. */
   readonly detailed?: boolean;
   /** The reply was no Kubernetes Status, so it may come from a proxy or a load balancer. */

@@ -182,6 +182,19 @@ test.concurrent.each([401, 404, 409, 429, 500])('a denial with the code %i is a 
   expect([code, codes.includes('admission-denied'), user.writes()]).toEqual([1, true, []]);
 });
 
+test.concurrent('a live webhook that fails one call is asked again before it is bypassed', async () => {
+  let failures = 0;
+  const live = await admissionServer(cluster, () => (failures-- > 0 ? 503 : 'no way'));
+  await addNamespace(cluster, 'hiccup', configMap('hiccup', 'held', [HOLD]));
+  await deleteNamespace(cluster, 'hiccup');
+  await cluster.create(webhook('hiccup', live, 'configmaps', ['hiccup'], { operations: ['UPDATE'] }));
+  await refusesLabels('hiccup');
+  failures = 1;
+  const user = new User(cluster);
+  const { code, codes } = await user.json('ns hiccup --yes');
+  expect([code, codes[0], user.writes()]).toEqual([1, 'admission-denied', []]);
+});
+
 test.concurrent('a webhook that allows dry runs and denies the write is named, and asked once', async () => {
   let isGuarding = false;
   const live = await admissionServer(cluster, ({ dryRun }) => (dryRun && isGuarding ? undefined : 'really not'), 500);

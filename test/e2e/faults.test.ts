@@ -22,9 +22,9 @@ async function heldObject(name: string, finalizers = [HOLD]) {
   return `configmap held -n ${name} --yes`;
 }
 
-const status = (code: number, message: string) => ({
+const status = (code: number, message: string, details?: object) => ({
   status: code,
-  body: JSON.stringify({ kind: 'Status', code, message }),
+  body: JSON.stringify({ kind: 'Status', code, message, details }),
 });
 const lists =
   (plural: string) =>
@@ -93,7 +93,10 @@ describe('reads', () => {
 
   test.concurrent.each([
     ['in JSON', { status: 404, body: '{"message":"Not Found"}' }],
-    ['about something else', status(404, 'clusters.management.cattle.io "c-1" not found')],
+    [
+      'about something else',
+      status(404, 'clusters.management.cattle.io "c-1" not found', { kind: 'clusters', name: 'c-1' }),
+    ],
   ])("a gateway's 404 %s does not show that the target is gone", async (_title, fault) => {
     const { user } = await through(({ path }) => (path.endsWith('/namespaces/read') ? fault : undefined));
     expect(await user.run('ns read --yes')).toMatchObject({ code: 2, stderr: expect.stringContaining('cannot read') });

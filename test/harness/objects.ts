@@ -93,7 +93,8 @@ export function webhook(name: string, clientConfig: object, resource: string, na
         admissionReviewVersions: ['v1'],
         sideEffects: 'None',
         failurePolicy: 'Fail',
-        timeoutSeconds: 5,
+        // A live one shares its process with the tests, and must not be given up on when that is busy.
+        timeoutSeconds: 'caBundle' in clientConfig ? 30 : 5,
         clientConfig,
         rules,
         ...(namespaces.length > 0 && { namespaceSelector }),
