@@ -2,7 +2,7 @@ import type { V1CronJob, V1DaemonSet, V1Deployment, V1Pod, V1StatefulSet } from 
 import { CRON_JOBS, DAEMON_SETS, DEPLOYMENTS, NAMESPACES, PODS, STATEFUL_SETS } from '../model/builtin-types.ts';
 import { selects } from '../model/labels.ts';
 import type { Look } from '../model/look.ts';
-import { conditionOf, fieldAt, isMarked, type KubeObject, type Stored } from '../model/objects.ts';
+import { conditionOf, fieldAt, isMarked, stuckAt, type KubeObject, type Stored } from '../model/objects.ts';
 import { itemOf, type Item, type ResourceType } from '../model/resource.ts';
 import { count, excerpt, unique } from '../model/words.ts';
 
@@ -79,10 +79,10 @@ export function isNamespaceGoing(look: Look, name: string): boolean {
 
 export function healthOf(look: Look, workload: Workload): Health {
   const { item, object, namespace } = workload;
-  const podsOf = (): Pod[] =>
+  const podsOf = (areLeaving: boolean = false): Pod[] =>
     look
       .glance<Pod>(PODS, { namespace })
-      .filter((pod) => !isMarked(pod) && selects((object as Scaled).spec?.selector, pod.metadata.labels));
+      .filter((pod) => isMarked(pod) === areLeaving && selects((object as Scaled).spec?.selector, pod.metadata.labels));
   if (isMarked(object)) {
     // A finalizer can keep a workload, and its pods run on for as long as it does.
     const runsOn = item.type !== CRON_JOBS && podsOf().some((pod) => conditionOf(pod, 'Ready')?.status === 'True');
@@ -107,6 +107,9 @@ export function healthOf(look: Look, workload: Workload): Health {
   const unobserved = Number(fieldAt(object, 'status', 'observedGeneration') ?? 0) < (object.metadata.generation ?? 0);
   const young = pods.some(({ metadata }) => look.now - Date.parse(metadata.creationTimestamp ?? '') < START_UP);
   if (young || (unobserved && item.type !== PODS)) return { state: 'starting', detail: 'is starting' };
+  // A StatefulSet, or a Deployment that re-creates, makes the new pod only once the old one has stopped.
+  if (pods.length === 0 && podsOf(true).some((pod) => look.now < (stuckAt(pod, 0) ?? 0) + START_UP))
+    return { state: 'starting', detail: 'is restarting' };
   return { state: 'down', detail: pods.length > 0 ? 'has no ready pod' : 'has no pod' };
 }
 

@@ -18,7 +18,7 @@ export interface Review {
 
 export interface Surroundings extends Sender {
   readonly deadline: () => number;
-  readonly review: (inDetour: boolean) => Promise<Review>;
+  readonly review: (inDetour: boolean, isWaiting: boolean) => Promise<Review>;
   readonly progress: (steps: readonly (Write | Wait)[], left: readonly Address[] | number) => void;
   readonly finished: (steps: readonly (Write | Wait)[]) => void;
 }
@@ -64,10 +64,10 @@ export class Execution {
     return 'complete';
   }
 
-  private async review(): Promise<boolean> {
+  private async review(isWaiting: boolean = false): Promise<boolean> {
     for (const detour of this.open) this.reverted ??= await reversal(this.around.client, detour);
     if (this.reverted) return false;
-    const { overtaken, wanted } = await this.around.review(this.open.length > 0);
+    const { overtaken, wanted } = await this.around.review(this.open.length > 0, isWaiting);
     this.wanted = wanted;
     return !overtaken;
   }
@@ -113,7 +113,7 @@ export class Execution {
   private async wait(wait: Wait): Promise<Ending> {
     const { client, signal, deadline } = this.around;
     const tick = (pending: readonly Address[]): void => this.around.progress([wait], pending);
-    const result = await waitFor(wait, { client, signal, deadline, tick, carryOn: () => this.review() });
+    const result = await waitFor(wait, { client, signal, deadline, tick, carryOn: () => this.review(true) });
     this.isStale = true;
     if (result !== 'overtaken')
       this.results.set(wait, result === 'met' ? { status: 'done' } : { status: 'failed', detail: 'timed out' });

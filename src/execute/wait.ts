@@ -38,7 +38,7 @@ export async function waitFor(
       if (performance.now() >= deadline()) return 'timeout';
       if (first) watchObjects(client, pending, () => wake.abort(), over.signal);
       tick(pending);
-      if (wait.until.state !== 'time' && performance.now() >= reviewAt) {
+      if (performance.now() >= reviewAt) {
         const asked = performance.now();
         if (!(await carryOn())) return (await stillPending(client, wait, signal)).length === 0 ? 'met' : 'overtaken';
         interval = Math.min(interval * 1.3, SLOWEST_REVIEW);

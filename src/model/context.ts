@@ -62,6 +62,8 @@ export interface Progress {
   readonly fingerprint: string;
   /** Server time of the last change or write. */
   readonly at: number;
+  /** Server time of the last change that no write of ours explains. */
+  readonly movedAt?: number;
 }
 
 /** Everything besides the snapshot that rules may depend on. */

@@ -12,6 +12,7 @@ import {
   STAGES,
   type Action,
   type DetourSpec,
+  type Proposal,
   type Stage,
   type Wait,
   type Write,
@@ -42,18 +43,25 @@ export function makePlan(traces: readonly Trace[], options: PlanOptions, now: nu
         (stance === 'wait' && remedy.length > 0) ||
         openingWrites(remedy).some(({ notBefore = 0 }) => notBefore > now + options.stuckAfter + 1000),
     );
-  return [false, true].flatMap((slow) =>
-    planTogether(
-      traces.filter((trace) => isSlow(trace) === slow),
-      options,
-      now,
-    ),
-  );
+  const [fast, slow] = [traces.filter((trace) => !isSlow(trace)), traces.filter(isSlow)];
+  // No volume waits its turn: a slow target can move by itself while the others are dealt with.
+  const isProtecting = (each: Proposal): boolean => openingWrites([each]).some(({ stage }) => stage === 'protect');
+
+  if (fast.length === 0) return planTogether(slow, proposalsOf(slow), options, now);
+  const early = proposalsOf(slow).filter(isProtecting);
+  const rest = proposalsOf(slow).filter((each) => each.kind !== 'write' || !isProtecting(each));
+  return [
+    // Each step has one result, so a bypass that is made twice is two values.
+    ...planTogether(fast, [...structuredClone(early), ...proposalsOf(fast)], options, now),
+    ...planTogether(slow, rest, options, now),
+  ];
 }
 
+const proposalsOf = (traces: readonly Trace[]): Proposal[] =>
+  traces.flatMap(({ causes, closing }) => [...causes.flatMap(({ remedy }) => remedy), ...closing]);
+
 /** Orders the steps of several targets into one plan, in which each detour encloses the steps that need it. */
-function planTogether(traces: readonly Trace[], options: PlanOptions, now: number): Action[] {
-  const all = traces.flatMap(({ causes, closing }) => [...causes.flatMap(({ remedy }) => remedy), ...closing]);
+function planTogether(traces: readonly Trace[], all: readonly Proposal[], options: PlanOptions, now: number): Action[] {
   const proposals = options.force
     ? all
     : all.filter((each) => openingWrites([each]).every(({ risk }) => risk !== 'forced'));
@@ -63,8 +71,11 @@ function planTogether(traces: readonly Trace[], options: PlanOptions, now: numbe
       consentKey,
     ),
   );
+  // Outermost first. Of two targets that need one detour, the one that needs it sooner decides.
   const detours = uniqueBy(
-    proposals.filter((each) => each.kind === 'detour'),
+    proposals
+      .filter((each) => each.kind === 'detour')
+      .sort((a, b) => rank(a.apply.stage) - rank(b.apply.stage) || rank(b.restore.stage) - rank(a.restore.stage)),
     ({ apply }) => consentKey(apply),
   );
   const waits = mergeWaits(
@@ -73,9 +84,7 @@ function planTogether(traces: readonly Trace[], options: PlanOptions, now: numbe
   const enclosed = (steps: readonly (Write | Wait)[]): Action[] =>
     nest(
       steps.toSorted((a, b) => turnOf(a) - turnOf(b)),
-      detours.toSorted(
-        (a, b) => rank(a.apply.stage) - rank(b.apply.stage) || rank(b.restore.stage) - rank(a.restore.stage),
-      ),
+      detours,
     );
   const draft = enclosed([...writes, ...waits]);
   return [
@@ -163,9 +172,16 @@ function mergeWaits(waits: readonly Wait[]): Wait[] {
   );
 }
 
+const isRepeated = (step: Write | Wait, next: Write | Wait | undefined): boolean =>
+  step.kind === 'wait' &&
+  next?.kind === 'wait' &&
+  step.until.state === 'gone' &&
+  next.until.state === 'gone' &&
+  step.objects.map(objectPath).join() === next.objects.map(objectPath).join();
+
 /** Both lists are sorted, the detours outermost first. A detour with nothing to enclose is not worth making. */
 function nest(steps: readonly (Write | Wait)[], [outer, ...others]: readonly DetourSpec[]): Action[] {
-  if (!outer) return [...steps];
+  if (!outer) return steps.filter((step, index) => !isRepeated(step, steps[index + 1]));
   const [from, to] = [rank(outer.apply.stage), rank(outer.restore.stage)];
   const startsInside = ({ apply }: DetourSpec): boolean => rank(apply.stage) <= to;
   const inner = nest(

@@ -29,6 +29,7 @@ export class Assessor {
   private readonly job: Job;
   private readonly mode: Context['mode'];
   private progress: Record<string, Progress> = {};
+  private hasWritten = false;
   private readonly refusals: Record<string, Failure[]> = {};
   private readonly denials: Record<string, Failure> = {};
 
@@ -84,16 +85,19 @@ export class Assessor {
     this.targets ??= assessment.traces.map(({ target }) => target);
     for (const { target, fingerprint } of assessment.traces) {
       const key = targetKey(target);
-      if (this.progress[key]?.fingerprint !== fingerprint)
-        this.progress[key] = { fingerprint, at: this.session.client.clock.now() };
+      const [before, at] = [this.progress[key], this.session.client.clock.now()];
+      if (before?.fingerprint !== fingerprint)
+        this.progress[key] = { fingerprint, at, movedAt: before && !this.hasWritten ? at : before?.movedAt };
     }
+    this.hasWritten = false;
     return assessment;
   }
 
   /** A write restarts the time for which a target may stay quiet. */
   noteWrite(): void {
-    for (const [key, { fingerprint }] of Object.entries(this.progress))
-      this.progress[key] = { fingerprint, at: this.session.client.clock.now() };
+    this.hasWritten = true;
+    for (const [key, before] of Object.entries(this.progress))
+      this.progress[key] = { ...before, at: this.session.client.clock.now() };
   }
 
   noteDenials(results: Iterable<Sent>): void {

@@ -10,6 +10,7 @@ import { Loop } from './loop.ts';
 import { leftByEarlierRuns, recover, stillOpen } from './recovery.ts';
 import type { Screen } from './screen.ts';
 import { sourcesOf, type Session } from './session.ts';
+import { unkeptVolumes } from './unkept.ts';
 
 export interface FixSettings {
   readonly options: PlanOptions;
@@ -39,6 +40,9 @@ export async function fix(
     if (error instanceof CommandError) ledger.failed(error);
     else if (!session.signal.aborted) throw error;
   }
+  const lost =
+    ending === 'interrupted' ? undefined : await unkeptVolumes(session, ledger.result(ending)).catch(() => undefined);
+  if (lost) ledger.failed(lost);
   const result = ledger.result(ending);
   await session.journal.end(result.outcome === 'stuck' && ending !== 'blocked' ? ending : result.outcome);
   const remains = ending === 'interrupted' ? [] : await whatRemains(session, result);

@@ -48,6 +48,8 @@ export class Loop {
   private readonly tried = new Set<string>();
   /** The paths to which a delete has gone out. */
   private readonly deleted = new Set<string>();
+  /** The writes that have been due before: sent, or the reason for a new plan. */
+  private readonly due = new Set<string>();
   private deadline: number;
   private hasShown = false;
   private hasRun = false;
@@ -129,6 +131,14 @@ export class Loop {
     return { steps, isShown, isStale: asks };
   }
 
+  /** Whether a fresh plan starts with a write that is due, so that the wait before it has lost its reason. Once a write. */
+  private hastens(plan: readonly Action[]): boolean {
+    const first = flatten(plan).find((step) => step.kind === 'wait' || step.change.op !== 'nudge');
+    if (first?.kind !== 'write' || this.due.has(consentKey(first))) return false;
+    this.due.add(consentKey(first));
+    return true;
+  }
+
   private async execute(
     assessment: Assessment,
     steps: readonly Step[],
@@ -138,7 +148,8 @@ export class Loop {
     const { session, screen, assessor, ledger } = this.fix;
     const narrator = new Narrator(screen, assessment.plan, assessment.traces, isShown);
     const knownStops = new Set(stopsOf(assessment).map(causeKey));
-    const review = async (inDetour: boolean): Promise<Review> => {
+    let isHastened = false;
+    const review = async (inDetour: boolean, isWaiting: boolean): Promise<Review> => {
       const fresh = await assessor.assess(inDetour);
       // A wave is called for only once it is the first.
       const later = new Set(fresh.traces.flatMap((trace) => trace.later ?? []));
@@ -150,13 +161,15 @@ export class Loop {
       const newStops = stopsOf(fresh).filter((cause) => !knownStops.has(causeKey(cause)));
       narrator.traces = fresh.traces;
       if (inDetour) ledger.metInDetour(newStops);
+      isHastened = isWaiting && !inDetour && this.hastens(fresh.plan.filter((action) => !later.has(action)));
       return {
         wanted: new Set(wanted),
-        overtaken: fresh.traces.length === 0 || newStops.length > 0 || writesIn(fresh.plan).some(isNew),
+        overtaken: isHastened || fresh.traces.length === 0 || newStops.length > 0 || writesIn(fresh.plan).some(isNew),
       };
     };
     const finished: ConstructorParameters<typeof Execution>[0]['finished'] = (some) => {
       if (some[0]?.kind === 'write') assessor.noteWrite();
+      for (const step of some) if (step.kind === 'write') this.due.add(consentKey(step));
       narrator.finished(some, execution.results);
     };
     const execution: Execution = new Execution(
@@ -182,7 +195,7 @@ export class Loop {
     for (const [step, { request }] of execution.results)
       if (step.kind === 'write' && request?.method === 'DELETE') this.deleted.add(objectPath(step.address));
     // Another run can close its detour before we are through, and then this plan has not had its chance.
-    if (!execution.hasBorrowed) this.tried.add(signatureOf(assessment, this.deleted));
+    if (!execution.hasBorrowed && !isHastened) this.tried.add(signatureOf(assessment, this.deleted));
     assessor.noteDenials(execution.results.values());
     if (execution.reverted) ledger.metInDetour([execution.reverted]);
     const forbidden = [...execution.results].find(

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import type { Fault, Seen } from '../harness/fault-proxy.ts';
-import { configMap, HOLD, webhook } from '../harness/objects.ts';
+import { boundClaim, configMap, HOLD, webhook } from '../harness/objects.ts';
 import { must, start, until } from '../harness/processes.ts';
 import { addNamespace, deleteNamespace, finalize, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
 import { useCluster, useFaultProxies } from '../harness/suite.ts';
@@ -407,5 +407,21 @@ describe('this machine', () => {
         ).finished
       ).code;
     expect([await scan('1s'), await scan('1h')]).toEqual([1, 0]);
+  });
+});
+
+test.concurrent('a volume that goes before --keep-volumes reaches it is an error', async () => {
+  await addNamespace(cluster, 'late', ...boundClaim('late', 'data', 'Delete'));
+  await until('the claim is bound', async () => (await cluster.get('pv', 'late-data')).status.phase === 'Bound');
+  await cluster.patch(['-n', 'late', 'pvc', 'data'], [{ op: 'add', path: '/metadata/finalizers/-', value: HOLD }]);
+  await deleteNamespace(cluster, 'late');
+  const { user } = await through(async ({ isWrite, path }) => {
+    if (!isWrite || !path.includes('/persistentvolumes/')) return;
+    await cluster.patch(['-n', 'late', 'pvc', 'data'], { metadata: { finalizers: null } });
+    await cluster.kubectl('delete', 'pv', 'late-data', '--ignore-not-found');
+  });
+  expect(await user.run('ns late --yes --keep-volumes --stuck-after 0s')).toMatchObject({
+    code: 2,
+    all: expect.stringContaining('moved on before persistentvolume/late-data could be set to Retain'),
   });
 });

@@ -15,14 +15,9 @@ import {
   pod,
   webhook,
 } from '../harness/objects.ts';
-import { ago, context, evaluate, NOW, type World } from './snapshot.ts';
+import { marked, planFor, TEAM, team } from './deletion-world.ts';
+import { ago, context, evaluate, NOW } from './snapshot.ts';
 
-const marked = (made: any, age = 600, more = {}) => ({
-  ...made,
-  metadata: { ...made.metadata, deletionTimestamp: ago(age), ...more },
-});
-const team = (conditions: object[] = [], age = 600) =>
-  marked(namespace('team', [], { spec: { finalizers: ['kubernetes'] }, status: { conditions } }), age);
 const node = (status: string) =>
   object('v1', 'Node', undefined, 'n', [], { status: { conditions: [{ type: 'Ready', status }] } });
 const stopping = (age: number) => marked(pod('team', 'p', { nodeName: 'n' }), age, { deletionGracePeriodSeconds: 30 });
@@ -282,18 +277,6 @@ describe('--keep-volumes', () => {
     expect(traces[0].causes.some(({ code }) => code === 'volumes-at-risk')).toBe(isKept);
   });
 });
-
-function planFor(world: World, selection: any, options = {}) {
-  const given = context({ stuckAfter: 0, ...options });
-  const { traces, notices } = evaluate(world, (look) => diagnose(look, given, selection));
-  const steps = flatten(makePlan(traces, given.options, NOW));
-  return {
-    causes: traces[0].causes.map(({ code, stance }) => `${code} ${stance}`),
-    steps: steps.map((step) => `${step.kind === 'write' ? step.risk : 'safe'} ${summarize([step], 'team')}`),
-    text: JSON.stringify([traces[0].causes, notices]),
-  };
-}
-const TEAM = { of: 'namespaces', names: ['team'] };
 
 test('unmarked pods have a round of their own, before the rest', () => {
   const objects = [team([], 1), configMap('team', 'c', [HOLD]), pod('team', 'p', {}, [HOLD])];

@@ -1,5 +1,5 @@
 import type { V1APIService } from '@kubernetes/client-node';
-import { API_SERVICES, NAMESPACES } from '../../model/builtin-types.ts';
+import { API_SERVICES, NAMESPACES, PODS } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { specFinalizersOf } from '../../model/change.ts';
 import { kubectl } from '../../model/commands.ts';
@@ -16,12 +16,12 @@ import {
   type Stored,
 } from '../../model/objects.ts';
 import { recreation } from '../../model/recreation.ts';
-import { apiVersionOf, itemOf, referenceTo } from '../../model/resource.ts';
+import { apiVersionOf, itemOf, referenceTo, sameType } from '../../model/resource.ts';
 import type { DetourSpec, Risk } from '../../model/step.ts';
 import { duration, excerpt, listOf, uniqueBy } from '../../model/words.ts';
 import { backendOf } from './backend.ts';
 import { complaint, type Rule, type Scene } from './scene.ts';
-import { deletion } from './steps.ts';
+import { deletion, untilGone } from './steps.ts';
 
 /** The namespace controller finishes nothing while one API cannot tell it what the namespace holds. */
 export const apiService: Rule = (look, context, scene) => {
@@ -139,7 +139,12 @@ function explain(look: Look, context: Context, scene: Scene, failed: FailedGroup
       action: 'Put {} back',
     },
   });
-  if (storesNothing(failed.group)) return [{ ...down, ...found, stance: 'fix', remedy: [aside('safe')] }];
+  // The API is away for as long as the namespace takes, and pods can take long.
+  const pods = scene.held
+    .filter(({ item, fate }) => fate === 'doomed' && sameType(item.type, PODS))
+    .map((held) => held.item);
+  const drained = pods.length > 0 ? [untilGone('cleanup', pods)] : [];
+  if (storesNothing(failed.group)) return [{ ...down, ...found, stance: 'fix', remedy: [...drained, aside('safe')] }];
   return [
     {
       ...down,
@@ -147,7 +152,7 @@ function explain(look: Look, context: Context, scene: Scene, failed: FailedGroup
       stance: 'stop',
       override: {
         offer: `Or set it aside until the namespace is gone.${stores}${releases} To do that`,
-        remedy: [aside('forced')],
+        remedy: [...drained, aside('forced')],
       },
     },
   ];

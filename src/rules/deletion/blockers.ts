@@ -45,7 +45,11 @@ export function blockersOf(look: Look, item: Item, finalizer: string): Blockers 
           (pod) => Boolean(pod.spec?.nodeName) && claimsOf(pod).includes(name),
         ),
       );
+    // Nothing deletes the disk of a volume that is still bound.
+    case 'kubernetes.io/pv-controller':
+    case 'external-provisioner.volume.kubernetes.io/finalizer':
     case 'kubernetes.io/pv-protection': {
+      if (item.type.kind !== 'PersistentVolume') return undefined;
       const volume = look.get<Stored<V1PersistentVolume>>(addressOf(item));
       if (!volume.ok) return guards(unlisted(item.type, volume.failure));
       const claim = volume.value?.spec?.claimRef;

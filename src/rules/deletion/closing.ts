@@ -1,14 +1,15 @@
+import { PODS } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { isDone } from '../../model/change.ts';
 import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
-import { finalizersOf } from '../../model/objects.ts';
-import { addressOf, label } from '../../model/resource.ts';
+import { finalizersOf, markedAt } from '../../model/objects.ts';
+import { addressOf, label, sameType, type Item } from '../../model/resource.ts';
 import { openingWrites, type Proposal, type Stage, type Wait, type Write } from '../../model/step.ts';
 import { count, listOf } from '../../model/words.ts';
 import { checkedAlone } from './admission.ts';
 import { isComplete } from './inventory.ts';
-import { contentOf, isFailing, ripeAt, type Scene } from './scene.ts';
+import { contentOf, isFailing, quietFor, ripeAt, type Scene } from './scene.ts';
 import { standIn } from './stand-in.ts';
 import { nudge } from './steps.ts';
 
@@ -21,6 +22,10 @@ const BACKS_OFF = [
   'node-lost',
   'pod-not-stopping',
 ];
+
+/** Causes under which the namespace controller never gets to mark some of the content. */
+const KEEPS_UNMARKED = /^(admission-|webhook-|conversion-|object-|unexplained|not-fully-seen)/;
+const SWEPT_WITHIN = 30_000;
 
 /** The steps that belong to the target as a whole: nudging it, waiting for it, and --finalize. */
 export function closing(look: Look, context: Context, scene: Scene, causes: readonly Cause[]): Proposal[] {
@@ -38,6 +43,7 @@ export function closing(look: Look, context: Context, scene: Scene, causes: read
   return [
     ...nudges(look, context, scene, causes, blocked),
     ...finish,
+    ...(last.length > 0 ? untilSwept(look, context, scene, causes) : []),
     ...last,
     ...(blocked && last.length > 0 ? [gone('finalized')] : []),
   ];
@@ -65,6 +71,25 @@ function nudges(look: Look, context: Context, scene: Scene, causes: readonly Cau
   return checkedAlone(look, context, writes).filter(
     (each) => each.kind === 'write' && (each.check?.by === 'server' || (bypassed && !each.check?.forbidden)),
   );
+}
+
+/** What Kubernetes is about to delete by itself must not be stranded. */
+function untilSwept(look: Look, context: Context, scene: Scene, causes: readonly Cause[]): Wait[] {
+  const isPod = ({ type }: Item): boolean => sameType(type, PODS);
+  const stops = causes.filter(({ stance }) => stance === 'stop');
+  const content = contentOf(scene);
+  const isMoving =
+    content.some(({ item }) => isPod(item)) ||
+    Math.min(look.now - scene.since, quietFor(look, context, scene) ?? Infinity) < SWEPT_WITHIN;
+  if (!isMoving || stops.some(({ code }) => KEEPS_UNMARKED.test(code))) return [];
+  const staysAtPods = stops.some(({ affected }) => affected.some(isPod));
+  const objects = content
+    .filter(({ item, fate }) => fate === 'doomed' && item.type.kind !== 'Event' && (isPod(item) || !staysAtPods))
+    .map(({ item }) => addressOf(item));
+  const until = { state: 'marked', forAtLeast: 0 } as const;
+  return objects.length > 0
+    ? [{ kind: 'wait', stage: 'mark', objects, until, action: 'Wait for Kubernetes to delete {}' }]
+    : [];
 }
 
 function lastResort(context: Context, scene: Scene, causes: readonly Cause[]): Write[] {
@@ -104,7 +129,10 @@ function lastResort(context: Context, scene: Scene, causes: readonly Cause[]): W
           : ' Whatever could not be listed is stranded too, and cannot be saved.'),
       seen: namespace,
       strands: stranded.map(addressOf),
-      notBefore: ripeAt(scene, context),
+      notBefore: stranded.reduce(
+        (at, item) => Math.max(at, (markedAt(item) ?? 0) + context.options.stuckAfter),
+        ripeAt(scene, context),
+      ),
     },
   ];
 }

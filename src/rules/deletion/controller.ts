@@ -4,7 +4,7 @@ import { domainOf, managersOf, provisionerOf } from '../../controllers/names.ts'
 import { judge, type Judgement } from '../../controllers/verdict.ts';
 import type { Cause } from '../../model/cause.ts';
 import { specFinalizersOf } from '../../model/change.ts';
-import type { Context } from '../../model/context.ts';
+import { targetKey, type Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
 import { finalizersOf, isMarked, markedAt } from '../../model/objects.ts';
 import { addressOf, label, referenceTo, typeName, type Item } from '../../model/resource.ts';
@@ -142,7 +142,11 @@ function causeOf(look: Look, context: Context, scene: Scene, found: Case): Cause
       const summary = entry
         ? `${capital(owner)} is gone, so nothing will ever remove its finalizers.`
         : `No controller was found for ${domainOf(finalizer) ?? finalizer}, so nothing will ever remove its finalizers.`;
-      const gone = { ...base, code: 'controller-gone', summary } as const;
+      const idle =
+        context.options.cleanup === 'run'
+          ? ['--cleanup run has no controller to start, so this clean-up does not run.']
+          : [];
+      const gone = { ...base, code: 'controller-gone', summary, evidence: [...base.evidence, ...idle] } as const;
       if (!entry?.forced) return [{ ...gone, stance: 'fix', remedy: remove('lossy'), lesson: lessonOf(found) }];
       const override = {
         offer: `Removing ${finalizer} does harm of its own. ${entry.leaves} To do it all the same`,
@@ -177,9 +181,16 @@ function causeOf(look: Look, context: Context, scene: Scene, found: Case): Cause
 }
 
 /** Until --stuck-after is over, time can still settle it: the controller may finish, or its last Lease may lapse. */
-function benefitOfDoubt(look: Look, { options }: Context, scene: Scene, found: Case): Pick<Cause, 'stance' | 'remedy'> {
+function benefitOfDoubt(
+  look: Look,
+  { options, progress }: Context,
+  scene: Scene,
+  found: Case,
+): Pick<Cause, 'stance' | 'remedy'> {
   const { stuckAfter, finalize } = options;
-  const isYoung = found.items.some((item) => look.now < (markedAt(item) ?? look.now) + stuckAfter);
+  // One that works through its objects in turn starts the time afresh with each.
+  const movedAt = progress[targetKey(scene.target)]?.movedAt ?? 0;
+  const isYoung = found.items.some((item) => look.now < Math.max(markedAt(item) ?? look.now, movedAt) + stuckAfter);
   if (!isYoung || finalize || scene.of === 'orphans') return { stance: 'stop', remedy: [] };
   const action = `Give its controller time to clean up {} (--stuck-after ${duration(stuckAfter)})`;
   return { stance: 'wait', remedy: [{ ...found.wait, action }] };

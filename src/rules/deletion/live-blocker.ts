@@ -1,5 +1,5 @@
-import type { V1Pod } from '@kubernetes/client-node';
-import { PODS } from '../../model/builtin-types.ts';
+import type { V1Pod, V1StatefulSet } from '@kubernetes/client-node';
+import { PODS, STATEFUL_SETS } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
@@ -8,7 +8,7 @@ import { textAt, type Stored } from '../../model/objects.ts';
 import { addressOf, kubectlArguments, label, referenceTo, type Item } from '../../model/resource.ts';
 import { isFinished } from './pod.ts';
 import type { Rule, Scene } from './scene.ts';
-import { deletion } from './steps.ts';
+import { deletion, untilGone } from './steps.ts';
 
 /** A guard is doing its job: it waits for an object that nobody is deleting. The guard itself is never removed. */
 export const liveBlocker: Rule = (look, context, scene) =>
@@ -50,6 +50,21 @@ function podInTheWay(look: Look, context: Context, scene: Scene, item: Item, cla
     ];
   }
   const consequence = `This stops a live pod outside the target.${ownerName ? ` ${ownerName} will make another, which cannot start without the claim.` : ''}`;
+  const override = { offer: 'To delete the pod', remedy: [deletion(context, scene, item, 'forced', consequence)] };
+  if (isScaledAway(look, pod)) {
+    const summary = `${ownerName ?? ''} is scaling down, and has yet to reach the pod on ${label(claim)}.`;
+    return [
+      {
+        ...base,
+        identity: `${claim.metadata.uid} leaving`,
+        summary,
+        advice: [],
+        stance: 'wait',
+        remedy: [untilGone('drain', [item])],
+        override,
+      },
+    ];
+  }
   return [
     {
       ...base,
@@ -60,9 +75,18 @@ function podInTheWay(look: Look, context: Context, scene: Scene, item: Item, cla
       ],
       stance: 'stop',
       remedy: [],
-      override: { offer: 'To delete the pod', remedy: [deletion(context, scene, item, 'forced', consequence)] },
+      override,
     },
   ];
+}
+
+/** A StatefulSet stops its pods one at a time, from the last. */
+function isScaledAway(look: Look, { metadata }: Stored<V1Pod>): boolean {
+  const owner = metadata.ownerReferences?.find(({ controller, kind }) => controller && kind === STATEFUL_SETS.kind);
+  const set =
+    owner && look.peek<Stored<V1StatefulSet>>({ type: STATEFUL_SETS, namespace: metadata.namespace, name: owner.name });
+  const { replicas = Infinity, ordinals } = set?.spec ?? {};
+  return Number(metadata.name.split('-').at(-1)) >= replicas + (ordinals?.start ?? 0);
 }
 
 function otherInTheWay(look: Look, context: Context, item: Item, guarded: Item, finalizer: string): Cause {

@@ -77,7 +77,11 @@ function explain(look: Look, context: Context, scene: Scene, item: Item): Cause 
       override: { offer: `${twoWriters} If the machine is really off`, remedy: force(twoWriters) },
     };
   }
-  if (-left < Math.max(TEARDOWN, context.options.stuckAfter)) {
+  // An orphan's kubelet can report nothing until a namespace stands in.
+  const isOrphan = scene.of === 'orphans';
+  const ableSince =
+    isOrphan && !context.options.force ? Date.parse(scene.namespace?.metadata.creationTimestamp ?? '') || look.now : 0;
+  if (look.now - Math.max(deadline, ableSince) < Math.max(TEARDOWN, context.options.stuckAfter)) {
     return {
       code: 'pod-stopping',
       identity: namespace ?? '',
@@ -90,7 +94,7 @@ function explain(look: Look, context: Context, scene: Scene, item: Item): Cause 
       affected: [item],
       advice: [],
       stance: 'wait',
-      remedy: [untilGone('drain', [item])],
+      remedy: [untilGone(isOrphan ? 'cleanup' : 'drain', [item])],
     };
   }
   const warning = eventsSinceMarked(look, item)?.find(({ type }) => type === 'Warning');

@@ -1,12 +1,12 @@
 import type { V1Namespace } from '@kubernetes/client-node';
 import { isNamespaceGoing } from '../../controllers/workloads.ts';
-import { NAMESPACES } from '../../model/builtin-types.ts';
+import { CLAIMS, NAMESPACES, VOLUMES } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { specFinalizersOf } from '../../model/change.ts';
 import { targetKey, type Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
 import { conditionOf, finalizersOf, isMarked, markedAt, type Stored } from '../../model/objects.ts';
-import { addressOf, itemOf, typeName, type Address, type Item } from '../../model/resource.ts';
+import { addressOf, itemOf, sameType, typeName, type Address, type Item } from '../../model/resource.ts';
 import { uniqueBy } from '../../model/words.ts';
 import { blockersOf, type Blockers } from './blockers.ts';
 import { combine, EMPTY, type Inventory } from './inventory.ts';
@@ -96,7 +96,8 @@ function walk(
   while (frontier.length > 0) {
     for (const each of frontier) held.set(each.item.metadata.uid, each);
     const guards = frontier
-      .filter(({ fate }) => fate === 'marked')
+      // A namespace gets to a claim only after the pods on it.
+      .filter(({ item, fate, holdsUp }) => fate === 'marked' || (fate === 'doomed' && isClaimOfVolume(item, holdsUp)))
       .flatMap((each) => finalizersOf(each.item).map((finalizer) => ({ each, finalizer })));
     const found = look.each(guards, ({ each, finalizer }): Held[] => {
       const blockers = blockersOf(look, each.item, finalizer);
@@ -136,6 +137,9 @@ function walk(
     fingerprint: [all.length, lasting.filter(({ fate }) => fate === 'marked').length, finalizers].join(),
   };
 }
+
+const isClaimOfVolume = (item: Item, holdsUp: Held['holdsUp']): boolean =>
+  sameType(item.type, CLAIMS) && holdsUp !== undefined && sameType(holdsUp.item.type, VOLUMES);
 
 export const isTarget = ({ target }: Scene, { metadata }: Item): boolean => metadata.uid === target.uid;
 

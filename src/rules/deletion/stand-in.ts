@@ -38,10 +38,15 @@ const removal = ({ target, held }: Scene): Write => ({
   onlyHolding: held.map(({ item }) => item.metadata.uid),
 });
 
-/** The orphans that cannot go without a namespace. */
+/** The orphans that cannot go without a namespace. A kubelet must write a pod's status before it lets go of it. */
 function inNeed({ held }: Scene, writes: readonly Write[]): Item[] {
   const late = new Set(writes.filter(({ stage }) => stage === 'prod').map(({ address }) => address.uid));
-  return held.map(({ item }) => item).filter((item) => finalizersOf(item).length > 0 || late.has(item.metadata.uid));
+  const deleted = new Set(writes.filter(({ change }) => change.op === 'delete').map(({ address }) => address.uid));
+  const isStopping = ({ metadata }: Item): boolean =>
+    Boolean(metadata.deletionGracePeriodSeconds) && !deleted.has(metadata.uid);
+  return held
+    .map(({ item }) => item)
+    .filter((item) => finalizersOf(item).length > 0 || late.has(item.metadata.uid) || isStopping(item));
 }
 
 /** Admission has a say in making the stand-in, and in taking it away. */

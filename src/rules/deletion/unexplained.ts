@@ -37,7 +37,14 @@ export function unexplained(look: Look, context: Context, scene: Scene, causes: 
     affected: scene.held.slice(0, 1).map(({ item }) => item),
     remedy: [],
   };
-  if (young || (quiet === undefined ? remaining >= LARGE : quiet < calm)) {
+  const isCalm = young || (quiet === undefined ? remaining >= LARGE : quiet < calm);
+  // After pods, the namespace controller sleeps for half of their grace period.
+  const isAsleep =
+    quiet !== undefined &&
+    !stalled &&
+    scene.of === 'namespace' &&
+    contentOf(scene).some(({ fate }) => fate === 'doomed');
+  if (isCalm || isAsleep) {
     const evidence = remaining > 0 ? [`${count(remaining, 'object')} to go, and nothing holds any of them.`] : [];
     return [
       {
@@ -47,6 +54,7 @@ export function unexplained(look: Look, context: Context, scene: Scene, causes: 
         evidence,
         advice: [],
         stance: 'wait',
+        needsRetry: !isCalm,
       },
     ];
   }
