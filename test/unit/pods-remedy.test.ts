@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { stuckPodsAgain } from '../../src/rules/pods/survey.ts';
 import { account, object, podSpec } from '../harness/objects.ts';
-import { CREATING, EVICTED, FORBIDDEN, freed, full, job, one, set, unpulled, withNode } from './pods-scenes.ts';
+import { CREATING, EVICTED, FORBIDDEN, freed, full, job, one, set, unpulled, warned, withNode } from './pods-scenes.ts';
 import {
   app,
   assess,
@@ -60,6 +60,27 @@ describe('what is deleted', () => {
         ...app('web', [[on('a'), waiting('ErrImagePull', 'no space left on device'), { creationTimestamp: ago(60) }]]),
       ],
       [],
+    ],
+    [
+      'a pod whose mount has backed off from a Secret that now exists',
+      [
+        ...warned('FailedMount', 'MountVolume.SetUp failed for volume "c" : secret "c" not found'),
+        object('v1', 'Secret', 'team', 'c', [], { metadata: { creationTimestamp: ago(20) } }),
+      ],
+      ['web-0'],
+    ],
+    [
+      'not one that needs it for a variable, which the kubelet soon tries again',
+      [
+        ...one(waiting('CreateContainerConfigError', 'secret "c" not found')),
+        object('v1', 'Secret', 'team', 'c', [], { metadata: { creationTimestamp: ago(20) } }),
+      ],
+      [],
+    ],
+    [
+      'a replaced pod of a ready node that reports no pressure condition',
+      [{ ...node('a'), status: { conditions: [condition('Ready', 'True')] } }, ...replaced(EVICTED)],
+      ['web-0'],
     ],
     ['not a crash loop on a node that has recovered', [freed('a'), ...one(crashing(1))], []],
     [

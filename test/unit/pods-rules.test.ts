@@ -6,16 +6,31 @@ import {
   claim,
   CREATING,
   down,
+  EVICTED,
   full,
   lease,
   one,
   podless,
+  set,
   taint,
   unpulled,
   warned,
   withNode,
 } from './pods-scenes.ts';
-import { app, assess, condition, crashing, dead, event, node, on, READY, refused, waiting } from './pods-world.ts';
+import {
+  app,
+  assess,
+  condition,
+  crashing,
+  dead,
+  event,
+  node,
+  on,
+  ownedBy,
+  READY,
+  refused,
+  waiting,
+} from './pods-world.ts';
 import { ago } from './snapshot.ts';
 
 // These wordings come from clouds, drivers and older releases, which the test node cannot produce.
@@ -184,9 +199,10 @@ test.each<[string, any[], string, string?]>([
     'History',
   ],
   [
-    'a Secret that has arrived',
+    'a Secret that came just after its pod',
     [
-      ...warned('FailedMount', 'MountVolume.SetUp failed for volume "c" : secret "c" not found'),
+      ...app('web', [[on('a'), CREATING, { creationTimestamp: ago(32) }]]),
+      event('web-0', 'FailedMount', 'MountVolume.SetUp failed for volume "c" : secret "c" not found', 25),
       object('v1', 'Secret', 'team', 'c', [], { metadata: { creationTimestamp: ago(20) } }),
     ],
     'secret-missing wait Secret/c',
@@ -368,9 +384,57 @@ test.each<[string, any[], string, string?]>([
     [...one(CREATING), event('web-0', 'Started', 'Started container main', 1)],
     'pod-starting wait Deployment/web',
   ],
+  [
+    'an event that names its pod without a UID',
+    [
+      ...one(CREATING),
+      event('web-0', 'FailedCreatePodSandBox', 'no IP addresses available in range set', 5, {
+        involvedObject: { kind: 'Pod', name: 'web-0' },
+      }),
+    ],
+    'node-addresses-exhausted stop Node/a',
+  ],
+  [
+    'and one of a namesake of another kind',
+    [
+      ...one(CREATING),
+      event('web-0', 'FailedCreatePodSandBox', 'no IP addresses available in range set', 5, {
+        involvedObject: { kind: 'Service', name: 'web-0' },
+      }),
+    ],
+    'pod-not-starting stop Deployment/web',
+  ],
+  [
+    'a crash loop whose Ready condition lags',
+    one({ ...crashing(1), conditions: READY.conditions }),
+    'crash-loop stop Deployment/web',
+  ],
+  [
+    "a DaemonSet's pod that is evicted as fast as it is made",
+    [full('a'), ...set('DaemonSet', 'agent', [[on('a'), EVICTED, { creationTimestamp: ago(3) }]])],
+    'node-disk-pressure stop Node/a',
+  ],
   ['no clue', one(CREATING), 'pod-not-starting stop Deployment/web', 'no status or event says why'],
 ])('%s', (_, objects, cause, words = '') => {
   const { found, deletes, text } = assess(withNode(objects));
   expect([found, deletes]).toEqual([[cause], []]);
   expect(text).toContain(words);
+});
+
+test.each([
+  ['2', true],
+  ['1', false],
+])('a failing pod of revision %s, beside a ready one of revision 1', (revision, isUndoOffered) => {
+  const [web, older, serving]: any[] = app('web', [[on('a'), READY]]);
+  const [, newer, failing]: any[] = app('next', [[on('a'), crashing(1)]]);
+  const ofRevision = (made: any, value: string) => ({
+    ...made,
+    metadata: {
+      ...made.metadata,
+      ...ownedBy('Deployment', 'web'),
+      annotations: { 'deployment.kubernetes.io/revision': value },
+    },
+  });
+  const { text } = assess(withNode([web, ofRevision(older, '1'), serving, ofRevision(newer, revision), failing]));
+  expect([text.includes('logs'), text.includes('kubectl rollout undo')]).toEqual([true, isUndoOffered]);
 });

@@ -9,7 +9,7 @@ import { controllerOf, isLive, nodesOf, type Workload } from './census.ts';
 import { compareNodes } from './compare.ts';
 import { nodeReference, nodesBlamed, onPod, patientsOf, quoted, type Case, type Ward } from './diagnosis.ts';
 import type { Treatment } from './remedy.ts';
-import { outdatedAdvice } from './revision.ts';
+import { outdatedAdvice, rolloutAdvice } from './revision.ts';
 import { statusWord } from './symptoms.ts';
 import { isHistory } from './timeline.ts';
 
@@ -128,6 +128,7 @@ export function outlines(ward: Ward, treated: readonly Treated[]): Map<string, O
         ...outdatedAdvice(ward, cases),
         ...links.flatMap(({ advice }) => advice.slice(0, 1)),
         ...account.advice,
+        ...rolloutAdvice(ward, cases),
         ...leftAlone(ward, cases),
       ],
       spread: { rank: index + 1, workloads, nodes },

@@ -92,13 +92,24 @@ export function nodesOf(look: Look): ReadonlyMap<string, Node> | undefined {
   });
 }
 
-/** An object's events, oldest first. They are found by UID, since a StatefulSet's pods inherit each other's names. */
-export function eventsOf(look: Look, { namespace }: Census, { metadata }: KubeObject): readonly Event[] {
+/** An object's events, oldest first. By UID where they give one, since a StatefulSet's pods inherit each other's names. */
+export function eventsOf(
+  look: Look,
+  { namespace }: Census,
+  { metadata }: KubeObject,
+  kind: string = PODS.kind,
+): readonly Event[] {
   const byObject = look.once(`events by uid ${namespace ?? ''}`, () => {
     const fact = look.list<Event>(EVENTS, { namespace });
-    return Map.groupBy(fact.ok ? fact.value : [], ({ involvedObject }) => involvedObject.uid);
+    return Map.groupBy(
+      fact.ok ? fact.value : [],
+      ({ involvedObject: { uid, name }, metadata }) => uid ?? `${metadata.namespace ?? ''}/${name ?? ''}`,
+    );
   });
-  return (byObject.get(metadata.uid) ?? []).toSorted((a, b) => timeOf(a) - timeOf(b));
+  const named = (byObject.get(`${metadata.namespace ?? ''}/${metadata.name}`) ?? []).filter(
+    ({ involvedObject }) => involvedObject.kind === kind,
+  );
+  return [...(byObject.get(metadata.uid) ?? []), ...named].sort((a, b) => timeOf(a) - timeOf(b));
 }
 
 /** The live pods of every namespace, by node: agents and neighbours are rarely in the namespace that was asked for. */

@@ -64,7 +64,7 @@ function unbound(ward: Ward, found: Claim, address: Address, said: readonly stri
   const className = found.spec?.storageClassName;
   const classes = directory<Stored<V1StorageClass>>(look, census, STORAGE_CLASSES);
   const storageClass = classes?.(className ?? '');
-  const events = eventsOf(look, census, found);
+  const events = eventsOf(look, census, found, address.type.kind);
   const event = events.findLast(({ type }) => type === 'Warning') ?? events.at(-1);
   const evidence = [...(event ? [quoted(`${event.reason ?? ''} on ${label(address)}`, event.message)] : []), ...said];
   if (className && classes && !storageClass && !found.spec?.volumeName) {

@@ -99,7 +99,8 @@ export function atWorkload(workload: Workload, detail: string = ''): Pick<Diagno
   return { subject, identity: `${subject.uid ?? ''} ${detail}` };
 }
 
-export const ago = ({ look }: Ward, time: number): string => `${duration(look.now - time)} ago`;
+export const ago = ({ look }: Ward, time: number): string =>
+  time ? `${duration(look.now - time)} ago` : 'some time ago';
 
 export const quoted = (who: string, message: string | undefined): string =>
   `${who}: ${excerpt((message ?? '').replace(/\s+/g, ' ').trim(), 400)}`;

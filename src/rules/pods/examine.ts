@@ -9,7 +9,7 @@ import { imagePull } from './image-pull.ts';
 import { missingAccount, missingConfig } from './missing-config.ts';
 import { noPod, shortMakers } from './no-pod.ts';
 import { nodeDown } from './node-down.ts';
-import { behindFullDisk, nodePressure } from './node-pressure.ts';
+import { behindFullDisk, nodePressure, shortSince } from './node-pressure.ts';
 import { notReady } from './not-ready.ts';
 import { sandbox } from './sandbox.ts';
 import { gated, schedulerAbsent } from './scheduler.ts';
@@ -57,7 +57,7 @@ export function examine(ward: Ward, workloads: readonly Workload[]): { cases: Ca
       const isServing = workload.pods.some((pod) => isTrue(pod, 'Ready'));
       return workload.pods.flatMap((pod) => {
         const since = unwellSince(pod, workload, look.now, isServing);
-        return since === undefined ? [] : [{ pod, workload, isDue: isOld(since) }];
+        return since === undefined ? [] : [{ pod, workload, isDue: isOld(since) || isOld(shortSince(look, pod)) }];
       });
     }),
     short: workloads.filter((workload) => shortMakers(workload).length > 0),

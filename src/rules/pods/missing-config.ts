@@ -14,6 +14,7 @@ import { lacksSandbox } from './timeline.ts';
 
 /** The kubelet tries a failed mount again after at most two minutes, and a container sooner. */
 const RETRY = 180_000;
+const LONG_FAILED = 15_000;
 /** Keys take one read an object, and requests must not grow with pods. */
 const MOST_READS = 10;
 
@@ -138,12 +139,12 @@ function diagnose(ward: Ward, pod: Pod, need: Need): Diagnosis | undefined {
     identity: `${label(address)} ${key ?? ''}`,
     subject: referenceTo(address),
   } as const;
-  const passed = (news: string): Diagnosis => ({
+  const passed = (news: string, cure: Diagnosis['cure'] = 'wait'): Diagnosis => ({
     ...base,
     identity: `${base.identity} past`,
-    cure: 'wait',
+    cure,
     explain: () => ({
-      summary: `${label(address)} ${news}. The kubelet tries again by itself.`,
+      summary: `${label(address)} ${news}. The kubelet tries again by itself, within 2 minutes.`,
       evidence: [`History: ${evidence}`],
       advice: [],
     }),
@@ -164,10 +165,12 @@ function diagnose(ward: Ward, pod: Pod, need: Need): Diagnosis | undefined {
       command: kubectl(context, 'edit', ...kubectlArguments(address)),
     });
   }
-  if (object)
-    return look.now - bornAt(object) > RETRY
-      ? undefined
-      : passed(`was missing, and was created ${ago(ward, bornAt(object))}`);
+  if (object) {
+    // Only a mount backs off, and the further the longer it has failed. A replacement is younger than the object.
+    const isBackedOff = !waitingFor(pod, /^CreateContainerConfigError$/) && bornAt(object) - bornAt(pod) > LONG_FAILED;
+    const news = `was missing, and was created ${ago(ward, bornAt(object))}`;
+    return look.now - bornAt(object) > RETRY ? undefined : passed(news, isBackedOff ? 'recreate' : 'wait');
+  }
   const create = type === SECRETS ? ['secret', 'generic'] : ['configmap'];
   return lasting(
     'does not exist',

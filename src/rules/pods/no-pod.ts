@@ -45,7 +45,7 @@ export function noPod(ward: Ward, workload: Workload): Lack | undefined {
   const newest = workload.pods.reduce((latest, pod) => Math.max(latest, bornAt(pod)), 0);
   for (const maker of short) {
     const condition = failureOf(maker);
-    const event = eventsOf(ward.look, ward.census, maker).findLast(
+    const event = eventsOf(ward.look, ward.census, maker, itemFor(workload, maker).type.kind).findLast(
       ({ reason = '', message }) => /^(FailedCreate|ReplicaSetCreateError)$/.test(reason) && message,
     );
     // Times are in whole seconds. A refusal that still holds is soon repeated.
@@ -98,7 +98,9 @@ function untold(ward: Ward, workload: Workload, maker: KubeObject): Lack | undef
   const pause = Number(fieldAt(object, 'spec', 'minReadySeconds') ?? 0) * 1000;
   const since = [
     ...pods.map((pod) => Math.max(bornAt(pod), timeAt(conditionOf(pod, 'Ready')?.lastTransitionTime) + pause)),
-    ...eventsOf(look, census, maker).flatMap((event) => (event.type === 'Normal' ? timeOf(event) : [])),
+    ...eventsOf(look, census, maker, itemFor(workload, maker).type.kind).flatMap((event) =>
+      event.type === 'Normal' ? timeOf(event) : [],
+    ),
   ].reduce((latest, time) => Math.max(latest, time), bornAt(maker));
   const template = (fieldAt(maker, 'spec', 'template') ?? {}) as Pick<Pod, 'spec'>;
   const account = template.spec?.serviceAccountName;

@@ -2,6 +2,7 @@ import { timeOf } from '../../controllers/signs.ts';
 import { EVENTS, PODS } from '../../model/builtin-types.ts';
 import type { Advice } from '../../model/cause.ts';
 import { unstick } from '../../model/commands.ts';
+import type { Look } from '../../model/look.ts';
 import { conditionOf } from '../../model/objects.ts';
 import { isTrue } from '../../model/readiness.ts';
 import { itemOf, referenceTo } from '../../model/resource.ts';
@@ -111,7 +112,11 @@ export const nodePressure: PodRule = (ward, patient) => {
   if (pressure) {
     if (node && ailmentOf(node) === 'node-lost' && !isTrue(node, pressure.condition))
       return downNodes(ward, 'node-lost', [name]);
-    const relief = nodes && !node ? Infinity : relievedAt(node, pressure);
+    const isSilent =
+      isTrue(node, 'Ready') &&
+      !conditionOf(node, pressure.condition) &&
+      !node?.spec?.taints?.some(({ key }) => key === pressure.taint);
+    const relief = (nodes && !node) || isSilent ? Infinity : relievedAt(node, pressure);
     if (relief === undefined || !isFinished(pod)) return underPressure(ward, pod, pressure, [name]);
     const at = evictionOf(pod)?.at ?? 0;
     return {
@@ -160,6 +165,14 @@ export function isOfEarlierShortage({ look }: Ward, pod: Pod, pressure: Pressure
     evictionOf(pod)?.at ?? endedAt(pod),
   );
   return onsets.length > 0 && onsets.every((onset) => onset - over > ONE_SHORTAGE);
+}
+
+/** A DaemonSet's pod is evicted and made again for as long as a shortage lasts, so it never gets old. The shortage does. */
+export function shortSince(look: Look, pod: Pod): number {
+  const pressure = pressureIn(evictionOf(pod)?.message);
+  const node = pressure && nodesOf(look)?.get(pod.spec?.nodeName ?? '');
+  const condition = pressure && conditionOf(node, pressure.condition);
+  return (condition?.status === 'True' && timeAt(condition.lastTransitionTime)) || Infinity;
 }
 
 const endedAt = (pod: Pod): number =>

@@ -1,10 +1,13 @@
-import { DAEMON_SETS, STATEFUL_SETS } from '../../model/builtin-types.ts';
+import { DAEMON_SETS, DEPLOYMENTS, STATEFUL_SETS } from '../../model/builtin-types.ts';
 import type { Advice } from '../../model/cause.ts';
+import { kubectl } from '../../model/commands.ts';
 import { fieldAt, textAt } from '../../model/objects.ts';
 import { isTrue } from '../../model/readiness.ts';
-import { label } from '../../model/resource.ts';
-import { containersOf, isLive, type Pod, type Workload } from './census.ts';
+import { kubectlArguments, label } from '../../model/resource.ts';
+import { containersOf, controllerOf, isLive, type Pod, type Workload } from './census.ts';
 import { onPod, type Case, type Patient, type Ward } from './diagnosis.ts';
+
+const REVISION = 'deployment.kubernetes.io/revision';
 
 const ordinalOf = ({ metadata }: Pod): number => Number(/\d+$/.exec(metadata.name)?.[0]);
 
@@ -65,6 +68,26 @@ export function withdrawnImage({ pod, workload }: Patient, image: string): strin
   return wanted && !image.includes(wanted.split('/').at(-1) ?? '')
     ? `${label(workload.item)} now names ${wanted}, but does not replace a pod that is not ready.`
     : undefined;
+}
+
+/** A Deployment whose new pods fail goes on serving with its old ones, and so looks well. */
+export function rolloutAdvice({ context }: Ward, cases: readonly Case[]): Advice[] {
+  const stuck = cases.find(({ patient, workload, diagnosis }) => {
+    if (!patient || diagnosis.cure || diagnosis.nodes || workload.item.type !== DEPLOYMENTS || !isLive(patient.pod))
+      return false;
+    const serving = workload.pods.filter((pod) => isLive(pod) && isTrue(pod, 'Ready'));
+    const revisionOf = (pod: Pod): number =>
+      Number(
+        workload.makers.find(({ metadata }) => metadata.uid === controllerOf(pod)?.uid)?.metadata.annotations?.[
+          REVISION
+        ],
+      );
+    return serving.length > 0 && serving.every((pod) => revisionOf(pod) < revisionOf(patient.pod));
+  });
+  if (!stuck) return [];
+  const { item } = stuck.workload;
+  const text = `The rollout of ${label(item)} is stuck, and its earlier revision still serves. To go back to that`;
+  return [{ text, command: kubectl(context, 'rollout', 'undo', ...kubectlArguments(item)) }];
 }
 
 /** Whether the new template mends the fault cannot be told, so the choice is the user's. */

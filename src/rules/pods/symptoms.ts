@@ -61,7 +61,7 @@ export function unwellSince(pod: Pod, workload: Workload, now: number, isServing
   }
   const statuses = statusesOf(pod);
   if (statuses.some((status) => isBetweenCrashes(status, now))) return bornAt(pod);
-  if (isTrue(pod, 'Ready') || isWindingDown(pod)) return undefined;
+  if ((isTrue(pod, 'Ready') && !waitingFor(pod, /BackOff$/)) || isWindingDown(pod)) return undefined;
   // Each crash resets the Ready condition's clock.
   if (pod.status?.phase !== 'Running' || statuses.some((status) => isLooping(status, now))) return bornAt(pod);
   return timeAt(conditionOf(pod, 'Ready')?.lastTransitionTime) || bornAt(pod);

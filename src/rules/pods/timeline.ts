@@ -90,15 +90,24 @@ export function timelineOf(pod: Pod, events: readonly Event[], now: number): str
     lastState?.terminated,
   ]);
   const started = earliest(first('Started'), ...runs.map((run) => timeAt(run?.startedAt)));
+  const placed = earliest(
+    since('PodScheduled'),
+    first('Scheduled'),
+    pod.spec?.nodeName ? timeAt(pod.status?.startTime) : 0,
+  );
+  const isInInit =
+    pod.status?.initContainerStatuses?.some(({ state, lastState }) => state?.running ?? lastState?.terminated) &&
+    !isTrue(pod, 'Initialized');
   const ends: [string, number][] = [
-    [
-      'scheduling',
-      earliest(since('PodScheduled'), first('Scheduled'), pod.spec?.nodeName ? timeAt(pod.status?.startTime) : 0),
-    ],
+    ['scheduling', placed === Infinity && pod.spec?.nodeName ? born : placed],
     ['volumes and network', earliest(first('Pulling', 'Pulled'), since('PodReadyToStartContainers'), started)],
     ['images and containers', started],
     [
-      pod.status?.phase === 'Pending' ? 'started, and still shown as Pending' : 'getting ready',
+      isInInit
+        ? 'init containers'
+        : pod.status?.phase === 'Pending'
+          ? 'started, and still shown as Pending'
+          : 'getting ready',
       earliest(since('Ready')),
     ],
   ];
