@@ -7,7 +7,7 @@ import { isCustomGroup } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';
 import { finalizersOf } from '../model/objects.ts';
 import { typeName, type Item } from '../model/resource.ts';
-import { uniqueBy } from '../model/words.ts';
+import { unique, uniqueBy } from '../model/words.ts';
 import { ancestorsOf } from '../rules/deletion/owners.ts';
 
 /** One operator serves every namespace, or each has its own. So many are looked up for each type. */
@@ -59,12 +59,14 @@ export function controllersOf(look: Look, items: readonly Item[]): Served[] {
   );
 }
 
+const INSTANCE = 'app.kubernetes.io/instance';
+
 /** Installers that leave a label on what they install, in place of an owner reference. */
 const INSTALLED_BY: readonly { kind: string; label: string }[] = [
   { kind: 'HelmRelease', label: 'helm.toolkit.fluxcd.io/name' },
   { kind: 'Kustomization', label: 'kustomize.toolkit.fluxcd.io/name' },
-  { kind: 'Application', label: 'app.kubernetes.io/instance' },
-  { kind: 'HelmChart', label: 'app.kubernetes.io/instance' },
+  { kind: 'Application', label: INSTANCE },
+  { kind: 'HelmChart', label: INSTANCE },
   { kind: 'ClusterServiceVersion', label: 'olm.owner' },
 ];
 
@@ -79,7 +81,20 @@ export function installersOf(look: Look, { item }: Workload, among: ReadonlyMap<
   const owners = ancestorsOf(look, item).flatMap(
     (owner) => among.get(kindAndName(owner))?.filter(({ metadata }) => metadata.uid === owner.metadata.uid) ?? [],
   );
-  return [...owners, ...named.flatMap((key) => among.get(key) ?? [])].filter(({ type }) => isCustomGroup(type.group));
+  // Any kind may leave its name as the instance. But an operator and what it serves are often namesakes, too.
+  const namesakes = (among.get(`*/${labels[INSTANCE] ?? ''}`) ?? []).filter((each) =>
+    controllersOf(look, [each]).some(
+      ({ controllers }) =>
+        controllers.length > 0 && controllers.every((other) => other.item.metadata.uid !== item.metadata.uid),
+    ),
+  );
+  return unique([...owners, ...named.flatMap((key) => among.get(key) ?? []), ...namesakes]).filter(({ type }) =>
+    isCustomGroup(type.group),
+  );
 }
 
-export const kindAndName = ({ type, metadata }: Item): string => `${type.kind}/${metadata.name}`;
+/** Custom resources by their kind and name, and under the kind `*` by their name alone. */
+export const byKindAndName = (items: readonly Item[]): Map<string, Item[]> =>
+  new Map([...Map.groupBy(items, kindAndName), ...Map.groupBy(items, ({ metadata }) => `*/${metadata.name}`)]);
+
+const kindAndName = ({ type, metadata }: Item): string => `${type.kind}/${metadata.name}`;

@@ -1,3 +1,4 @@
+import { isNamespaceGoing } from '../controllers/workloads.ts';
 import type { Cause, Notice } from '../model/cause.ts';
 import { unstick } from '../model/commands.ts';
 import type { Context } from '../model/context.ts';
@@ -6,7 +7,9 @@ import type { Look } from '../model/look.ts';
 import { isMarked } from '../model/objects.ts';
 import { addressOf, label, placeOfItem, referenceTo, type Address, type Item } from '../model/resource.ts';
 import { count, listOf, unique, uniqueBy } from '../model/words.ts';
+import { isDefault } from '../rules/deletion/inventory.ts';
 import { ownersOf } from '../rules/deletion/owners.ts';
+import { contentOf, isContainer } from './containers.ts';
 import { controllersOf, isHeld } from './controllers.ts';
 import { isKind } from './family.ts';
 import { keptBy, type Guard } from './guard.ts';
@@ -53,6 +56,36 @@ export function overruledNotices({ overruled }: Scope): Notice[] {
     summary: `--include-foreign deletes ${names(guard.kept)}, although ${reason(guard)}.`,
     affected: [...guard.kept, ...guard.foreign].map(referenceTo),
   }));
+}
+
+/** A guard comes too late for a namespace or a CRD that is being deleted already. */
+export function tooLateNotices(look: Look, { doomed, family }: Scope): Notice[] {
+  const notices = look.each(
+    doomed.filter((item) => isContainer(item) && isMarked(item)),
+    (container): Notice[] => {
+      const foreign = family.among(
+        contentOf(look, container).items.filter((item) => !isDefault(item)),
+        'foreign',
+      );
+      const held = foreign.some(isHeld) ? ' Their finalizers are dealt with like those of the set.' : '';
+      const summary = `${label(container)} is being deleted already, and takes along objects outside the set: ${names(foreign)}.${held}`;
+      return foreign.length > 0
+        ? [{ code: 'overruled', summary, affected: [container, ...foreign].map(referenceTo) }]
+        : [];
+    },
+  );
+  return notices.flat();
+}
+
+/** What a hanging `kubectl delete` has removed first is often the very controller that it waits for. */
+export function withMissingWorkloads(cause: Cause, { named, live }: Scope): Cause {
+  if (cause.code !== 'controller-gone') return cause;
+  const present = new Set(live.map(placeOfItem));
+  const missing = named.filter(
+    (address) => isKind(address, 'Deployment', 'StatefulSet', 'DaemonSet') && !present.has(placeOfItem(address)),
+  );
+  const text = `The manifests name ${listOf(missing.map((address) => label(address)))}, which the cluster no longer has. If that is the controller, apply it again with its rights first, and nothing is left behind.`;
+  return missing.length > 0 ? { ...cause, advice: [...cause.advice, { text }] } : cause;
 }
 
 /** The last word of a run: a guard can come or go between waves, and its warning has scrolled away. */
@@ -187,11 +220,13 @@ export function recreatedCauses(look: Look, { recreated }: Scope): Cause[] {
       .peek(addressOf(item))
       ?.metadata.managedFields?.find(({ subresource }) => !subresource)?.manager;
     const tracker = trackerOf(look, item);
+    const { namespace } = item.metadata;
+    const fate = namespace && isNamespaceGoing(look, namespace) ? 'go with their namespace' : 'are left alone';
     const who = creator ? `"${creator}"` : (tracker ?? 'Something');
     return {
       code: 'recreated',
-      identity: who,
-      summary: `${who} has re-created objects of the set. The new ones are left alone.`,
+      identity: `${who} ${fate}`,
+      summary: `${who} has re-created objects of the set. The new ones ${fate}.`,
       subject: referenceTo(item),
       evidence: [`${label(item)} is back, with a new UID.`, ...(tracker ? [`${tracker} tracks it.`] : [])],
       affected: [item],

@@ -18,7 +18,7 @@ import { fieldAt, type Stored } from '../model/objects.ts';
 import { addressOf, typeName, type Item, type ResourceType } from '../model/resource.ts';
 import { unique } from '../model/words.ts';
 import { combine, listType, type Inventory } from '../rules/deletion/inventory.ts';
-import { controllersOf, installersOf, isHeld, kindAndName } from './controllers.ts';
+import { byKindAndName, controllersOf, installersOf, isHeld } from './controllers.ts';
 import { isKind, isWorkload, uidsOf } from './family.ts';
 
 /** A workload that goes with the set, and may be a controller. */
@@ -38,10 +38,7 @@ export const seesControllers = (look: Look): boolean =>
     .every(({ complete }) => complete);
 
 export function operatorsAmong(look: Look, members: readonly Item[]): Operator[] {
-  const custom = Map.groupBy(
-    members.filter(({ type }) => isCustomGroup(type.group)),
-    kindAndName,
-  );
+  const custom = byKindAndName(members.filter(({ type }) => isCustomGroup(type.group)));
   const runners = members.filter((item) => isWorkload(item) && !isKind(item, 'Job'));
   if (runners.length === 0 && custom.size === 0) return [];
   const { workloads } = allWorkloads(look);

@@ -22,7 +22,9 @@ import {
   plainDeleteNotices,
   recreatedCauses,
   remainingNotices,
+  tooLateNotices,
   trackedNotices,
+  withMissingWorkloads,
 } from './notices.ts';
 import { scopeOf, type Memory, type Scope } from './scope.ts';
 import { wavesOf, type Wave } from './waves.ts';
@@ -58,7 +60,15 @@ export function teardown(
     () => volumeNotices(look, context, whole),
     () => (context.mode === 'diff' ? plainDeleteNotices(look, scope) : []),
     () => recreatedCauses(look, scope),
-    () => (isFirst ? dependentNotices(look, scope) : []),
+    () =>
+      isFirst
+        ? look
+            .all(
+              () => tooLateNotices(look, scope),
+              () => dependentNotices(look, scope),
+            )
+            .flat()
+        : [],
   );
   const notices = [
     ...keptNotices(context, scope),
@@ -129,7 +139,8 @@ export function teardown(
   );
   const causes = own.traces
     .flatMap((each) => each.causes)
-    .filter(({ code }) => code !== 'deletion-in-progress' && code !== 'unexplained');
+    .filter(({ code }) => code !== 'deletion-in-progress' && code !== 'unexplained')
+    .map((each) => withMissingWorkloads(each, scope));
   const isBlocked = [...causes, ...held.traces.flatMap((each) => each.causes)].some(({ stance }) => stance === 'stop');
   const found: Trace = {
     ...base,

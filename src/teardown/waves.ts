@@ -5,7 +5,7 @@ import { addressOf, itemOf, placeOfItem, type Item } from '../model/resource.ts'
 import { unique } from '../model/words.ts';
 import { fieldAt, textAt } from '../model/objects.ts';
 import { ancestorsOf } from '../rules/deletion/owners.ts';
-import { controllersOf, installersOf, isHeld, kindAndName, type Served } from './controllers.ts';
+import { byKindAndName, controllersOf, installersOf, isHeld, type Served } from './controllers.ts';
 import { isKind, isWorkload, uidsOf } from './family.ts';
 import { needsOf, suppliersOf, usedBy } from './needs.ts';
 import { boundVolumes, driversAmong } from './volumes.ts';
@@ -209,7 +209,7 @@ function raiseInstallers(
   levelOf: (item: Item) => number,
   move: (item: Item, level: number) => void,
 ): void {
-  const among = Map.groupBy(members.filter(isCustom), kindAndName);
+  const among = byKindAndName(members.filter(isCustom));
   const links = look
     .each(served, ({ items, controllers }) => {
       const installers = look

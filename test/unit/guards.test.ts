@@ -299,3 +299,10 @@ test("the Lease of the set's operator on the host's network keeps no namespace, 
     plan([home, workload], [runner(false), lease]).deleted,
   ]).toEqual([['Namespace/shop'], ['Deployment/agent']]);
 });
+
+test('a namespace that is being deleted already is past guarding, and its strangers are named', () => {
+  const going = owned(namespace('shop', [], { spec: { finalizers: ['kubernetes'] } }), { deletionTimestamp: ago(5) });
+  expect(plan([going, SPARE], [configMap('shop', 'theirs')]).said).toContain(
+    'namespace/shop is being deleted already, and takes along objects outside the set: configmap/theirs',
+  );
+});

@@ -190,3 +190,14 @@ test('a last wave that went by itself is watched like any other', () => {
     [],
   ]);
 });
+
+test('a resource of any kind may install an operator as its instance, but not its own', () => {
+  const instance = (name: string) => [
+    ...ACME.slice(0, 3),
+    owned(ACME[3], { labels: { 'app.kubernetes.io/instance': name } }),
+  ];
+  const addon = object('installer.example/v1', 'Addon', 'shop', 'acme', ['installer.example/x']);
+  const around = [...instance('acme'), ...operator('installer-operator', 'installer.example')];
+  expect(plan([addon, bucket('logs')], around).waves).toEqual(['Bucket/logs', 'Addon/acme']);
+  expect(plan([bucket('logs')], [...instance('logs'), bucket('theirs')]).deleted).toEqual(['Bucket/logs']);
+});
