@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1APIGroup, V1APIResource } from '@kubernetes/client-node';
 import type { Discovery, FailedGroup, ServedType } from '../model/discovery.ts';
+import { isUnserved } from '../model/failure.ts';
 import { apiVersionOf } from '../model/resource.ts';
 import type { Result } from '../model/snapshot.ts';
 import type { Client } from './client.ts';
@@ -32,13 +34,30 @@ interface Index {
   readonly groups?: V1APIGroup[];
 }
 
+/** Without aggregated discovery, a group is listed and not served for a moment when a CRD comes or goes. */
+const PAUSES_FOR_A_CRD = [250, 1000];
+
+interface Found extends Discovery {
+  readonly hasUnservedGroup?: boolean;
+}
+
 export async function discover(client: Client, signal?: AbortSignal): Promise<Result<Discovery>> {
+  let found = await discoverOnce(client, signal);
+  for (const pause of PAUSES_FOR_A_CRD) {
+    if (!found.ok || !found.value.hasUnservedGroup) break;
+    await sleep(pause, undefined, { signal });
+    found = await discoverOnce(client, signal);
+  }
+  return found.ok ? { ok: true, value: { types: found.value.types, failed: found.value.failed } } : found;
+}
+
+async function discoverOnce(client: Client, signal: AbortSignal | undefined): Promise<Result<Found>> {
   const indexes = await Promise.all(
     ['/api', '/apis'].map((path) =>
       client.call<Index>({ method: 'GET', path, accept: ACCEPT, repeatable: true }, signal),
     ),
   );
-  const parts: Promise<Discovery>[] = [];
+  const parts: Promise<Found>[] = [];
   for (const index of indexes) {
     if (!index.ok) return index;
     const { kind, versions, groups } = index.value;
@@ -56,7 +75,11 @@ export async function discover(client: Client, signal?: AbortSignal): Promise<Re
   const found = await Promise.all(parts);
   return {
     ok: true,
-    value: { types: found.flatMap(({ types }) => types), failed: found.flatMap(({ failed }) => failed) },
+    value: {
+      types: found.flatMap(({ types }) => types),
+      failed: found.flatMap(({ failed }) => failed),
+      hasUnservedGroup: found.some((each) => each.hasUnservedGroup),
+    },
   };
 }
 
@@ -94,14 +117,18 @@ async function readGroup(
   group: string,
   version: string,
   signal: AbortSignal | undefined,
-): Promise<Discovery> {
+): Promise<Found> {
   const path = `/${group ? 'apis' : 'api'}/${apiVersionOf({ group, version })}`;
   const result = await client.call<{ groupVersion?: string; resources?: V1APIResource[] | null }>(
     { method: 'GET', path, repeatable: true },
     signal,
   );
   if (!result.ok || result.value.groupVersion === undefined)
-    return { types: [], failed: [{ group, version, reason: result.ok ? NOT_KUBERNETES : result.failure.message }] };
+    return {
+      types: [],
+      failed: [{ group, version, reason: result.ok ? NOT_KUBERNETES : result.failure.message }],
+      hasUnservedGroup: !result.ok && isUnserved(result.failure),
+    };
   const resources = (result.value.resources ?? []).filter(({ name }) => !name.includes('/'));
   const types = resources.map(({ name, kind, namespaced, singularName, shortNames, verbs }): ServedType => {
     return {

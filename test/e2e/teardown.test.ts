@@ -48,11 +48,9 @@ test.concurrent(
       diff.requests.every(({ dryRun }) => dryRun === 'server'),
     ]).toEqual([1, [], false, true]);
 
-    const { code, requests } = await user.json('apply - --yes', { input: diff.stdout });
-    expect([code, requests.every(({ request, target }) => request.body.preconditions.uid === target.uid)]).toEqual([
-      0,
-      true,
-    ]);
+    const { code, report, requests } = await user.json('apply - --yes', { input: diff.stdout });
+    expect([code, report.error]).toEqual([0, undefined]);
+    expect(requests.every(({ request, target }) => request.body.preconditions.uid === target.uid)).toBe(true);
     const kinds = user.writes().map((write) => write.split(' ')[1].replace(/secrets|services/, 'rest'));
     expect(kinds).toEqual([
       'parts',
