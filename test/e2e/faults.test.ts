@@ -411,17 +411,17 @@ describe('this machine', () => {
 });
 
 test.concurrent('a volume that goes before --keep-volumes reaches it is an error', async () => {
-  await addNamespace(cluster, 'late', ...boundClaim('late', 'data', 'Delete'));
-  await until('the claim is bound', async () => (await cluster.get('pv', 'late-data')).status.phase === 'Bound');
-  await cluster.patch(['-n', 'late', 'pvc', 'data'], [{ op: 'add', path: '/metadata/finalizers/-', value: HOLD }]);
-  await deleteNamespace(cluster, 'late');
+  await addNamespace(cluster, 'outrun', ...boundClaim('outrun', 'data', 'Delete'));
+  await until('the claim is bound', async () => (await cluster.get('pv', 'outrun-data')).status.phase === 'Bound');
+  await cluster.patch(['-n', 'outrun', 'pvc', 'data'], [{ op: 'add', path: '/metadata/finalizers/-', value: HOLD }]);
+  await deleteNamespace(cluster, 'outrun');
   const { user } = await through(async ({ isWrite, path }) => {
     if (!isWrite || !path.includes('/persistentvolumes/')) return;
-    await cluster.patch(['-n', 'late', 'pvc', 'data'], { metadata: { finalizers: null } });
-    await cluster.kubectl('delete', 'pv', 'late-data', '--ignore-not-found');
+    await cluster.patch(['-n', 'outrun', 'pvc', 'data'], { metadata: { finalizers: null } });
+    await cluster.kubectl('delete', 'pv', 'outrun-data', '--ignore-not-found');
   });
-  expect(await user.run('ns late --yes --keep-volumes --stuck-after 0s')).toMatchObject({
+  expect(await user.run('ns outrun --yes --keep-volumes --stuck-after 0s')).toMatchObject({
     code: 2,
-    all: expect.stringContaining('moved on before persistentvolume/late-data could be set to Retain'),
+    all: expect.stringContaining('moved on before persistentvolume/outrun-data could be set to Retain'),
   });
 });

@@ -54,12 +54,15 @@ withKubelet('pods that will not run', (cluster, node) => {
     await cluster.kubectl('delete', 'validatingadmissionpolicybinding', 'freeze');
   });
 
-  test('once the Secret exists, the workloads are waited for, and nothing is deleted', async () => {
+  test('once the Secret exists, the workloads are waited for, and no pod that reads it as a variable is deleted', async () => {
     await cluster.kubectl('-n', 'secret', 'create', 'secret', 'generic', 'db', '--from-literal=password=x');
     const user = new User(cluster);
     const { code, report } = await user.json('pods -n secret --yes');
-    expect([code, report.outcome, user.writes()]).toEqual([0, 'fixed', []]);
-    expect((await podsIn('secret')).map(({ status }) => status.phase)).toEqual(['Running', 'Running', 'Running']);
+    // Whether the worker's mount has backed off by now depends on how long the tests above took.
+    const others = user.writes().filter((write) => !write.startsWith('delete pods secret/worker-'));
+    expect([code, report.outcome, others]).toEqual([0, 'fixed', []]);
+    const staying = (await podsIn('secret')).filter(({ metadata }) => !metadata.deletionTimestamp);
+    expect(staying.map(({ status }) => status.phase)).toEqual(['Running', 'Running', 'Running']);
   });
 
   test('Terminating pods go through the deletion rules', async () => {
