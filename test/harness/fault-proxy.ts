@@ -29,15 +29,16 @@ export async function faultProxy(
   decide: (request: Seen) => Fault | void | Promise<Fault | void>,
   roundTrip = 0,
 ) {
-  const upstream = http2
-    .connect(cluster.server, {
+  const connect = () => {
+    const session = http2.connect(cluster.server, {
       ca: cluster.authority.cert,
       settings: { initialWindowSize: 2 ** 24 },
       maxSessionMemory: 512,
-    })
-    .on('error', () => undefined);
+    });
+    return session.on('error', () => undefined).once('connect', () => session.setLocalWindowSize(2 ** 26));
+  };
+  let upstream = connect();
   await once(upstream, 'connect');
-  upstream.setLocalWindowSize(2 ** 26);
   const sessions = new Set<http2.ServerHttp2Session>();
   const log: Seen[] = [];
   const load = { now: 0, peak: 0 };
@@ -69,6 +70,8 @@ export async function faultProxy(
       return void stream.end(fault.body ?? '');
     }
     const forwarded = { ...headers, ':authority': new URL(cluster.server).host };
+    // The API server closes a connection that has been idle for 90 seconds.
+    if (upstream.closed || upstream.destroyed) upstream = connect();
     const request = upstream.request(forwarded, { endStream: body.length === 0 }).on('error', () => stream.destroy());
     if (body.length > 0) request.end(body);
     const [reply] = await once(request, 'response');
