@@ -8,7 +8,6 @@ export function failureOf(code: number, body: string): Failure {
   const message = textAt(status, 'message');
   if (message === undefined || textAt(status, 'kind') !== 'Status') {
     const words = (message ?? body)
-
       .slice(0, 4096)
       .replace(/<[^<>]*>/g, ' ')
       .replace(/\s+/g, ' ')

@@ -1,4 +1,4 @@
-import type { ResourceType } from './resource.ts';
+import { sameType, type ResourceType } from './resource.ts';
 
 const namespaced = (group: string, plural: string, kind: string): ResourceType => ({
   group,
@@ -60,3 +60,5 @@ const BUILTIN_GROUP =
   /^(admissionregistration|apiextensions|apiregistration|authentication|authorization|certificates|coordination|discovery|events|flowcontrol\.apiserver|internal\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage|storagemigration)\.k8s\.io$/;
 
 export const isCustomGroup = (group: string): boolean => group.includes('.') && !BUILTIN_GROUP.test(group);
+
+export const isPod = ({ type }: { readonly type: ResourceType }): boolean => sameType(type, PODS);

@@ -1,9 +1,9 @@
 import { lookUp } from '../controllers/catalogue.ts';
-import { PODS } from '../model/builtin-types.ts';
+import { isPod } from '../model/builtin-types.ts';
 import type { Trace } from '../model/cause.ts';
 import type { PlanOptions } from '../model/context.ts';
 import { finalizersOf, isMarked } from '../model/objects.ts';
-import { addressOf, objectPath, sameType, type Address } from '../model/resource.ts';
+import { addressOf, objectPath } from '../model/resource.ts';
 import {
   consentKey,
   foldKey,
@@ -20,8 +20,6 @@ import {
 import { duration, uniqueBy } from '../model/words.ts';
 
 const rank = (stage: Stage): number => STAGES.indexOf(stage);
-
-const isPod = ({ type }: Address): boolean => sameType(type, PODS);
 
 /** A namespace marks nothing else while a pod remains, so pods are marked and released in a round of their own. */
 function turnOf(step: Write | Wait): number {
@@ -44,12 +42,13 @@ export function makePlan(traces: readonly Trace[], options: PlanOptions, now: nu
         openingWrites(remedy).some(({ notBefore = 0 }) => notBefore > now + options.stuckAfter + 1000),
     );
   const [fast, slow] = [traces.filter((trace) => !isSlow(trace)), traces.filter(isSlow)];
+  const ofSlow = proposalsOf(slow);
+  if (fast.length === 0) return planTogether(slow, ofSlow, options, now);
+
   // No volume waits its turn: a slow target can move by itself while the others are dealt with.
   const isProtecting = (each: Proposal): boolean => openingWrites([each]).some(({ stage }) => stage === 'protect');
-
-  if (fast.length === 0) return planTogether(slow, proposalsOf(slow), options, now);
-  const early = proposalsOf(slow).filter(isProtecting);
-  const rest = proposalsOf(slow).filter((each) => each.kind !== 'write' || !isProtecting(each));
+  const early = ofSlow.filter(isProtecting);
+  const rest = ofSlow.filter((each) => each.kind !== 'write' || !isProtecting(each));
   return [
     // Each step has one result, so a bypass that is made twice is two values.
     ...planTogether(fast, [...structuredClone(early), ...proposalsOf(fast)], options, now),

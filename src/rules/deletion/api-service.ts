@@ -1,5 +1,5 @@
 import type { V1APIService } from '@kubernetes/client-node';
-import { API_SERVICES, NAMESPACES, PODS } from '../../model/builtin-types.ts';
+import { API_SERVICES, isPod, NAMESPACES } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { specFinalizersOf } from '../../model/change.ts';
 import { kubectl } from '../../model/commands.ts';
@@ -16,7 +16,7 @@ import {
   type Stored,
 } from '../../model/objects.ts';
 import { recreation } from '../../model/recreation.ts';
-import { apiVersionOf, itemOf, referenceTo, sameType } from '../../model/resource.ts';
+import { apiVersionOf, itemOf, referenceTo } from '../../model/resource.ts';
 import type { DetourSpec, Risk } from '../../model/step.ts';
 import { duration, excerpt, listOf, uniqueBy } from '../../model/words.ts';
 import { backendOf } from './backend.ts';
@@ -140,9 +140,7 @@ function explain(look: Look, context: Context, scene: Scene, failed: FailedGroup
     },
   });
   // The API is away for as long as the namespace takes, and pods can take long.
-  const pods = scene.held
-    .filter(({ item, fate }) => fate === 'doomed' && sameType(item.type, PODS))
-    .map((held) => held.item);
+  const pods = scene.held.filter(({ item, fate }) => fate === 'doomed' && isPod(item)).map((held) => held.item);
   const drained = pods.length > 0 ? [untilGone('cleanup', pods)] : [];
   if (storesNothing(failed.group)) return [{ ...down, ...found, stance: 'fix', remedy: [...drained, aside('safe')] }];
   return [

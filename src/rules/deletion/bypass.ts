@@ -9,6 +9,7 @@ import { listOf, uniqueBy } from '../../model/words.ts';
 import { catchUp } from './collector.ts';
 import type { Probe } from './probes.ts';
 import { ripeAt, type Scene } from './scene.ts';
+import { untilMarked } from './steps.ts';
 import type { Hook } from './webhooks.ts';
 
 /** The narrowest way past a dead webhook for the requests that it fails, if there is one. */
@@ -31,7 +32,7 @@ export function bypassOf(
   const remedy: Proposal[] = [
     ...steps,
     ...(inside.length > 0 ? [wholeNamespace(scene.target.name, inside, 'safe')] : []),
-    ...untilMarked(probes, steps),
+    ...untilTheirsMarked(probes, steps),
   ];
   if (outside.length === 0) return { stance: 'fix', remedy, evidence: [] };
 
@@ -61,15 +62,12 @@ export function bypassOf(
 }
 
 /** The bypass stays until Kubernetes has made the deletes that are not among our steps. */
-function untilMarked(probes: readonly Probe[], steps: readonly Write[]): Wait[] {
+function untilTheirsMarked(probes: readonly Probe[], steps: readonly Write[]): Wait[] {
   const deleted = new Set(steps.filter(({ change }) => change.op === 'delete').map(({ address }) => address.uid));
   const objects = probes
     .filter(({ verb, write, address }) => verb === 'DELETE' && !write && !deleted.has(address.uid))
     .map(({ address }) => address);
-  const until = { state: 'marked', forAtLeast: 0 } as const;
-  return objects.length > 0
-    ? [{ kind: 'wait', stage: 'mark', objects, until, action: 'Wait for Kubernetes to delete {}' }]
-    : [];
+  return untilMarked(objects);
 }
 
 function hasMatchConditions(look: Look): boolean {

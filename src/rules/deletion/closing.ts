@@ -1,17 +1,17 @@
-import { PODS } from '../../model/builtin-types.ts';
+import { isPod } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { isDone } from '../../model/change.ts';
 import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
 import { finalizersOf, markedAt } from '../../model/objects.ts';
-import { addressOf, label, sameType, type Item } from '../../model/resource.ts';
+import { addressOf, label } from '../../model/resource.ts';
 import { openingWrites, type Proposal, type Stage, type Wait, type Write } from '../../model/step.ts';
 import { count, listOf } from '../../model/words.ts';
 import { checkedAlone } from './admission.ts';
 import { isComplete } from './inventory.ts';
-import { contentOf, isFailing, quietFor, ripeAt, type Scene } from './scene.ts';
+import { contentOf, isFailing, ripeAt, stillFor, type Scene } from './scene.ts';
 import { standIn } from './stand-in.ts';
-import { nudge } from './steps.ts';
+import { nudge, untilMarked } from './steps.ts';
 
 /** After these, the namespace controller sleeps for up to a minute, or for half of a pod's grace period. */
 const BACKS_OFF = [
@@ -75,21 +75,15 @@ function nudges(look: Look, context: Context, scene: Scene, causes: readonly Cau
 
 /** What Kubernetes is about to delete by itself must not be stranded. */
 function untilSwept(look: Look, context: Context, scene: Scene, causes: readonly Cause[]): Wait[] {
-  const isPod = ({ type }: Item): boolean => sameType(type, PODS);
   const stops = causes.filter(({ stance }) => stance === 'stop');
   const content = contentOf(scene);
-  const isMoving =
-    content.some(({ item }) => isPod(item)) ||
-    Math.min(look.now - scene.since, quietFor(look, context, scene) ?? Infinity) < SWEPT_WITHIN;
+  const isMoving = content.some(({ item }) => isPod(item)) || stillFor(look, context, scene) < SWEPT_WITHIN;
   if (!isMoving || stops.some(({ code }) => KEEPS_UNMARKED.test(code))) return [];
   const staysAtPods = stops.some(({ affected }) => affected.some(isPod));
   const objects = content
     .filter(({ item, fate }) => fate === 'doomed' && item.type.kind !== 'Event' && (isPod(item) || !staysAtPods))
     .map(({ item }) => addressOf(item));
-  const until = { state: 'marked', forAtLeast: 0 } as const;
-  return objects.length > 0
-    ? [{ kind: 'wait', stage: 'mark', objects, until, action: 'Wait for Kubernetes to delete {}' }]
-    : [];
+  return untilMarked(objects);
 }
 
 function lastResort(context: Context, scene: Scene, causes: readonly Cause[]): Write[] {

@@ -2,7 +2,7 @@ import { NOTHING } from '../../controllers/catalogue/entry.ts';
 import { domainMatchesGroup, domainOf } from '../../controllers/names.ts';
 import { allGrants, allowsUpdate, isHeldBy, reaches } from '../../controllers/rights.ts';
 import { isNamespaceGoing, type Workload } from '../../controllers/workloads.ts';
-import { isCustomGroup, PODS } from '../../model/builtin-types.ts';
+import { isCustomGroup, isPod } from '../../model/builtin-types.ts';
 import type { Advice, Cause } from '../../model/cause.ts';
 import { kubectl, rerun } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
@@ -94,7 +94,7 @@ function waking(
     seen: object,
   });
   // A namespace marks the rest only once its pods are gone, and this controller may hold those.
-  const hasPods = scene.held.some((each) => sameType(each.item.type, PODS) && finalizersOf(each.item).length > 0);
+  const hasPods = scene.held.some((each) => isPod(each.item) && finalizersOf(each.item).length > 0);
   return {
     kind: 'detour',
     apply: {

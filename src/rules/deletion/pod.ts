@@ -1,12 +1,12 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { eventsSinceMarked } from '../../controllers/signs.ts';
-import { NODES, PODS } from '../../model/builtin-types.ts';
+import { NODES, isPod, PODS } from '../../model/builtin-types.ts';
 import type { Cause } from '../../model/cause.ts';
 import { kubectl } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
 import type { Look } from '../../model/look.ts';
 import { conditionOf, describeCondition, type KubeObject, type Stored } from '../../model/objects.ts';
-import { label, referenceTo, sameType, type Item } from '../../model/resource.ts';
+import { label, referenceTo, type Item } from '../../model/resource.ts';
 import type { Proposal } from '../../model/step.ts';
 import { duration, excerpt } from '../../model/words.ts';
 import type { Rule, Scene } from './scene.ts';
@@ -24,7 +24,7 @@ export const isFinished = ({ status }: Pod): boolean => status?.phase === 'Succe
 /** A deleted pod stays until its kubelet confirms that it has stopped. */
 export const pod: Rule = (look, context, scene) => {
   const stopping = scene.held.filter(
-    ({ item, fate }) => fate === 'marked' && sameType(item.type, PODS) && item.metadata.deletionGracePeriodSeconds,
+    ({ item, fate }) => fate === 'marked' && isPod(item) && item.metadata.deletionGracePeriodSeconds,
   );
   return look.each(stopping, ({ item }) => explain(look, context, scene, item));
 };

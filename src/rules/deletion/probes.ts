@@ -7,7 +7,7 @@ import { addressOf, objectPath, typeName, type Item } from '../../model/resource
 import { foldKey, type Write } from '../../model/step.ts';
 import { CRD_CLEANUP, dependentsOf } from './blockers.ts';
 import { hasOtherOwner } from './collector.ts';
-import { complaint, contentOf, isTarget, quietFor, ripeAt, type Scene } from './scene.ts';
+import { complaint, contentOf, isTarget, ripeAt, stillFor, type Scene } from './scene.ts';
 import { allHooks, hooksFor, type Operation } from './webhooks.ts';
 
 /** How many like requests are tried before the rest are taken to fare the same. */
@@ -140,9 +140,7 @@ function namespaceProbes(look: Look, context: Context, scene: Scene, touch: Prob
   const { namespace } = scene;
   if (!namespace || isDone({ op: 'finalize' }, namespace)) return [];
   // Admission may refuse us alone. An empty namespace that stays shows that it refuses the controller too.
-  const isOverdue =
-    contentOf(scene).length === 0 &&
-    Math.min(look.now - scene.since, quietFor(look, context, scene) ?? Infinity) > SYNCED_WITHIN;
+  const isOverdue = contentOf(scene).length === 0 && stillFor(look, context, scene) > SYNCED_WITHIN;
   const status: Probe = {
     ...touch,
     subresource: 'status',

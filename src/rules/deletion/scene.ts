@@ -165,3 +165,7 @@ export const isFailing = (scene: Scene): boolean =>
   ['NamespaceDeletionContentFailure', 'NamespaceDeletionDiscoveryFailure'].some(
     (type) => complaint(scene, type) !== undefined,
   );
+
+/** For how long the deletion may have stood still: its age, or less if this run has seen it move. */
+export const stillFor = (look: Look, context: Context, scene: Scene): number =>
+  Math.min(look.now - scene.since, quietFor(look, context, scene) ?? Infinity);

@@ -50,6 +50,14 @@ export function untilGone(stage: Stage, items: readonly Item[]): Wait {
   return { kind: 'wait', stage, objects: items.map(addressOf), until: { state: 'gone' }, action: 'Wait for {} to go' };
 }
 
+/** The wait for deletes that Kubernetes makes, if there are any. */
+export function untilMarked(objects: readonly Address[]): Wait[] {
+  const until = { state: 'marked', forAtLeast: 0 } as const;
+  return objects.length > 0
+    ? [{ kind: 'wait', stage: 'mark', objects, until, action: 'Wait for Kubernetes to delete {}' }]
+    : [];
+}
+
 export function nudge(context: Context, scene: Scene, address: Address, seen: KubeObject, stage: Stage): Write {
   return {
     kind: 'write',

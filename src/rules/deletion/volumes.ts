@@ -1,5 +1,5 @@
 import type { V1PersistentVolume } from '@kubernetes/client-node';
-import { CLAIMS, PODS, VOLUME_ATTACHMENTS, VOLUMES } from '../../model/builtin-types.ts';
+import { CLAIMS, isPod, VOLUME_ATTACHMENTS, VOLUMES } from '../../model/builtin-types.ts';
 import type { Notice } from '../../model/cause.ts';
 import { rerun } from '../../model/commands.ts';
 import type { Context } from '../../model/context.ts';
@@ -19,9 +19,7 @@ function volumesAtRisk(look: Look, scene: Scene, isKeeping: boolean): Volume[] |
   const uids = new Set(going.map(({ metadata }) => metadata.uid));
   // The garbage collector takes the claims below a departing object. A cluster-scoped one can own them anywhere.
   // A live pod in the way may be deleted too.
-  const pods = scene.held
-    .filter(({ item, fate }) => fate === 'live' && sameType(item.type, PODS))
-    .map(({ item }) => item);
+  const pods = scene.held.filter(({ item, fate }) => fate === 'live' && isPod(item)).map(({ item }) => item);
   const owners = (scene.of === 'object' ? [...going, ...pods] : []).filter(
     (item) => ![CLAIMS.kind, VOLUMES.kind].includes(item.type.kind) && !finalizersOf(item).includes('orphan'),
   );
