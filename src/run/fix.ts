@@ -40,8 +40,7 @@ export async function fix(
     if (error instanceof CommandError) ledger.failed(error);
     else if (!session.signal.aborted) throw error;
   }
-  const lost =
-    ending === 'interrupted' ? undefined : await unkeptVolumes(session, ledger.result(ending)).catch(() => undefined);
+  const lost = ending === 'interrupted' ? undefined : await unkeptVolumes(session, ledger.result(ending));
   if (lost) ledger.failed(lost);
   const result = ledger.result(ending);
   await session.journal.end(result.outcome === 'stuck' && ending !== 'blocked' ? ending : result.outcome);

@@ -1,6 +1,6 @@
 import { readLive } from '../execute/send.ts';
 import { isDone } from '../model/change.ts';
-import { CommandError } from '../model/failure.ts';
+import { CommandError, messageOf } from '../model/failure.ts';
 import { label } from '../model/resource.ts';
 import type { RunResult } from '../model/result.ts';
 import { listOf, uniqueBy } from '../model/words.ts';
@@ -19,16 +19,37 @@ export async function unkeptVolumes(
     retains.map(({ step }) => step).filter(({ address }) => !kept.has(address.uid)),
     ({ address }) => address.uid ?? '',
   );
-  const lost = await Promise.all(
+  const fates = await Promise.all(
     open.map(async ({ address, change }) => {
-      const live = await readLive(client, address);
-      const isLost = live.ok && (!live.value || (outcome === 'fixed' && !isDone(change, live.value)));
-      return isLost ? [label(address)] : [];
+      const live = await readLive(client, address).catch((error: unknown) => ({
+        ok: false as const,
+        failure: { message: messageOf(error) },
+      }));
+      return {
+        name: label(address),
+        isLost: live.ok && (!live.value || (outcome === 'fixed' && !isDone(change, live.value))),
+        doubt: !live.ok && outcome === 'fixed' ? live.failure.message : undefined,
+      };
     }),
   );
-  if (lost.flat().length === 0) return undefined;
+  const names = (some: typeof fates): string =>
+    listOf(
+      some.map(({ name }) => name),
+      10,
+    );
+  const lost = fates.filter(({ isLost }) => isLost);
+  const unread = fates.filter(({ doubt }) => doubt !== undefined);
+  const problems = [
+    ...(lost.length > 0 ? [`the deletion moved on before ${names(lost)} could be set to Retain`] : []),
+    ...(unread[0]
+      ? [`${names(unread)} may not be set to Retain, and could not be read: ${unread[0].doubt ?? ''}`]
+      : []),
+  ];
+  if (problems.length === 0) return undefined;
   return new CommandError(
-    `the deletion moved on before ${listOf(lost.flat(), 10)} could be set to Retain`,
-    'That data is destroyed, or about to be. Look for it in the storage system now.',
+    problems.join('; '),
+    lost.length > 0
+      ? 'That data is destroyed, or about to be. Look for it in the storage system now.'
+      : 'The deletion has moved on, so that data may be destroyed. Look at the volumes now.',
   );
 }

@@ -410,18 +410,41 @@ describe('this machine', () => {
   });
 });
 
-test.concurrent('a volume that goes before --keep-volumes reaches it is an error', async () => {
-  await addNamespace(cluster, 'outrun', ...boundClaim('outrun', 'data', 'Delete'));
-  await until('the claim is bound', async () => (await cluster.get('pv', 'outrun-data')).status.phase === 'Bound');
-  await cluster.patch(['-n', 'outrun', 'pvc', 'data'], [{ op: 'add', path: '/metadata/finalizers/-', value: HOLD }]);
-  await deleteNamespace(cluster, 'outrun');
-  const { user } = await through(async ({ isWrite, path }) => {
-    if (!isWrite || !path.includes('/persistentvolumes/')) return;
-    await cluster.patch(['-n', 'outrun', 'pvc', 'data'], { metadata: { finalizers: null } });
-    await cluster.kubectl('delete', 'pv', 'outrun-data', '--ignore-not-found');
+describe('a deletion that overtakes --keep-volumes', () => {
+  async function heldClaim(name: string) {
+    await addNamespace(cluster, name, ...boundClaim(name, 'data', 'Delete'));
+    await until('the claim is bound', async () => (await cluster.get('pv', `${name}-data`)).status.phase === 'Bound');
+    await cluster.patch(['-n', name, 'pvc', 'data'], [{ op: 'add', path: '/metadata/finalizers/-', value: HOLD }]);
+    await deleteNamespace(cluster, name);
+    return () => cluster.patch(['-n', name, 'pvc', 'data'], { metadata: { finalizers: null } });
+  }
+
+  test.concurrent('is an error if the volume has gone', async () => {
+    const release = await heldClaim('outrun');
+    const { user } = await through(async ({ isWrite, path }) => {
+      if (!isWrite || !path.includes('/persistentvolumes/')) return;
+      await release();
+      await cluster.kubectl('delete', 'pv', 'outrun-data', '--ignore-not-found');
+    });
+    expect(await user.run('ns outrun --yes --keep-volumes --stuck-after 0s')).toMatchObject({
+      code: 2,
+      all: expect.stringContaining('moved on before persistentvolume/outrun-data could be set to Retain'),
+    });
   });
-  expect(await user.run('ns outrun --yes --keep-volumes --stuck-after 0s')).toMatchObject({
-    code: 2,
-    all: expect.stringContaining('moved on before persistentvolume/outrun-data could be set to Retain'),
+
+  test.concurrent('is an error if the volume cannot be read', async () => {
+    const release = await heldClaim('unsure');
+    let hasMoved = false;
+    const { user } = await through(async ({ isWrite, path }) => {
+      if (!path.includes('/persistentvolumes/') || !(isWrite || hasMoved)) return;
+      if (!hasMoved) await release();
+      hasMoved = true;
+      await until('the namespace is gone', async () => !(await cluster.get('namespace', 'unsure')));
+      return status(503, 'storage is unavailable');
+    });
+    expect(await user.run('ns unsure --yes --keep-volumes --stuck-after 0s')).toMatchObject({
+      code: 2,
+      all: expect.stringMatching(/persistentvolume\/unsure-data .*could not be read.*storage is unavailable/),
+    });
   });
 });
