@@ -9,6 +9,7 @@ import {
   type Fact,
   type Form,
   type Query,
+  type Right,
   type Snapshot,
   type Unseen,
 } from './snapshot.ts';
@@ -138,6 +139,11 @@ export class Look {
 
   access(question: AccessQuestion): Fact<boolean> {
     return this.fact({ ask: 'access', question });
+  }
+
+  /** The server's reason for granting this run a right, which may be empty. The value is undefined for a no. */
+  whyAllowed(right: Right): Fact<string | undefined> {
+    return this.fact({ ask: 'own-access', right });
   }
 
   dryRun(request: Request): Fact<KubeObject> {

@@ -3,10 +3,18 @@ import type { Failure } from './failure.ts';
 
 export type Form = 'metadata' | 'whole';
 
+export interface Right {
+  readonly verb: string;
+  readonly group: string;
+  readonly resource: string;
+  readonly namespace?: string;
+  readonly name?: string;
+}
+
 export interface AccessQuestion {
   readonly user: string;
   readonly groups: readonly string[];
-  readonly resourceAttributes: { verb: string; group: string; resource: string; namespace?: string; name?: string };
+  readonly resourceAttributes: Right;
 }
 
 export type Query =
@@ -14,6 +22,7 @@ export type Query =
   | { readonly ask: 'version' }
   | { readonly ask: 'get' | 'list'; readonly path: string; readonly form: Form }
   | { readonly ask: 'access'; readonly question: AccessQuestion }
+  | { readonly ask: 'own-access'; readonly right: Right }
   | { readonly ask: 'dry-run'; readonly request: Request };
 
 export type Result<T> = { readonly ok: true; readonly value: T } | { readonly ok: false; readonly failure: Failure };
@@ -42,6 +51,8 @@ export function keyOf(query: Query): string {
       return `${query.ask} ${query.form} ${query.path}`;
     case 'access':
       return `access ${JSON.stringify(query.question)}`;
+    case 'own-access':
+      return `own-access ${JSON.stringify(query.right)}`;
     case 'dry-run':
       return `dry-run ${query.request.method} ${query.request.path} ${JSON.stringify(query.request.body)}`;
   }

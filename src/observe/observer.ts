@@ -3,7 +3,7 @@ import { discover } from '../kube/discovery.ts';
 import { getObject, listObjects } from '../kube/read.ts';
 import type { Request } from '../model/change.ts';
 import { Look } from '../model/look.ts';
-import { fieldAt, type KubeObject } from '../model/objects.ts';
+import { fieldAt, textAt, type KubeObject } from '../model/objects.ts';
 import { isSecretPath, maskSecret } from '../model/secrets.ts';
 import { keyOf, type Query, type Result, type Snapshot } from '../model/snapshot.ts';
 import { trimListed } from './trim.ts';
@@ -50,12 +50,27 @@ async function answer({ client, dryRun, signal }: Sources, query: Query): Promis
     case 'dry-run':
       return masked(query.request.path, await dryRun(query.request));
     case 'access': {
-      const body = { apiVersion: 'authorization.k8s.io/v1', kind: 'SubjectAccessReview', spec: query.question };
-      const path = '/apis/authorization.k8s.io/v1/subjectaccessreviews?dryRun=All';
-      const review = await client.call({ method: 'POST', path, body, repeatable: true }, signal);
-      return review.ok ? { ok: true, value: fieldAt(review.value, 'status', 'allowed') === true } : review;
+      const result = await review(client, 'SubjectAccessReview', query.question, signal);
+      return result.ok ? { ok: true, value: result.value !== undefined } : result;
     }
+    case 'own-access':
+      return review(client, 'SelfSubjectAccessReview', { resourceAttributes: query.right }, signal);
   }
+}
+
+/** The reason for a yes, or undefined for a no. */
+async function review(
+  client: Client,
+  kind: string,
+  spec: object,
+  signal: AbortSignal,
+): Promise<Result<string | undefined>> {
+  const apiVersion = 'authorization.k8s.io/v1';
+  const path = `/apis/${apiVersion}/${kind.toLowerCase()}s?dryRun=All`;
+  const reply = await client.call({ method: 'POST', path, body: { apiVersion, kind, spec }, repeatable: true }, signal);
+  if (!reply.ok) return reply;
+  const isAllowed = fieldAt(reply.value, 'status', 'allowed') === true;
+  return { ok: true, value: isAllowed ? (textAt(reply.value, 'status', 'reason') ?? '') : undefined };
 }
 
 function masked(path: string, result: Result<KubeObject>): Result<KubeObject> {

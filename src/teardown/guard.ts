@@ -16,6 +16,8 @@ export interface Guard {
   readonly isCascade?: boolean;
   /** Whether --include-foreign lifts it. */
   readonly isLiftable: boolean;
+  /** The way past a guard that no flag lifts. */
+  readonly advice?: string;
 }
 
 export const keptBy = (guards: readonly Guard[]): Item[] =>

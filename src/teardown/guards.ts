@@ -34,8 +34,7 @@ export function fixedGuards(look: Look, members: readonly Item[], marked: Readon
 }
 
 /** What others depend on. What could not be listed counts as somebody's. */
-export function foreignGuards(look: Look, members: readonly Item[], family: Family): Guard[] {
-  const unmarked = members.filter((item) => !isMarked(item));
+export function foreignGuards(look: Look, unmarked: readonly Item[], family: Family): Guard[] {
   return look
     .all(
       () => containerGuards(look, unmarked, family),

@@ -11,7 +11,7 @@ import { isDefault } from '../rules/deletion/inventory.ts';
 import { ownersOf } from '../rules/deletion/owners.ts';
 import { contentOf, isContainer } from './containers.ts';
 import { controllersOf, isHeld } from './controllers.ts';
-import { isKind } from './family.ts';
+import { isKind, uidsOf } from './family.ts';
 import { keptBy, type Guard } from './guard.ts';
 import type { Scope } from './scope.ts';
 
@@ -28,7 +28,8 @@ const reason = ({ kept, why, foreign }: Guard): string =>
 
 export function keptNotices(context: Context, { guards }: Scope): Notice[] {
   const words = context.words ?? [];
-  const liftable = guards.filter(({ isLiftable }) => isLiftable);
+  const fixed = uidsOf(keptBy(guards.filter(({ isLiftable }) => !isLiftable)));
+  const liftable = guards.filter(({ kept }) => kept.some(({ metadata }) => !fixed.has(metadata.uid)));
   const what = liftable.length > 1 ? 'all that is kept for objects outside the set' : 'it all the same';
   const advice = {
     text: `To delete ${what}${words.includes('-') ? ', pipe the same manifests to' : ''}`,
@@ -45,7 +46,7 @@ export function keptNotices(context: Context, { guards }: Scope): Notice[] {
       code: 'kept',
       summary: `Keeping ${names(kept)}: ${reason(guard)}.${support.length > 0 ? ` That also keeps ${names(support, 12)}.` : ''}`,
       affected: [...kept, ...support, ...foreign].map(referenceTo),
-      advice: guard === liftable.at(-1) ? [advice] : [],
+      advice: guard === liftable.at(-1) ? [advice] : guard.advice ? [{ text: guard.advice }] : [],
     };
   });
 }

@@ -10,6 +10,7 @@ import { earlierGenerations } from './generations.ts';
 import { keptBy, type Guard } from './guard.ts';
 import { fixedGuards, foreignGuards, isToBeKept } from './guards.ts';
 import { findMembers, type Members } from './members.ts';
+import { ownRightsGuards } from './own-rights.ts';
 import { lateFollowers, ownedBy } from './owned.ts';
 import { volumesToReclaim } from './volumes.ts';
 
@@ -72,7 +73,13 @@ export function scopeOf(look: Look, selection: ManifestSelection, memory: Memory
     const adopted = selection.includeForeign ? carriedOff(look, own, familyOf(own), keptBy(guards), isNew) : [];
     const all = [...own, ...adopted];
     const family = familyOf(all);
-    const found = foreignGuards(look, all, family);
+    const unmarked = all.filter((item) => !isMarked(item));
+    const found = look
+      .all(
+        () => foreignGuards(look, unmarked, family),
+        () => ownRightsGuards(look, unmarked, members.named),
+      )
+      .flat();
     const binding = found.filter(({ isLiftable }) => !isLiftable || !selection.includeForeign);
     guards.push(...binding);
     named = without(named, keptBy(binding));

@@ -44,6 +44,8 @@ export interface World {
   failing?: Record<string, { code: number; message: string }>;
   /** Service accounts, as namespace:name, that a SubjectAccessReview allows. */
   allowed?: string[];
+  /** The server's reason for granting the run itself any right. */
+  grant?: string;
   now?: number;
   failedGroups?: object[];
   /** How a dry run fails, if it does. */
@@ -54,7 +56,7 @@ export interface World {
 
 /** Runs a rule as the observer would, with a table of objects for its facts. */
 export function evaluate<T>(
-  { objects: plain, failing = {}, allowed = [], now = NOW, asked, failedGroups = [], refuse }: World,
+  { objects: plain, failing = {}, allowed = [], grant = '', now = NOW, asked, failedGroups = [], refuse }: World,
   rule: (look: Look) => T,
 ): T {
   const objects = plain.map(stored);
@@ -85,6 +87,7 @@ export function evaluate<T>(
     if (query.ask === 'version') return { ok: true, value: { gitVersion: 'v1.34.3' } };
     if (query.ask === 'access')
       return { ok: true, value: allowed.some((account) => query.question.user === `system:serviceaccount:${account}`) };
+    if (query.ask === 'own-access') return { ok: true, value: grant };
     if (query.ask === 'dry-run') return dryRun(query.request);
     const [path, selector] = query.path.split('?fieldSelector=');
     const [, group = '', namespace, plural, name] =
