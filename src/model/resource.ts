@@ -36,6 +36,10 @@ export const apiVersionOf = ({ group, version }: Pick<ResourceType, 'group' | 'v
 /** The type as kubectl spells it in full, such as `deployments.apps`. */
 export const typeName = ({ group, plural }: ResourceType): string => (group ? `${plural}.${group}` : plural);
 
+/** The same for all objects that one list returns, whatever version they were read through. */
+export const collectionKey = ({ type, namespace }: Pick<Address, 'type' | 'namespace'>): string =>
+  `${typeName(type)} ${namespace ?? ''}`;
+
 export const sameType = (a: ResourceType, b: ResourceType): boolean => a.plural === b.plural && a.group === b.group;
 
 export const itemOf = (type: ResourceType, { metadata }: KubeObject): Item => ({ type, metadata });

@@ -1,7 +1,8 @@
 import { readLive } from '../execute/send.ts';
+import type { Client } from '../kube/client.ts';
 import { isDone } from '../model/change.ts';
 import { CommandError, messageOf } from '../model/failure.ts';
-import { label } from '../model/resource.ts';
+import { label, type Address } from '../model/resource.ts';
 import type { RunResult } from '../model/result.ts';
 import { listOf, uniqueBy } from '../model/words.ts';
 import type { Session } from './session.ts';
@@ -19,32 +20,19 @@ export async function unkeptVolumes(
     retains.map(({ step }) => step).filter(({ address }) => !kept.has(address.uid)),
     ({ address }) => address.uid ?? '',
   );
-  const fates = await Promise.all(
-    open.map(async ({ address, change }) => {
-      const live = await readLive(client, address).catch((error: unknown) => ({
-        ok: false as const,
-        failure: { message: messageOf(error) },
-      }));
-      return {
-        name: label(address),
-        isLost: live.ok && (!live.value || (outcome === 'fixed' && !isDone(change, live.value))),
-        doubt: !live.ok && outcome === 'fixed' ? live.failure.message : undefined,
-      };
-    }),
+  const reads = await Promise.all(
+    open.map(async ({ address, change }) => ({ name: label(address), change, live: await tryToRead(client, address) })),
   );
-  const names = (some: typeof fates): string =>
-    listOf(
-      some.map(({ name }) => name),
-      10,
-    );
-  const lost = fates.filter(({ isLost }) => isLost);
-  const unread = fates.filter(({ doubt }) => doubt !== undefined);
+  const isGone = outcome === 'fixed';
+  const lost = reads.flatMap(({ name, change, live }) =>
+    live.ok && (!live.value || (isGone && !isDone(change, live.value))) ? [name] : [],
+  );
+  const unread = new Map(reads.flatMap(({ name, live }) => (isGone && !live.ok ? [[name, live.failure.message]] : [])));
+  const [why] = unread.values();
   const problems = [
-    ...(lost.length > 0 ? [`the deletion moved on before ${names(lost)} could be set to Retain`] : []),
-    ...(unread[0]
-      ? [`${names(unread)} may not be set to Retain, and could not be read: ${unread[0].doubt ?? ''}`]
-      : []),
-  ];
+    lost.length > 0 && `the deletion moved on before ${listOf(lost, 10)} could be set to Retain`,
+    why !== undefined && `${listOf([...unread.keys()], 10)} may not be set to Retain, and could not be read: ${why}`,
+  ].filter(Boolean);
   if (problems.length === 0) return undefined;
   return new CommandError(
     problems.join('; '),
@@ -53,3 +41,7 @@ export async function unkeptVolumes(
       : 'The deletion has moved on, so that data may be destroyed. Look at the volumes now.',
   );
 }
+
+/** Whatever goes wrong with this last read must not hide what the run has done. */
+const tryToRead = (client: Client, address: Address): ReturnType<typeof readLive> =>
+  readLive(client, address).catch((error: unknown) => ({ ok: false, failure: { code: 0, message: messageOf(error) } }));

@@ -3,7 +3,7 @@ import type { Manifest, ManifestSelection } from '../model/context.ts';
 import { preferredTypes } from '../model/discovery.ts';
 import { CommandError } from '../model/failure.ts';
 import type { Look } from '../model/look.ts';
-import { groupOf, label, placeOf, placeOfItem, typeName, type Address, type Item } from '../model/resource.ts';
+import { collectionKey, groupOf, label, placeOf, placeOfItem, type Address, type Item } from '../model/resource.ts';
 import { uniqueBy } from '../model/words.ts';
 import { listType, readObject, type Crd } from '../rules/deletion/inventory.ts';
 
@@ -72,7 +72,7 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
     (each) => requireNoneStored(look, each),
   );
   const named = uniqueBy(all, placeOfItem);
-  const collections = Map.groupBy(named, ({ type, namespace }) => `${typeName(type)} ${namespace ?? ''}`);
+  const collections = Map.groupBy(named, collectionKey);
   return {
     named,
     defaulted,

@@ -28,6 +28,7 @@ const reason = ({ kept, why, foreign }: Guard): string =>
 
 export function keptNotices(context: Context, { guards }: Scope): Notice[] {
   const words = context.words ?? [];
+  // The flag is offered only where it would delete something that no other guard holds on to.
   const fixed = uidsOf(keptBy(guards.filter(({ isLiftable }) => !isLiftable)));
   const liftable = guards.filter(({ kept }) => kept.some(({ metadata }) => !fixed.has(metadata.uid)));
   const what = liftable.length > 1 ? 'all that is kept for objects outside the set' : 'it all the same';

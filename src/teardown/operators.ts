@@ -15,7 +15,7 @@ import { storedTypes } from '../model/discovery.ts';
 import { covers } from '../model/labels.ts';
 import type { Look } from '../model/look.ts';
 import { fieldAt, type Stored } from '../model/objects.ts';
-import { addressOf, typeName, type Item, type ResourceType } from '../model/resource.ts';
+import { addressOf, collectionKey, type Item, type ResourceType } from '../model/resource.ts';
 import { unique } from '../model/words.ts';
 import { combine, listType, type Inventory } from '../rules/deletion/inventory.ts';
 import { byKindAndName, controllersOf, installersOf, isHeld } from './controllers.ts';
@@ -62,7 +62,7 @@ export function operatorsAmong(look: Look, members: readonly Item[]): Operator[]
 function readWorkload(look: Look, item: Item): Workload | undefined {
   const { type, metadata } = item;
   const listed = look.once(
-    `whole ${typeName(type)} ${metadata.namespace ?? ''}`,
+    `whole ${collectionKey({ type, namespace: metadata.namespace })}`,
     () => new Map(look.glance(type, { namespace: metadata.namespace }).map((each) => [each.metadata.uid, each])),
   );
   const object = listed.get(metadata.uid) ?? look.peek(addressOf(item));

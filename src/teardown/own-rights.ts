@@ -6,7 +6,7 @@ import {
   SERVICE_ACCOUNTS,
 } from '../model/builtin-types.ts';
 import type { Look } from '../model/look.ts';
-import { itemOf, label, placeOfItem, typeName, type Address, type Item } from '../model/resource.ts';
+import { collectionKey, itemOf, label, placeOfItem, type Address, type Item } from '../model/resource.ts';
 import { listOf, unique, uniqueBy } from '../model/words.ts';
 import { carriersOf, type Guard } from './guard.ts';
 
@@ -32,7 +32,7 @@ function sourcesIn(reason: string): Address[] {
 
 /** What lets this run see and delete the set. All that the manifests name counts, since each look lists it again. */
 function sourcesOfRights(look: Look, named: readonly Address[]): Address[] {
-  const collections = uniqueBy(named, ({ type, namespace }) => `${typeName(type)} ${namespace ?? ''}`);
+  const collections = uniqueBy(named, collectionKey);
   const reasons = look.each(VERBS, (verb) => {
     const everywhere = look.whyAllowed({ verb, group: '*', resource: '*' });
     if (!everywhere.ok || everywhere.value !== undefined) return [everywhere];

@@ -1,7 +1,7 @@
 import type { ManifestSelection } from '../model/context.ts';
 import type { Look } from '../model/look.ts';
 import { isMarked } from '../model/objects.ts';
-import { addressOf, placeOfItem, typeName, type Address, type Item } from '../model/resource.ts';
+import { addressOf, collectionKey, placeOfItem, type Address, type Item } from '../model/resource.ts';
 import { uniqueBy } from '../model/words.ts';
 import { isDefault, listType } from '../rules/deletion/inventory.ts';
 import { contentOf, isContainer, ownedContainers } from './containers.ts';
@@ -109,7 +109,7 @@ export function scopeOf(look: Look, selection: ManifestSelection, memory: Memory
 
 function atPlaces(look: Look, addresses: readonly Address[]): Item[] {
   const places = new Set(addresses.map(placeOfItem));
-  const collections = uniqueBy(addresses, ({ type, namespace }) => `${typeName(type)} ${namespace ?? ''}`);
+  const collections = uniqueBy(addresses, collectionKey);
   return look
     .each(collections, ({ type, namespace }) => listType(look, type, namespace).items)
     .flat()

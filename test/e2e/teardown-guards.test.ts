@@ -16,11 +16,9 @@ import {
 import { until } from '../harness/processes.ts';
 import { addCrd, addNamespace } from '../harness/scenes.ts';
 import { useCluster } from '../harness/suite.ts';
-import { User } from '../harness/user.ts';
+import { bundle, User } from '../harness/user.ts';
 
 const cluster = useCluster();
-
-const bundle = (...items: object[]) => ({ input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) });
 
 async function ownedBy(...args: string[]) {
   const { apiVersion, kind, metadata } = await cluster.get(...args);

@@ -4,18 +4,14 @@ import { account, binding, clusterRole, configMap, deployment, namespace, object
 import { until } from '../harness/processes.ts';
 import { addNamespace } from '../harness/scenes.ts';
 import { useCluster } from '../harness/suite.ts';
-import { User } from '../harness/user.ts';
+import { bundle, User } from '../harness/user.ts';
 
 const cluster = useCluster();
-
-const bundle = (...items: object[]) => ({ input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) });
-
-const everything = (name: string) => clusterRole(name, ['*'], ['*'], ['*']);
 
 /** The flag that logs in as a service account, once that may delete ConfigMaps at home. */
 async function loginOf(home: string, name: string) {
   const asked = ['auth', 'can-i', 'delete', 'configmaps', '-n', home, `--as=system:serviceaccount:${home}:${name}`];
-  await until('the binding counts', () => cluster.kubectl(...asked).then(Boolean, () => false));
+  await until('the binding counts', () => cluster.kubectl(...asked));
   return `--token=${(await cluster.kubectl('create', 'token', name, '-n', home)).trim()}`;
 }
 
@@ -30,7 +26,11 @@ const keptIn = ({ notices }: any) =>
 
 test.concurrent('the account, binding and role of the run stay, and an administrator can finish', async () => {
   const inside = [account('ci', 'deployer'), account('ci', 'web'), configMap('ci', 'web'), deployment('ci', 'web', 0)];
-  const rights = [everything('ci'), binding('ci', 'ci', 'ci:deployer'), binding('ci-web', 'view', 'ci:web')];
+  const rights = [
+    clusterRole('ci', ['*'], ['*'], ['*']),
+    binding('ci', 'ci', 'ci:deployer'),
+    binding('ci-web', 'view', 'ci:web'),
+  ];
   await addNamespace(cluster, 'ci', ...inside, ...rights);
   const set = bundle(namespace('ci'), ...inside, ...rights);
   const user = new User(cluster);

@@ -6,6 +6,9 @@ import { schemaProblems } from './report-schema.ts';
 export const ROOT = path.resolve(import.meta.dirname, '../..');
 export const BINARY = path.join(ROOT, 'build', 'kubectl-unstick');
 
+/** These objects as manifests on stdin. */
+export const bundle = (...items: object[]) => ({ input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items }) });
+
 /** Somebody with a kubeconfig, a home folder and the plugin. Their PATH has no Node. */
 export class User {
   readonly cluster: Cluster;

@@ -6,6 +6,7 @@ import type { Look } from '../../model/look.ts';
 import { fieldAt, type Stored } from '../../model/objects.ts';
 import {
   apiVersionOf,
+  collectionKey,
   itemOf,
   sameType,
   typeName,
@@ -75,7 +76,7 @@ export function readObject(look: Look, address: Address): Inventory {
 }
 
 export function listType(look: Look, type: ResourceType, namespace?: string): Inventory {
-  return look.once(`items ${typeName(type)} ${namespace ?? ''}`, () => {
+  return look.once(`items ${collectionKey({ type, namespace })}`, () => {
     const inventory = readThrough(look, type, (via) => {
       const fact = look.list(via, { namespace, form: 'metadata', optional: true });
       if (fact.ok) return { ...fact, value: fact.value.map((object) => itemOf(via, object)) };
