@@ -13,7 +13,8 @@ import {
   version,
   webhook,
 } from '../harness/objects.ts';
-import { freePorts, start, until } from '../harness/processes.ts';
+import { reservePort } from '../harness/ports.ts';
+import { start, until } from '../harness/processes.ts';
 import { addCrd, addNamespace, deleteNamespace, remove, storedUnder, untilRefused } from '../harness/scenes.ts';
 import { since, useCluster } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
@@ -69,7 +70,7 @@ test.concurrent('a dead webhook is bypassed for the namespace alone, and left as
 test.concurrent(
   'dead webhooks that hide each other are all found, and one without a backend gets its removal printed',
   async () => {
-    const [port] = await freePorts(1);
+    const port = await reservePort();
     await behindWebhook(
       'stack',
       webhook('stack-a', MISSING, 'configmaps', ['stack'], { kind: 'Mutating' }),

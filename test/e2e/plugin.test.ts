@@ -4,7 +4,8 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import { COMMANDS } from '../../src/cli/commands/index.ts';
 import { MINOR } from '../harness/binaries.ts';
 import { clusterRole, configMap, HOLD, pod, SECRET_VALUE } from '../harness/objects.ts';
-import { freePorts, must } from '../harness/processes.ts';
+import { reservePort } from '../harness/ports.ts';
+import { must } from '../harness/processes.ts';
 import { addNamespace, jamRookCeph, remove, stuckNamespace } from '../harness/scenes.ts';
 import { useCluster } from '../harness/suite.ts';
 import { terminal } from '../harness/tmux.ts';
@@ -87,7 +88,7 @@ beforeAll(async () => {
   });
 
   test('commands complete with no cluster, and through a link to the binary', async () => {
-    const away = cluster.config(user.name, `https://127.0.0.1:${(await freePorts(1))[0]}`);
+    const away = cluster.config(user.name, `https://127.0.0.1:${await reservePort()}`);
     mkdirSync(cluster.path('link'));
     symlinkSync(BINARY, cluster.path('link/kubectl_complete-unstick'));
     const KUBECONFIG = cluster.write('away', JSON.stringify(away));

@@ -6,7 +6,8 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { controlPlaneFolder } from './binaries.ts';
 import { issue, type Pair } from './certificates.ts';
-import { freePorts, must, until, type RunOptions } from './processes.ts';
+import { reservePort } from './ports.ts';
+import { must, until, type RunOptions } from './processes.ts';
 
 /** Each test gets an administrator of its own, so that the audit log can tell its writes from its neighbours'. */
 const ADMINS = 200;
@@ -35,7 +36,7 @@ export class Cluster {
     this.folder = mkdtempSync(path.join(tmpdir(), 'unstick-'));
     process.on('exit', this.killAll);
     if (isolated) await this.isolate();
-    const [port, etcdPort, peerPort] = await freePorts(3);
+    const [port, etcdPort, peerPort] = [await reservePort(), await reservePort(), await reservePort()];
     this.server = `https://127.0.0.1:${port}`;
     this.authority = issue('test authority');
     this.serving = issue('api server', this.authority);

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { base64, issue, type Pair } from '../../harness/certificates.ts';
 import { Cluster } from '../../harness/cluster.ts';
 import { arrivals, type Setup } from '../../harness/differential.ts';
-import { freePorts } from '../../harness/processes.ts';
+import { reservePort } from '../../harness/ports.ts';
 import { PROXY_LOGIN, Routes, type RouteName } from '../../harness/routes.ts';
 
 /** One API server, the ways to it, and kubeconfigs for them. */
@@ -24,7 +24,7 @@ export class World {
     await this.routes.start();
     this.holder = issue('holder', this.cluster.authority, 'system:masters');
     this.stranger = issue('stranger', issue('another authority'));
-    this.closed = `127.0.0.1:${(await freePorts(1))[0]}`;
+    this.closed = `127.0.0.1:${await reservePort()}`;
   }
 
   url = (route: RouteName, host = '127.0.0.1', scheme = 'https') => `${scheme}://${host}:${this.routes.ports[route]}`;
