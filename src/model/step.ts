@@ -40,6 +40,8 @@ export interface Write {
   readonly seen?: KubeObject;
   /** Server time before which the write would be hasty. */
   readonly notBefore?: number;
+  /** That time is the end of a grace period, or a node's next report, and has nothing to do with --stuck-after. */
+  readonly awaitsKubelet?: boolean;
   /** Objects that this write strands, which are saved first. */
   readonly strands?: readonly Address[];
   /** For deleting a namespace that we made: the UIDs that it may hold. Anything else stops the delete. */

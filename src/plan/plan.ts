@@ -136,13 +136,12 @@ function ripening(
 ): Wait[] {
   const opening = (actions: readonly Action[]): Write[] =>
     actions.flatMap((each) => [...openingWrites([each]), ...(each.kind === 'detour' ? opening(each.inner) : [])]);
-  const at = opening(draft).reduce((latest, { notBefore = 0 }) => Math.max(latest, notBefore), 0);
+  const writes = opening(draft);
+  const at = writes.reduce((latest, { notBefore = 0 }) => Math.max(latest, notBefore), 0);
   if (at <= now) return [];
-  // Only a grace period, or a node's next report, outlasts --stuck-after.
-  const why =
-    at - now > stuckAfter + 1000
-      ? 'to give the kubelet its time'
-      : `in case it is only slow (--stuck-after ${duration(stuckAfter)})`;
+  const why = writes.some(({ notBefore, awaitsKubelet }) => awaitsKubelet && notBefore === at)
+    ? 'to give the kubelet its time'
+    : `in case it is only slow (--stuck-after ${duration(stuckAfter)})`;
   const action = `Wait ${duration(Math.max(at - now, 1000))}, ${why}`;
   return [
     {

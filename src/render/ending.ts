@@ -14,6 +14,13 @@ const WHY_STUCK: Partial<Record<Ending, string>> = {
   'no-progress': 'The plan made no difference, so it is not tried again.',
 };
 
+function whyStuck({ ending, steps }: RunResult): string {
+  if (ending === 'nobody-to-ask' && steps.every(({ step }) => step.kind === 'wait'))
+    return 'So far the plan only waits. To wait, and to agree to any fix that comes due, add --yes.';
+  const hasWaited = steps.some(({ step, sent }) => step.kind === 'wait' && sent && sent.status !== 'done');
+  return WHY_STUCK[ending] ?? (hasWaited && ending === 'blocked' ? 'Waiting has not helped: see "Next" above.' : '');
+}
+
 /** How a fix ended. `told` holds the keys of the causes, and the summaries of the notices, that are on the screen already. */
 export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<string>): void {
   const { finished, traces, ending, steps, run, error } = result;
@@ -33,15 +40,9 @@ export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<str
     const state = ending === 'interrupted' || error ? 'Not finished' : 'Still stuck';
     const untouched =
       !run && !steps.some(({ step, sent }) => step.kind === 'write' && sent && sent.status !== 'skipped');
-    const hasWaited = steps.some(({ step, sent }) => step.kind === 'wait' && sent && sent.status !== 'done');
     const restored = !error && ending === 'interrupted' && !untouched ? 'No temporary change is left in place.' : '';
     page.say(
-      [
-        `${state}: ${listOf(unique(names))}.`,
-        WHY_STUCK[ending] ?? (hasWaited && ending === 'blocked' ? 'Waiting has not helped: see "Next" above.' : ''),
-        restored,
-        untouched ? 'Nothing was changed.' : '',
-      ]
+      [`${state}: ${listOf(unique(names))}.`, whyStuck(result), restored, untouched ? 'Nothing was changed.' : '']
         .filter(Boolean)
         .join(' '),
       `${paint.red('✗')} `,

@@ -336,6 +336,23 @@ describe('walking to the real blocker', () => {
     expect(user.writes()).toEqual([]);
   });
 
+  test.concurrent('a pod that stops early does not keep its finalizer for the rest of its grace period', async () => {
+    await deadNode('early');
+    await addNamespace(
+      cluster,
+      'early',
+      pod('early', 'p', { nodeName: 'early', terminationGracePeriodSeconds: 3600 }, [HOLD]),
+    );
+    await remove(cluster, '-n', 'early', 'pod', 'p');
+    const user = new User(cluster);
+    const running = user.start('pods p -n early --yes --stuck-after 0s --timeout 2m');
+    await until('the plan is shown', () => running.output().includes('to give the kubelet its time'));
+    expect(user.writes()).toEqual([]);
+    // What a kubelet sends once the containers have stopped.
+    await remove(cluster, '-n', 'early', 'pod', 'p', '--grace-period=0', '--force');
+    expect([(await running.finished).code, user.writes()]).toEqual([0, ['patch pods early/p']]);
+  });
+
   test.concurrent('a large namespace that is only slow is waited for', async () => {
     await addNamespace(
       cluster,

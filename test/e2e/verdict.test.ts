@@ -35,6 +35,10 @@ test.concurrent('a user bound to the API group is a sign of a controller out of 
 test.concurrent('such a controller is given --stuck-after to finish in', async () => {
   const target = await widget('patient', binding('patient', 'patient', 'laptop'));
   const user = new User(cluster);
+  expect(await user.run(`${target} --stuck-after 1h`)).toMatchObject({
+    code: 1,
+    all: expect.stringMatching(/So far the plan only waits\. .* add --yes\. Nothing was changed/),
+  });
   const running = user.start(`${target} --yes --stuck-after 1h`);
   await until('the wait', () => running.output().includes('Give its controller time'));
   await cluster.kubectl('patch', ...target.split(' '), '--type=merge', '-p', '{"metadata":{"finalizers":null}}');

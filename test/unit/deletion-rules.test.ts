@@ -186,6 +186,7 @@ test.each<[string, any[], string[], string[], string[], any?]>([
 
 test.each([
   ['a grace period', [team(), stopping(-10)], 0, 'Wait 10s, to give the kubelet its time'],
+  ['the last of a grace period', [team(), stopping(-10)], 30_000, 'Wait 10s, to give the kubelet its time'],
   ['--stuck-after', [team(), marked(held, 20)], 30_000, 'Wait 10s, in case it is only slow (--stuck-after 30s)'],
 ])('a wait for %s says so', (_, objects, stuckAfter, line) => {
   const given = context({ force: true, stuckAfter });

@@ -9,7 +9,7 @@ import { conditionOf, describeCondition, type KubeObject, type Stored } from '..
 import { label, referenceTo, type Item } from '../../model/resource.ts';
 import type { Proposal } from '../../model/step.ts';
 import { duration, excerpt } from '../../model/words.ts';
-import type { Rule, Scene } from './scene.ts';
+import { ripeAt, type Rule, type Scene } from './scene.ts';
 import { deletion, untilGone } from './steps.ts';
 
 type Pod = Stored<V1Pod>;
@@ -49,7 +49,8 @@ function explain(look: Look, context: Context, scene: Scene, item: Item): Cause 
       ...deletion(context, scene, item, 'forced', warning),
       change: { op: 'delete', immediately: true },
       action: 'Force-delete {}',
-      notBefore: Math.max(deadline, scene.since + context.options.stuckAfter),
+      notBefore: Math.max(deadline, ripeAt(scene, context)),
+      awaitsKubelet: deadline > ripeAt(scene, context),
     },
   ];
   const twoWriters =

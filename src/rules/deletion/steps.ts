@@ -29,6 +29,7 @@ export function removal(
     consequence,
     seen: namespace ?? { metadata: item.metadata },
     notBefore: stuckAt(item, context.options.stuckAfter),
+    awaitsKubelet: (item.metadata.deletionGracePeriodSeconds ?? 0) * 1000 > context.options.stuckAfter,
   };
 }
 

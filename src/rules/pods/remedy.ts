@@ -83,6 +83,7 @@ export function treat(ward: Ward, { patient, workload, diagnosis }: Case, isChos
         : 'Any container that runs in them is stopped, and their logs and emptyDir volumes are lost.',
     seen: { metadata: pod.metadata },
     notBefore,
+    awaitsKubelet: true,
   };
   return { stance: 'fix', write };
 }
