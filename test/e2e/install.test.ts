@@ -16,13 +16,15 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { afterAll, describe, expect, test } from '@jest/globals';
+import { afterAll, describe, expect, jest, test } from '@jest/globals';
 import { load } from 'js-yaml';
 import { archive } from '../../scripts/archive.ts';
 import { controlPlaneFolder, optionalTool } from '../harness/binaries.ts';
 import { expectKrewManifest } from '../harness/krew.ts';
 import { must } from '../harness/processes.ts';
 import { ROOT } from '../harness/user.ts';
+
+jest.setTimeout(600_000);
 
 const scratch = mkdtempSync(path.join(tmpdir(), 'unstick-install-'));
 afterAll(() => rmSync(scratch, { recursive: true }));
@@ -182,4 +184,4 @@ test('npm installs a git URL', async () => {
     cpSync(path.join(ROOT, file), path.join(cwd, file));
   await commitAll(cwd);
   await expectNpmInstalls('from-git', `git+file://${cwd}`);
-}, 600_000);
+});

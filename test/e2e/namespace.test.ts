@@ -259,13 +259,14 @@ describe('one namespace', () => {
 
   test.concurrent('with spec.finalizers emptied, its content is cleared before its last finalizer', async () => {
     await cluster.create(namespace('abandoned', [HOLD], { spec: {} }), configMap('abandoned', 'plain'));
-    await remove(cluster, 'namespace', 'abandoned');
+    // Emptied first, so that the namespace controller never gets a turn at the content.
     const live = await cluster.get('namespace', 'abandoned');
     await cluster.raw('replace', '/api/v1/namespaces/abandoned/finalize', {
       ...live,
       metadata: { ...live.metadata, resourceVersion: undefined },
       spec: {},
     });
+    await remove(cluster, 'namespace', 'abandoned');
     const user = new User(cluster);
     const { code, codes } = await user.json('ns abandoned --yes');
     expect([code, codes.includes('namespace-abandoned'), user.writes().at(-1)]).toEqual([

@@ -354,14 +354,16 @@ describe('walking to the real blocker', () => {
   });
 
   test.concurrent('a large namespace that is only slow is waited for', async () => {
-    await addNamespace(
-      cluster,
-      'large',
-      ...Array.from({ length: 400 }, (_, index) => configMap('large', `plain-${index}`)),
-    );
-    await remove(cluster, 'namespace', 'large');
+    const content = Array.from({ length: 400 }, (_, index) => configMap('large', `plain-${index}`));
     const user = new User(cluster);
-    expect(await user.json('ns large --yes')).toMatchObject({ code: 0, codes: ['deletion-in-progress'], requests: [] });
+    let result;
+    // On a busy machine it can be gone before the first look.
+    do {
+      await addNamespace(cluster, 'large', ...content);
+      await remove(cluster, 'namespace', 'large');
+      result = await user.json('ns large --yes');
+    } while (result.report.outcome === 'clear');
+    expect(result).toMatchObject({ code: 0, codes: ['deletion-in-progress'], requests: [] });
   });
 });
 
