@@ -1,61 +1,104 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
+import { CODES } from './src/findings/codes.ts';
 
-const PURE = ['model', 'rules', 'controllers', 'teardown', 'plan', 'render'];
+/** The folders under src/, from the bottom up. Each may import only the folders before it. */
+const FOLDERS = [
+  'text',
+  'k8s',
+  'catalogue',
+  'snapshot',
+  'steps',
+  'findings',
+  'impact',
+  'controllers',
+  'graph',
+  'plan',
+  'admission',
+  'engine',
+  'workloads',
+  'analyzers',
+  'targets',
+  'teardown',
+  'render',
+  'kube',
+  'journal',
+  'manifests',
+  'execute',
+  'run',
+];
 
-/** For each folder under src/: the other folders that it may import, and the Node modules. */
-const LAYERS = {
-  model: { folders: [], node: [] },
-  controllers: { folders: ['model'], node: [] },
-  plan: { folders: ['model', 'controllers'], node: [] },
-  rules: { folders: ['model', 'controllers', 'plan'], node: [] },
-  teardown: { folders: ['model', 'controllers', 'plan', 'rules'], node: [] },
-  render: { folders: ['model'], node: [] },
-  kube: {
-    folders: ['model'],
-    node: [
-      'child_process',
-      'crypto',
-      'events',
-      'fs',
-      'http',
-      'http2',
-      'https',
-      'net',
-      'os',
-      'path',
-      'stream',
-      'timers/promises',
-      'tls',
-      'zlib',
-    ],
-  },
-  observe: { folders: ['model', 'kube'], node: [] },
-  journal: { folders: ['model'], node: ['fs', 'fs/promises', 'os', 'path'] },
-  manifests: { folders: ['model'], node: ['child_process', 'fs', 'path'] },
-  execute: { folders: ['model', 'kube', 'journal'], node: ['timers/promises'] },
-  run: { folders: [...PURE, 'kube', 'observe', 'journal', 'execute'], node: ['timers/promises', 'util'] },
+/** The folders that may touch the outside, each with the Node modules that it may import. All others are pure. */
+const OUTSIDE = {
+  kube: [
+    'child_process',
+    'crypto',
+    'events',
+    'fs',
+    'https',
+    'net',
+    'os',
+    'path',
+    'stream',
+    'stream/consumers',
+    'timers/promises',
+    'tls',
+    'util',
+    'zlib',
+  ],
+  journal: ['fs', 'fs/promises', 'os', 'path'],
+  manifests: ['fs', 'path'],
+  execute: [],
+  run: ['util'],
 };
 
-const layerRules = Object.entries(LAYERS).map(([layer, { folders, node }]) => {
-  const closed = ['cli', ...Object.keys(LAYERS)].filter((other) => other !== layer && !folders.includes(other));
+function rulesFor(layer, files = `src/${layer}/**`, ...more) {
+  const closed = [...FOLDERS.slice(FOLDERS.indexOf(layer) + 1), 'cli'];
+  const node = OUTSIDE[layer] ?? [];
+  // run/ and execute/ get the time from the clock that is passed to them.
+  const hasNoClock = !OUTSIDE[layer] || layer === 'run' || layer === 'execute';
   const message = `src/${layer} may not touch this: see docs/architecture.md.`;
   const patterns = [
     { regex: `^(\\.\\./)+(${closed.join('|')})/`, message },
     { regex: `^node:(?!(${node.join('|')})$)`, message },
+    ...more,
   ];
-  const globals = ['console', 'fetch', ...(PURE.includes(layer) ? ['process', 'performance', 'setTimeout'] : [])];
-  const clock = PURE.includes(layer) ? [{ object: 'Date', property: 'now', message: "Use the server's clock." }] : [];
+  const globals = ['console', 'fetch', ...(hasNoClock ? ['process', 'performance', 'setTimeout'] : [])];
+  const clock = hasNoClock ? [{ object: 'Date', property: 'now', message: "Use the server's clock." }] : [];
   return {
-    files: [`src/${layer}/**`],
+    files: [files],
     rules: {
       'no-restricted-imports': ['error', { patterns }],
       'no-restricted-globals': ['error', ...globals],
       'no-restricted-properties': ['error', ...clock],
     },
   };
-});
+}
+
+const layerRules = [
+  ...FOLDERS.map((layer) => rulesFor(layer)),
+  rulesFor('analyzers', 'src/analyzers/*/**', {
+    regex: '^\\.\\./[^.]',
+    message: 'An analyzer may not import another one.',
+  }),
+];
+
+const causeCode = `Literal[value=/^(${Object.keys(CODES).join('|')})$/]`;
+/** Outside the analyzers, what a cause code means is read from its entry in src/findings/codes.ts. */
+const causeCodeRule = {
+  files: ['src/**'],
+  ignores: ['src/analyzers/**'],
+  rules: {
+    'no-restricted-syntax': [
+      'error',
+      {
+        selector: `:matches(BinaryExpression, SwitchCase, MemberExpression[property.name="includes"] > ArrayExpression) > ${causeCode}`,
+        message: 'Do not compare a cause code here. Give it a trait in src/findings/codes.ts.',
+      },
+    ],
+  },
+};
 
 export default defineConfig(
   { ignores: ['build/'] },
@@ -72,4 +115,5 @@ export default defineConfig(
   },
   { files: ['test/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
   layerRules,
+  causeCodeRule,
 );

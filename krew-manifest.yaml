@@ -10,15 +10,16 @@ spec:
   version: v0.1.0
   shortDescription: Explain and safely fix stuck deletions and pods
   description: |
-    Says why a namespace or any other object will not finish deleting, or why
-    pods will not start or stop, with one root cause and its evidence.
+    Explains why a namespace or any other object does not finish deleting, or
+    why pods do not start or stop. It names the root cause and the evidence.
 
-    It shows the smallest fix as the exact requests that it would send, sends
-    them once you agree, and checks that the thing is really gone. It also
-    tears down a set of manifests in an order that does not hang or leak.
+    It shows the smallest fix as the exact requests that it would send. When you
+    confirm, it sends them and checks the result. It can also delete the objects
+    of a set of manifests in an order that does not hang or leave things behind.
   caveats: |
     Flags go after the plugin's name: kubectl unstick --context NAME
-    Alone, or with `diff`, it changes nothing. A fix asks first.
+    Without a command, or with `diff`, the plugin changes nothing.
+    Before a fix, it asks you to confirm.
     To set up tab completion, see: kubectl unstick completion --help
   platforms:
     - selector:

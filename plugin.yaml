@@ -1,19 +1,20 @@
-# The one description of the plugin that is edited by hand. Its version is that of package.json.
+# Edit the plugin's description here. The version comes from package.json.
 # After a change, run `npm run manifest`, which writes krew-manifest.yaml.
 name: unstick
 shortDescription: Explain and safely fix stuck deletions and pods
 description: |
-  Says why a namespace or any other object will not finish deleting, or why
-  pods will not start or stop, with one root cause and its evidence.
+  Explains why a namespace or any other object does not finish deleting, or
+  why pods do not start or stop. It names the root cause and the evidence.
 
-  It shows the smallest fix as the exact requests that it would send, sends
-  them once you agree, and checks that the thing is really gone. It also
-  tears down a set of manifests in an order that does not hang or leak.
+  It shows the smallest fix as the exact requests that it would send. When you
+  confirm, it sends them and checks the result. It can also delete the objects
+  of a set of manifests in an order that does not hang or leave things behind.
 caveats: |
   Flags go after the plugin's name: kubectl unstick --context NAME
-  Alone, or with `diff`, it changes nothing. A fix asks first.
+  Without a command, or with `diff`, the plugin changes nothing.
+  Before a fix, it asks you to confirm.
   To set up tab completion, see: kubectl unstick completion --help
-# homepage: none yet. Once there is one, it goes into the Krew manifest from here.
+# The project has no homepage yet. A `homepage` field here is copied to the Krew manifest.
 platforms:
   - { os: linux, arch: amd64 }
   - { os: linux, arch: arm64 }

@@ -13,7 +13,7 @@ export interface Member {
 export async function archive(name: string, members: readonly Member[]): Promise<Uint8Array> {
   if (name.endsWith('.zip')) {
     const files: Zippable = {};
-    // Zip keeps a Unix mode in the upper half of its attributes, and 3 stands for Unix.
+    // Zip keeps a Unix mode in the upper half of its attributes, and os 3 means Unix.
     for (const { name, content, mode } of members)
       files[name] = [content, { os: 3, attrs: ((0o100000 | mode) << 16) >>> 0 }];
     return zipSync(files);

@@ -10,7 +10,7 @@ const [partial, output] = [`partial-${process.pid}`, 'kubectl-unstick'].map((nam
 ) as [string, string];
 const contents = await bundle();
 writeFileSync(path.join(ROOT, 'build', NOTICES), notices(contents));
-// Tests may be running the binary while it is built again.
+// Write under another name and then rename, because tests may be running the old binary.
 await writeExecutable(partial);
 renameSync(partial, output);
 console.log(`Built ${path.relative(ROOT, output)}`);

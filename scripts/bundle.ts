@@ -4,18 +4,27 @@ import { build, type Metafile, type Plugin } from 'esbuild';
 export const ROOT = path.resolve(import.meta.dirname, '..');
 export const BUNDLE = path.join(ROOT, 'build', 'kubectl-unstick.cjs');
 
-/** client-node's OIDC reader imports these to refresh a token, which we leave to kubectl. They are most of its weight. */
-const leaveOutRefresh: Plugin = {
-  name: 'leave-out-refresh',
+/** For each package, the imports that the plugin never uses. Loading them would slow down every command. */
+const UNUSED: Readonly<Record<string, RegExp>> = {
+  // The API classes, the transport and the token refresh.
+  'client-node': /^(\.\/gen\/.*|undici|socks|socks-proxy-agent|hpagent|openid-client|jsonpath-plus)$/,
+  // fetch, WebSocket, mocks, caches and interceptors.
+  undici: /\/(web|mock|cache|interceptor)\//,
+};
+
+const leaveOutUnused: Plugin = {
+  name: 'leave-out-unused',
   setup(bundler) {
-    bundler.onResolve({ filter: /^(openid-client|\.\/config\.js)$/ }, ({ importer }) =>
-      importer.endsWith('oidc_auth.js') ? { path: 'unused', namespace: 'unused' } : undefined,
-    );
-    bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: 'module.exports = {}' }));
+    for (const [name, filter] of Object.entries(UNUSED))
+      bundler.onResolve({ filter }, ({ importer }) =>
+        importer.includes(path.sep + name + path.sep) ? { path: 'unused', namespace: 'unused' } : undefined,
+      );
+    // undici creates a CacheStorage when it loads.
+    bundler.onLoad({ filter: /./, namespace: 'unused' }, () => ({ contents: 'exports.CacheStorage = class {}' }));
   },
 };
 
-/** Loading string-width's Unicode tables takes some 30 ms, and ASCII text needs none of them. */
+/** Loading string-width's Unicode tables takes about 30 ms, and ASCII text needs none of them. */
 const deferStringWidth: Plugin = {
   name: 'defer-string-width',
   setup(bundler) {
@@ -32,6 +41,17 @@ const deferStringWidth: Plugin = {
   },
 };
 
+/** yargs would read translations from a folder near the executable. The plugin has none, and must not read that folder. */
+const noTranslations: Plugin = {
+  name: 'no-translations',
+  setup(bundler) {
+    bundler.onLoad({ filter: /y18n.*platform-shims.node\.js$/ }, () => ({
+      contents: `import { format } from 'node:util';
+        export default { fs: {}, format, resolve: () => '', exists: () => false };`,
+    }));
+  },
+};
+
 /** Writes the whole program as one CommonJS file, which is what a single executable embeds. */
 export async function bundle(): Promise<Metafile> {
   const { metafile } = await build({
@@ -40,10 +60,13 @@ export async function bundle(): Promise<Metafile> {
     outfile: BUNDLE,
     bundle: true,
     metafile: true,
+    // The executable copies the bundle at each start, so a smaller bundle starts faster. Stack traces need the names.
+    minifyWhitespace: true,
+    lineLimit: 200,
     platform: 'node',
     target: 'node24',
     format: 'cjs',
-    plugins: [leaveOutRefresh, deferStringWidth],
+    plugins: [leaveOutUnused, deferStringWidth, noTranslations],
     // yargs reads import.meta.url, which CommonJS lacks.
     define: { 'import.meta.url': 'importMetaUrl' },
     banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },

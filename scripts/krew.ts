@@ -1,7 +1,7 @@
 import { dump } from 'js-yaml';
 import { archiveName, binaryName, PLUGIN, VERSION, type Platform } from './plugin.ts';
 
-/** Krew demands an address. No name under .invalid can ever exist, so this one leads nowhere. */
+/** Krew requires an address. This one is a safe placeholder, because no name under .invalid can ever exist. */
 const NO_ADDRESS = 'https://not-published.invalid';
 const NO_CHECKSUM = '0'.repeat(64);
 
@@ -30,7 +30,7 @@ export function krewManifest(downloads: readonly Download[], baseUrl: string | u
   return note + dump(manifest, { lineWidth: -1 });
 }
 
-/** What krew-manifest.yaml holds. A checksum belongs to one build, so none is committed. */
+/** The content of krew-manifest.yaml. It has no real checksums, because each build has different ones. */
 export function manifestTemplate(): string {
   const downloads = PLUGIN.platforms.map((platform) => ({ platform, sha256: NO_CHECKSUM }));
   return [

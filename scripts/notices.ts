@@ -5,7 +5,7 @@ import { ROOT } from './bundle.ts';
 
 export const NOTICES = 'THIRD_PARTY_NOTICES.txt';
 
-/** The licence of Node and of each package that has code in the bundle. One that cannot be found stops the build. */
+/** Collects the licences of Node and of each package in the bundle. A missing licence stops the build. */
 export function notices({ outputs }: Metafile): string {
   const files = Object.values(outputs).flatMap(({ inputs }) => Object.keys(inputs));
   const folders = new Set(files.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));

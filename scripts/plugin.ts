@@ -7,7 +7,7 @@ import { ROOT } from './bundle.ts';
 
 const platformSchema = z.strictObject({ os: z.enum(['linux', 'darwin', 'windows']), arch: z.enum(['amd64', 'arm64']) });
 
-/** Strict, because Krew passes over a mistyped field without a word. */
+/** The schema is strict, because Krew silently ignores a mistyped field. */
 const pluginSchema = z.strictObject({
   name: z.string(),
   shortDescription: z.string(),
@@ -22,7 +22,7 @@ export type Platform = z.infer<typeof platformSchema>;
 export const PLUGIN = pluginSchema.parse(load(readFileSync(path.join(ROOT, 'plugin.yaml'), 'utf8')));
 export const VERSION = `v${packageJson.version}`;
 
-/** The platform in Node's words. */
+/** Converts Go's names for a platform to Node's names. */
 export const nodeNames = ({ os, arch }: Platform): { platform: string; arch: string } => ({
   platform: os === 'windows' ? 'win32' : os,
   arch: arch === 'amd64' ? 'x64' : arch,

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import path from 'node:path';
 import { Cluster } from './harness/cluster.ts';
-import { jamRookCeph } from './harness/scenes.ts';
+import { stuckRookCeph } from './harness/setup.ts';
 import { User } from './harness/user.ts';
 
 const cluster = new Cluster();
@@ -11,7 +11,7 @@ try {
   console.log('Starting a throw-away Kubernetes control plane on loopback. Your own kubeconfig is not used.');
   await cluster.start();
   console.log('Deleting the namespace of a Ceph cluster, and with it its operator.');
-  await jamRookCeph(cluster);
+  await stuckRookCeph(cluster);
   const { env } = new User(cluster);
   const show = async (line: string, expected: number) => {
     console.log(`\n$ kubectl ${line}`);

@@ -3,10 +3,10 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Cluster } from './harness/cluster.ts';
 import { Kubelet } from './harness/kubelet.ts';
-import { addArgo, addFaults, addLaggingPod, FAULTS, untilEvicted, untilPressureEnds } from './harness/pod-scenes.ts';
+import { addArgo, addFaults, addLaggingPod, FAULTS, untilEvicted, untilPressureEnds } from './harness/pod-faults.ts';
 
 const KINDS = 'nodes,pods,events,deployments,replicasets,jobs,persistentvolumeclaims,resourcequotas,secrets,configmaps';
-/** Bulk that no rule reads, and what would describe the recording machine. */
+/** Large fields that no rule reads, and fields that describe the recording machine. */
 const DROPPED = ['annotations', 'images', 'machineID', 'systemUUID', 'bootID', 'runtimeHandlers', 'volumeMounts'];
 
 const cluster = new Cluster();

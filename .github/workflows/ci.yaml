@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 24.18.1
-      # The tests install Kubernetes, Krew and actionlint with it.
+      # The tests install Kubernetes, Krew and actionlint with micromamba.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

@@ -41,7 +41,7 @@ jobs:
           node-version: 24.18.1
       - uses: azure/setup-kubectl@v4
       - run: npm ci --ignore-scripts
-      # `npm run` would put the repackaged Node first on the PATH. This way Node's official build is embedded.
+      # `npm run` would put the repackaged Node first on the PATH. Running node directly embeds Node's official build.
       # On macOS, pkg signs the result with codesign.
       - name: Build the archive
         run: node scripts/package.ts
@@ -59,7 +59,7 @@ jobs:
           KUBECONFIG=none unpacked/kubectl-unstick scan 2>error.txt || status=$?
           test "$status" = 2
           grep 'found no kubeconfig' error.txt
-      - name: Install it with Krew
+      - name: Install the archive with Krew
         env:
           GH_TOKEN: ${{ github.token }}
           KREW_NO_UPGRADE_CHECK: '1'

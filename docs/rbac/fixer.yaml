@@ -11,15 +11,15 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # orphans brings a namespace back so that Kubernetes can empty it.
+  # The orphans command creates a namespace temporarily, to delete the objects that are left in it.
   - apiGroups: ['']
     resources: [namespaces]
     verbs: [create]
-  # Puts back an APIService that was set aside. Without this rule, take away delete too.
+  # Restores an APIService that was removed temporarily. If you remove this rule, remove the verb delete too.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     verbs: [create]
-  # --finalize, and foreign entries in a namespace's spec.finalizers.
+  # For --finalize, and to remove another controller's entry from a namespace's spec.finalizers.
   - apiGroups: ['']
     resources: [namespaces/finalize]
     verbs: [update]

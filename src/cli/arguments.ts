@@ -1,87 +1,75 @@
-import type { Options } from 'yargs';
-import { CommandError } from '../model/failure.ts';
-import { FLAGS } from './flags.ts';
+import yargs, { type Argv } from 'yargs';
+import { CommandError } from '../k8s/failure.ts';
+import { CONNECTION_FLAGS, FLAG_NAMES, flagNamed, needsValue, type Flags } from './flags.ts';
 
-const TRUTH = new Map([
-  ...['1', 't', 'true'].map((word) => [word, true] as const),
-  ...['0', 'f', 'false'].map((word) => [word, false] as const),
-]);
+/** yargs must not guess: values stay strings, and a flag has no --no- form and no camelCase name. */
+const PARSING = {
+  'parse-numbers': false,
+  'parse-positional-numbers': false,
+  'boolean-negation': false,
+  'camel-case-expansion': false,
+  'dot-notation': false,
+  'strip-aliased': true,
+};
 
-export function flagCalled(name: string): [string, Options] | undefined {
-  return Object.entries<Options>(FLAGS).find(([long, { alias }]) => long === name || alias === name);
+const MESSAGES = {
+  'Not enough arguments following: %s': '--%s needs a value',
+  'Invalid values:': ' ',
+  'Argument: %s, Given: %s, Choices: %s': '--%s cannot be %s. Use one of: %s',
+};
+
+/** A yargs parser that reads flags as kubectl does. It has no commands yet. */
+export function parserFor(argv: readonly string[]): Argv {
+  const end = argv.includes('--') ? argv.indexOf('--') : argv.length;
+  // yargs' own help is off, because it would treat `ns help` as a request for help and not as a namespace.
+  return yargs([...argv.slice(0, end).flatMap(respell), ...argv.slice(end)])
+    .parserConfiguration(PARSING)
+    .nargs(Object.fromEntries(FLAG_NAMES.filter(needsValue).map((name) => [name, 1])))
+    .updateStrings(MESSAGES)
+    .wrap(null)
+    .help(false)
+    .version(false)
+    .fail(failUsage);
+}
+
+export function failUsage(message: string): never {
+  throw new CommandError(message.trim().split('\n')[0] ?? '');
+}
+
+/** Reads the words and the connection flags, and ignores other flags. Help and completion must accept any flag. */
+export function parseLeniently(argv: readonly string[]): { words: string[]; flags: Flags & Record<string, unknown> } {
+  const { _: words, ...flags } = parserFor(argv)
+    .options(CONNECTION_FLAGS)
+    .boolean(['help', 'h', 'version'])
+    .parseSync();
+  return { words: words.map(String), flags };
 }
 
 /**
- * Spells every flag as --name=value, with kubectl's meaning. Left to itself, yargs reads `--dry-run=all` and
- * `--yes=no` as false, takes `-ojson` for five flags, and lets a switch swallow the word after it.
+ * Rewrites the flags that yargs would read differently from kubectl. yargs reads `-ojson` as five flags and
+ * `--force=1` as false. It also takes `true` in `--yes true`, and `a` in `--dry-run a`, as the flag's value.
  */
-export function normalize(words: readonly string[]): string[] {
-  const result: string[] = [];
-  const queue = [...words];
-  for (let word = queue.shift(); word !== undefined; word = queue.shift()) {
-    if (word === '--') return [...result, word, ...queue];
-    const [, name, attached] = /^--([^=]+)(?:=(.*))?$/s.exec(word) ?? /^-([^-])(.+)?$/s.exec(word) ?? [];
-    const flag = name === undefined ? undefined : flagCalled(name);
-    if (!flag) {
-      // yargs keeps its own state under such names.
-      if (name !== undefined && (name in Object.prototype || /^[_$]/.test(name)))
-        throw new CommandError(`unknown flag ${word.split('=')[0] ?? ''}`);
-      result.push(word);
-      continue;
-    }
-    const [long, { type }] = flag;
-    const isShort = !word.startsWith('--');
-    const bundled = isShort && type === 'boolean' && attached !== undefined && !attached.startsWith('=');
-    if (bundled) queue.unshift(`-${attached}`);
-    const value = bundled ? undefined : isShort ? attached?.replace(/^=/, '') : attached;
-    result.push(
-      `--${long}=${type === 'boolean' ? truthOf(long, value) : long === 'dry-run' ? dryRunOf(value) : (value ?? valueFor(word, queue.shift()))}`,
-    );
+function respell(word: string): string[] {
+  const [, typed = '', rest = ''] = /^--([^=]+)(.*)$/s.exec(word) ?? /^-([^-])(.*)$/s.exec(word) ?? [];
+  // yargs does not refuse these names. For example, `--_=a` would add the word a, and `-1` would be read as a value.
+  if (typed in Object.prototype || /^[_$\d]|^get-yargs-completions$/.test(typed))
+    throw new CommandError(`unknown flag ${word.split('=')[0]}`);
+  const name = flagNamed(typed);
+  if (!name) return [word];
+  const value = rest ? rest.replace(/^=/, '') : undefined;
+  if (needsValue(name)) return [value === undefined ? `--${name}` : `--${name}=${value}`];
+  if (name === 'dry-run') {
+    if (/^(=client|=server)?$/.test(rest)) return [`--dry-run=${value ?? 'server'}`];
+    const next = 'Nothing was changed. To make the changes, remove the flag.';
+    throw new CommandError(`--dry-run takes client or server, not "${value}"`, next);
   }
-  return result;
+  if (!rest.startsWith('=')) return [`--${name}=true`, ...(rest ? respell(`-${rest}`) : [])];
+  if (/^=(1|t|true|0|f|false)$/i.test(rest)) return [`--${name}=${/^=[1t]/i.test(rest)}`];
+  throw new CommandError(`--${name} takes true or false, not "${value}"`);
 }
 
-function truthOf(name: string, value: string | undefined): boolean {
-  const truth = value === undefined ? true : TRUTH.get(value.toLowerCase());
-  if (truth === undefined) throw new CommandError(`--${name} takes true or false, not "${value ?? ''}"`);
-  return truth;
-}
-
-function dryRunOf(value: string = 'server'): string {
-  if (value === 'client' || value === 'server') return value;
-  throw new CommandError(
-    `--dry-run takes client or server, not "${value}"`,
-    'Nothing was changed. To make the changes, leave the flag out.',
-  );
-}
-
-/** `--context --dry-run` is a forgotten value, and taking the one for the other could turn a look into a write. */
-function valueFor(flag: string, next: string | undefined): string {
-  if (next === undefined || /^-./.test(next)) throw new CommandError(`${flag} needs a value`);
-  return next;
-}
-
-const UNITS: Readonly<Record<string, number>> = {
-  ns: 1e-6,
-  us: 1e-3,
-  µs: 1e-3,
-  ms: 1,
-  s: 1000,
-  m: 60_000,
-  h: 3_600_000,
-};
-
-/** A Go duration, such as 90s or 1m30s, in milliseconds. */
-export function parseDuration(flag: string, value: string): number {
-  const parts = [...value.matchAll(/(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h)/gy)];
-  if (value !== '0' && (value === '' || parts.map(([whole]) => whole).join('') !== value))
-    throw new CommandError(`--${flag} takes a duration such as 30s, 5m or 1m30s, not "${value}"`);
-  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
-}
-
-/** A name becomes part of a request's path, where these would point it at something else. */
+/** A name becomes part of a request's path. These names would make the path point to a different object. */
 export function checkName(name: string): string {
-  if (name === '' || name === '.' || name === '..' || /^-|[/%]/.test(name))
-    throw new CommandError(`"${name}" is not the name of an object`);
+  if (/^\.{0,2}$|^-|[/%]/.test(name)) throw new CommandError(`"${name}" is not the name of an object`);
   return name;
 }

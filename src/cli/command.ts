@@ -4,23 +4,25 @@ export interface Invocation {
   /** The words after the command's name. */
   readonly words: readonly string[];
   readonly flags: Flags;
-  /** Under `diff`, or with --dry-run. */
-  readonly isDiff: boolean;
+  /** `diff` when the command follows the word diff, or has --dry-run. */
+  readonly mode: 'scan' | 'diff' | 'fix';
+  /** Whether the user named each target. */
+  readonly isNamed: boolean;
 }
 
-/** 0: nothing is stuck, or no longer. 1: something is, or is still to do. 2: the command failed. */
+/** 0: nothing is stuck. 1: something is still stuck, or a step was not applied. 2: the command failed. */
 export type ExitCode = 0 | 1 | 2;
 
 export interface Command {
   readonly name: string;
   readonly aliases?: readonly string[];
+  /** The arguments, and any further lines for the command's help. */
   readonly usage: string;
   readonly summary: string;
-  /** More lines for its own help. */
-  readonly details?: readonly string[];
   readonly examples: readonly string[];
   readonly flags: readonly FlagName[];
-  /** Whether it also stands after `diff`. */
-  readonly plans?: boolean;
-  readonly run: (invocation: Invocation) => Promise<ExitCode>;
+  readonly supportsDiff?: boolean;
+  /** Whether the flags name the targets. Otherwise only the words after the command do. */
+  readonly namesTargets?: (flags: Flags) => boolean;
+  readonly run: (invocation: Invocation) => ExitCode | Promise<ExitCode>;
 }

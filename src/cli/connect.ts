@@ -1,15 +1,16 @@
+import { setMaxListeners } from 'node:events';
+import { TIMINGS } from '../findings/timings.ts';
+import { CommandError } from '../k8s/failure.ts';
 import { Client } from '../kube/client.ts';
 import { chooseEndpoint } from '../kube/kubeconfig.ts';
-import { CommandError } from '../model/failure.ts';
 import { printable } from '../render/page.ts';
 import { openSession, type Session } from '../run/session.ts';
-import { checkName, parseDuration } from './arguments.ts';
-import type { Flags } from './flags.ts';
-import { interruption } from './signals.ts';
+import { checkName } from './arguments.ts';
+import { parseDuration, type Flags } from './flags.ts';
 import { Terminal } from './terminal.ts';
 
-/** What a suggested command needs to reach the same cluster as the same user. A token is never among them. */
-const CARRIED = [
+/** A suggested command repeats these flags, to reach the same cluster as the same user. It never repeats --token. */
+const REPEATED_FLAGS = [
   'kubeconfig',
   'context',
   'cluster',
@@ -29,17 +30,15 @@ const CARRIED = [
 export interface Connection {
   readonly session: Session;
   readonly terminal: Terminal;
-  /** From -n, or else the context. */
+  /** The namespace from -n, or else from the context. */
   readonly namespace: string;
 }
 
-/** `command`: how the journal will name this run. */
+/** `command` is the name of this run in the journal. `stdinIsFree` is false when standard input carries data. */
 export function connect(flags: Flags, command: string, stdinIsFree: boolean = true): Connection {
-  const timeout = flags['request-timeout'];
-  // As in kubectl, this one flag also takes a bare number of seconds.
-  const requestTimeout = timeout
-    ? parseDuration('request-timeout', /^\d+$/.test(timeout) ? `${timeout}s` : timeout)
-    : undefined;
+  // As in kubectl, this flag also accepts a number of seconds without a unit.
+  const timeout = flags['request-timeout']?.replace(/^\d+$/, '$&s');
+  const requestTimeout = timeout ? parseDuration('request-timeout', timeout) : undefined;
   if (flags.v !== undefined && !/^\d+$/.test(flags.v)) throw new CommandError(`-v takes a number, not "${flags.v}"`);
   const endpoint = chooseEndpoint(flags);
   const terminal = new Terminal(stdinIsFree);
@@ -48,14 +47,25 @@ export function connect(flags: Flags, command: string, stdinIsFree: boolean = tr
     process.stderr.write(`${printable(line)}\n`);
   };
   const client = new Client(endpoint, { requestTimeout, stdinIsFree, log: Number(flags.v) >= 6 ? log : undefined });
-  const connectionFlags = CARRIED.flatMap((name) => {
+  const connectionFlags = REPEATED_FLAGS.flatMap((name) => {
     const value = name === 'server' && flags.server ? client.server : flags[name];
     return value === true ? [`--${name}`] : [value || []].flat().flatMap((each) => [`--${name}`, each]);
   });
-  const session = openSession(
-    client,
-    { contextName: endpoint.contextName, connectionFlags, signal: interruption(log) },
-    command,
-  );
-  return { session, terminal, namespace: checkName(endpoint.namespace) };
+  const settings = { contextName: endpoint.contextName, connectionFlags, signal: stopOnSignal(log), timings: TIMINGS };
+  return { session: openSession(client, settings, command), terminal, namespace: checkName(endpoint.namespace) };
+}
+
+/** The first signal stops the run, which then restores its temporary changes. Only a third signal exits at once. */
+function stopOnSignal(log: (line: string) => void): AbortSignal {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  let received = 0;
+  const stop = (): void => {
+    controller.abort();
+    if (++received === 2)
+      log('Still restoring temporary changes. Interrupt again to quit now, and the next run will restore them.');
+    if (received > 2) process.exit(2);
+  };
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT']) process.on(name, stop);
+  return controller.signal;
 }

@@ -1,95 +1,68 @@
-import yargs from 'yargs';
-import { CommandError } from '../model/failure.ts';
-import { nearName } from '../model/near-name.ts';
-import { normalize } from './arguments.ts';
-import type { Command, ExitCode } from './command.ts';
-import { COMMANDS } from './commands/index.ts';
-import { object, UnknownWord } from './commands/object.ts';
-import { CONNECTION_FLAGS, FLAGS } from './flags.ts';
-import { connectionHelp, helpFor, overview } from './help.ts';
+import type { Argv, CommandModule } from 'yargs';
+import { CommandError } from '../k8s/failure.ts';
+import { nearName } from '../text/near-name.ts';
+import { failUsage, parseLeniently, parserFor } from './arguments.ts';
+import type { Command, ExitCode, Invocation } from './command.ts';
+import { COMMANDS, NAMED_COMMANDS, requireDiffSupport } from './commands/index.ts';
+import { object } from './commands/object.ts';
+import { CONNECTION_FLAGS, flagNamed, optionsFor, type Flags } from './flags.ts';
+import { printHelp } from './help.ts';
 
-/** Nothing is guessed: no numbers, no --no- forms, no camelCase twins, and the last of two values wins. */
-const PARSING = {
-  'parse-numbers': false,
-  'parse-positional-numbers': false,
-  'boolean-negation': false,
-  'camel-case-expansion': false,
-  'dot-notation': false,
-  'greedy-arrays': false,
-  'strip-aliased': true,
-};
-
-export function parse(argv: readonly string[]): { words: string[]; given: Record<string, unknown> } {
-  const options = Object.fromEntries(
-    Object.entries(FLAGS).map(([name, option]) => [name, { ...option, requiresArg: false }]),
-  );
-  const parser = yargs(normalize(argv))
-    .parserConfiguration(PARSING)
-    .options(options)
-    .help(false)
-    .version(false)
-    .detectLocale(false)
-    .exitProcess(false);
-  const { _: words, ...parsed } = parser.boolean(['help', 'h', 'version']).parseSync();
-  const isList = (name: string): boolean => options[name] !== undefined && 'array' in options[name];
-  const given = Object.entries(parsed)
-    .filter(([name]) => name !== '$0')
-    .map(([name, value]): [string, unknown] => [name, Array.isArray(value) && !isList(name) ? value.at(-1) : value]);
-  return { words: words.map(String), given: Object.fromEntries(given) };
-}
-
-export const commandCalled = (word: string | undefined): Command | undefined =>
-  COMMANDS.find(
-    ({ name, aliases = [] }) => word !== undefined && word !== object.name && [name, ...aliases].includes(word),
-  );
-
-function say(text: string): ExitCode {
-  process.stdout.write(`${text}\n`);
-  return 0;
-}
-
+/** Runs the command that the arguments select. */
 export async function dispatch(argv: readonly string[]): Promise<ExitCode> {
-  const { words, given } = parse(argv);
-  const wantsHelp = (words[0] === 'help' && words.shift() !== undefined) || given.help === true || given.h === true;
-  if (words[0] === 'options') return say(connectionHelp());
-  if (given.version === true && words.length === 0) return dispatch(['version']);
-  const underDiff = words[0] === 'diff' && words.shift() !== undefined;
-  const named = commandCalled(words[0]);
-  const command = named ?? object;
-  if (underDiff && !command.plans)
-    throw new CommandError(`diff cannot go with ${command.name}`, 'See: kubectl unstick diff --help');
-  if (wantsHelp) return say(words.length === 0 && !underDiff ? overview(COMMANDS) : helpFor(command, underDiff));
-  refuseUnknownFlags(command, Object.keys(given));
-  try {
-    return await command.run({
-      words: words.slice(named ? 1 : 0),
-      flags: given,
-      isDiff: underDiff || given['dry-run'] !== undefined,
-    });
-  } catch (error) {
-    const near =
-      error instanceof UnknownWord
-        ? nearName(error.word, ['diff', ...COMMANDS.map(({ name }) => name).filter((name) => name !== object.name)])
-        : undefined;
-    throw near && error instanceof UnknownWord && near !== error.word
-      ? new CommandError(error.message, `Did you mean "${near}"?`)
-      : error;
-  }
+  const { words, flags } = parseLeniently(argv);
+  if (words[0] === 'help') return printHelp(words.slice(1));
+  if (words[0] === 'options' || flags.help || flags.h) return printHelp(words);
+  if (flags.version && words.length === 0) return dispatch(['version']);
+
+  let exitCode: ExitCode = 2;
+  const moduleFor = (command: Command, isDiff: boolean): CommandModule => ({
+    command: [command.name, ...(command.aliases ?? [])],
+    describe: command.summary,
+    builder: (parser) => configure(parser, command, isDiff),
+    handler: async ({ _: all, ...given }) => {
+      const own = all.slice(Number(isDiff) + Number(command !== object)).map(String);
+      exitCode = await command.run(invocationOf(command, own, given as Flags, isDiff));
+    },
+  });
+  const addCommands = (parser: Argv, isDiff: boolean): Argv =>
+    parser.command(COMMANDS.map((each) => moduleFor(each, isDiff)));
+  // yargs does not look for a command after `--`. So `--` is kept only if a word would otherwise be read as a flag.
+  const parser = parserFor(words.some((word) => /^-./.test(word)) ? argv : argv.filter((word) => word !== '--'));
+  await addCommands(parser, false)
+    .command('diff', false, (diff) => addCommands(diff, true))
+    .parseAsync();
+  return exitCode;
 }
 
-function refuseUnknownFlags(command: Command, names: readonly string[]): void {
-  const known: string[] = [...command.flags, ...Object.keys(CONNECTION_FLAGS)];
-  const unknown = names.find((name) => !known.includes(name));
-  if (unknown === undefined) return;
-  const help = `See: kubectl unstick ${command === object ? '' : `${command.name} `}--help`;
-  if (Object.hasOwn(FLAGS, unknown))
+/** Declares the flags of the selected command, and refuses all others. */
+function configure(parser: Argv, command: Command, isDiff: boolean): Argv {
+  if (isDiff) requireDiffSupport(command);
+  const options = { ...CONNECTION_FLAGS, ...optionsFor(command.flags) };
+  const subject = command === object ? 'TYPE NAME' : command.name;
+  const seeHelp = `See: kubectl unstick ${subject} --help`;
+  const fail = (message: string): never => {
+    const [, unknown] = /^Unknown arguments?: ([^,]+)/.exec(message) ?? failUsage(message);
+    if (flagNamed(unknown)) throw new CommandError(`--${unknown} cannot be used with ${subject}`, seeHelp);
+    if (!unknown?.[1]) throw new CommandError(`unknown flag -${unknown}`, seeHelp);
+    const near = nearName(unknown, Object.keys(options));
+    throw new CommandError(`unknown flag --${unknown}`, near ? `Did you mean --${near}?` : seeHelp);
+  };
+  return parser.options(options).strictOptions().fail(fail);
+}
+
+function invocationOf(command: Command, words: string[], flags: Flags, isDiff: boolean): Invocation {
+  const [word = ''] = words;
+  if (command === object && words.length === 1 && !word.includes('/')) {
+    const near = nearName(word, ['diff', ...NAMED_COMMANDS.map(({ name }) => name)]);
     throw new CommandError(
-      `--${unknown} does not go with ${command === object ? 'a named object' : command.name}`,
-      help,
+      `"${word}" is not a command. If it is a type, add the name of an object`,
+      near && near !== word ? `Did you mean "${near}"?` : 'To list the objects that are stuck: kubectl unstick',
     );
-  const near = unknown.length > 1 ? nearName(unknown, known) : undefined;
-  throw new CommandError(
-    `unknown flag ${unknown.length > 1 ? '--' : '-'}${unknown}`,
-    near ? `Did you mean --${near}?` : help,
-  );
+  }
+  const isNamed = words.length > 0 || command.namesTargets?.(flags) === true;
+  const dangerous = (['force', 'finalize', 'cleanup'] as const).find((name) => flags[name]);
+  if (dangerous && !isNamed)
+    throw new CommandError(`--${dangerous} needs named targets`, 'Name each object that the flag should apply to.');
+  return { words, flags, isNamed, mode: isDiff || flags['dry-run'] ? 'diff' : 'fix' };
 }

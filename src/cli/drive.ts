@@ -1,93 +1,78 @@
-import type { Notice } from '../model/cause.ts';
-import type { Selection } from '../model/context.ts';
-import type { RunResult } from '../model/result.ts';
-import { homeOf } from '../model/step.ts';
-import { count } from '../model/words.ts';
+import type { PlanOptions, Selection } from '../findings/context.ts';
+import type { Notice } from '../findings/diagnosis.ts';
+import type { RunResult } from '../findings/result.ts';
 import { writeDiff } from '../render/diff.ts';
 import { writeEnding } from '../render/ending.ts';
 import { writeCauses, writeContext, writeFindings, writeNotices, writeUnseen } from '../render/findings.ts';
 import type { Page } from '../render/page.ts';
 import { reportOf, serialize } from '../render/report.ts';
-
-import type { Job, Restriction } from '../run/assessor.ts';
+import { diagnoserFor } from '../run/diagnosers.ts';
 import { fix } from '../run/fix.ts';
 import { inspect } from '../run/inspect.ts';
-import { jobFor } from '../run/jobs.ts';
-import type { ExitCode } from './command.ts';
+import type { Diagnoser, Restriction } from '../run/planner.ts';
+import { homeOf } from '../steps/step.ts';
+import { count } from '../text/words.ts';
+import type { ExitCode, Invocation } from './command.ts';
 import type { Connection } from './connect.ts';
 import { externalDiff, runExternalDiff } from './external-diff.ts';
 import { TerminalScreen } from './screen.ts';
-import type { Settings } from './settings.ts';
+
+const DEFAULT_STUCK_AFTER = 30_000;
+const DEFAULT_TIMEOUT = 300_000;
 
 export interface Task {
-  readonly mode: 'scan' | 'diff' | 'fix';
-  readonly job: Job;
-  /** Set where a diff of it can be saved and applied. */
-  readonly selection?: Selection;
-  readonly restrict?: Restriction;
-  /** What to say when there is nothing else to. */
+  /** What to diagnose. Only the plan for a selection can be saved and applied later. */
+  readonly target: Selection | Diagnoser;
+  /** The message to print when nothing is stuck. */
   readonly allClear?: string | ((notices: readonly Notice[]) => string);
+  /** For `apply`: the options of the saved plan, and the check that limits the run to the saved steps. */
+  readonly savedOptions?: PlanOptions;
+  readonly restrict?: Restriction;
 }
 
-export function taskFor(selection: Selection, mode: Task['mode']): Task {
-  return { mode, selection, job: jobFor(selection) };
-}
-
-/** Runs a task to its end, prints the result, and gives the exit code. */
-export async function drive({ session, terminal }: Connection, settings: Settings, task: Task): Promise<ExitCode> {
-  const { options, timeout, format, yes, isNamed } = settings;
-  const { mode, job, selection, restrict } = task;
-  const text = format ? process.stderr : process.stdout;
+/** Runs a scan, a diff or a fix, prints the result, and returns the exit code. */
+export async function drive(invocation: Invocation, { session, terminal }: Connection, task: Task): Promise<ExitCode> {
+  const { flags, mode, isNamed } = invocation;
+  const { target, savedOptions, restrict } = task;
+  const { force = false, finalize = false, cleanup, 'keep-volumes': keepVolumes = false, output: format } = flags;
+  const stuckAfter = flags['stuck-after'] ?? savedOptions?.stuckAfter ?? DEFAULT_STUCK_AFTER;
+  const options = { ...(savedOptions ?? { force, finalize, cleanup, keepVolumes }), stuckAfter };
+  const diagnoser = 'of' in target ? diagnoserFor(target) : target;
+  const stream = format ? process.stderr : process.stdout;
   let result: RunResult;
   if (mode === 'fix') {
-    const screen = new TerminalScreen(terminal, session, text, yes);
-    const fixed = (result = await fix(session, screen, job, {
-      options,
-      timeout,
-      restrict,
-      mayChoose: isNamed && !restrict,
-    }));
+    const screen = new TerminalScreen(terminal, session, stream, flags.yes ?? false);
+    const timeout = flags.timeout ?? DEFAULT_TIMEOUT;
+    result = await fix(session, screen, diagnoser, { options, timeout, restrict, mayChoose: isNamed && !restrict });
     terminal.clear();
-    if (fixed.steps.some(({ sent }) => sent)) process.stderr.write('\n');
-    terminal.print(text, (page) => {
-      if (fixed.outcome === 'clear') writeLook(page, fixed, task);
-      else writeEnding(page, fixed, screen.told);
-    });
+    if (result.steps.some(({ sent }) => sent)) process.stderr.write('\n');
+    terminal.print(stream, (page) =>
+      result.outcome === 'clear' ? writeDiagnosis(page, result, mode, task) : writeEnding(page, result, screen.shown),
+    );
   } else {
-    const looked = (result = {
-      ...(await inspect(session, job, mode, options, restrict)),
-      invocation: mode === 'diff' && selection ? { selection, options } : undefined,
-    });
-    if (!format) terminal.print(text, (page) => writeLook(page, looked, task));
-    if (!format) await runExternalDiff(looked.steps.map(({ step }) => step));
+    const saved = mode === 'diff' && 'of' in target ? { selection: target, options } : undefined;
+    result = { ...(await inspect(session, diagnoser, mode, options, restrict)), invocation: saved };
+    if (!format) terminal.print(stream, (page) => writeDiagnosis(page, result, mode, task));
+    if (!format) await runExternalDiff(result.steps.map(({ step }) => step));
   }
   if (format) process.stdout.write(serialize(reportOf(result), format));
   if (result.error) throw result.error;
   return result.outcome === 'stuck' ? 1 : 0;
 }
 
-function writeLook(
-  page: Page,
-  { cluster, traces, causes, notices, unseen, steps }: RunResult,
-  { mode, allClear }: Task,
-): void {
+function writeDiagnosis(page: Page, result: RunResult, mode: Invocation['mode'], { allClear }: Task): void {
+  const { cluster, results, causes, notices, unseen } = result;
+  const steps = result.steps.map(({ step }) => step);
   writeContext(page, cluster);
   const clear = typeof allClear === 'function' ? allClear(notices) : allClear;
-  if (traces.length === 0 && (clear || notices.length === 0)) page.say(clear ?? 'Nothing is stuck.');
-  if (mode === 'scan' && traces.length > 0) {
+  if (results.length === 0 && (clear || notices.length === 0)) page.say(clear ?? 'Nothing is stuck.');
+  if (mode === 'scan' && results.length > 0) {
     page.say(`Found ${count(causes.length, 'cause')}.`);
     writeCauses(page, causes);
-  } else writeFindings(page, traces, causes);
+  } else writeFindings(page, results, causes);
   writeUnseen(page, unseen);
   writeNotices(page, notices);
-  writeDiff(
-    page,
-    steps.map(({ step }) => step),
-    homeOf(traces.map(({ target }) => target)),
-    externalDiff().length === 0,
-  );
-  if (mode === 'diff' && traces.length > 0)
-    page.say(
-      steps.length > 0 ? 'This was a dry run. Nothing was changed.' : 'No step is planned. Nothing was changed.',
-    );
+  writeDiff(page, steps, homeOf(results.map(({ target }) => target)), externalDiff().length === 0);
+  if (mode !== 'diff' || results.length === 0) return;
+  page.say(steps.length > 0 ? 'This was a dry run. Nothing was changed.' : 'No step is planned. Nothing was changed.');
 }

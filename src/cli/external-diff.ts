@@ -2,20 +2,20 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import spawn from 'cross-spawn';
-import { CommandError } from '../model/failure.ts';
-import type { Rehearsed, Step } from '../model/step.ts';
+import { CommandError } from '../k8s/failure.ts';
 import { sidesOf } from '../render/diff.ts';
 import { printableLines } from '../render/page.ts';
+import type { SimulatedWrite, Step } from '../steps/step.ts';
 
-/** The words of KUBECTL_EXTERNAL_DIFF. As in kubectl, no shell reads them. */
+/** As in kubectl, the variable is split at spaces and is not passed to a shell. */
 export const externalDiff = (): string[] => (process.env.KUBECTL_EXTERNAL_DIFF ?? '').split(' ').filter(Boolean);
 
-/** Runs the user's diff program on two folders, with a file on each side for each write. */
+/** Runs the user's diff program on two folders, which hold each object before and after its write. */
 export async function runExternalDiff(steps: readonly Step[]): Promise<void> {
   const [program, ...args] = externalDiff();
   const writes = steps.filter((step) => step.kind === 'write');
   if (program === undefined || writes.length === 0) return;
-  // The program shares our stdout, where a pipe may not have taken the plan yet.
+  // The program writes to the same stdout, so wait until the plan has been flushed.
   await new Promise((resolve) => process.stdout.write('', resolve));
   const scratch = mkdtempSync(path.join(tmpdir(), 'kubectl-unstick-'));
   try {
@@ -27,20 +27,20 @@ export async function runExternalDiff(steps: readonly Step[]): Promise<void> {
       for (const [side, folder] of folders.entries())
         writeFileSync(path.join(folder, name), printableLines(sides[side] ?? ''), { mode: 0o600 });
     }
-    // kubectl too puts the folders before the variable's own arguments, and dyff relies on that.
+    // kubectl also puts the folders before the other arguments, and dyff relies on that order.
     const { error, status, signal } = spawn.sync(program, [...folders, ...args], { stdio: 'inherit' });
     if (error || (status !== 0 && status !== 1))
       throw new CommandError(
         `the diff program ${program} ${error ? `did not start: ${error.message}` : `failed with ${signal ?? `exit code ${status}`}`}`,
-        'Nothing was changed. Mend or unset KUBECTL_EXTERNAL_DIFF.',
+        'Nothing was changed. Fix or unset KUBECTL_EXTERNAL_DIFF.',
       );
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
 }
 
-/** kubectl's name for the file, after a number, since one object can be written twice. */
-const fileName = ({ address: { type, namespace, name } }: Rehearsed, number: string): string =>
+/** The file name that kubectl uses. A number comes first, because a plan can write one object twice. */
+const fileName = ({ address: { type, namespace, name } }: SimulatedWrite, number: string): string =>
   `${number}_${[type.group, type.version, type.kind, namespace, name].filter(Boolean).join('.')}`
     .replace(/[^\w.-]/g, '-')
     .slice(0, 200);

@@ -1,36 +1,45 @@
 import type { Options } from 'yargs';
-import type { ConnectionFlags } from '../kube/kubeconfig.ts';
+import { CommandError } from '../k8s/failure.ts';
 
-export interface Flags extends ConnectionFlags {
-  readonly 'request-timeout'?: string;
-  readonly v?: string;
-  readonly output?: string;
-  readonly yes?: boolean;
-  readonly 'dry-run'?: string;
-  readonly cleanup?: string;
-  readonly force?: boolean;
-  readonly finalize?: boolean;
-  readonly 'keep-volumes'?: boolean;
-  readonly 'stuck-after'?: string;
-  readonly timeout?: string;
-  readonly all?: boolean;
-  readonly 'all-namespaces'?: boolean;
-  readonly kustomize?: string;
-  readonly filename?: readonly string[];
-  readonly recursive?: boolean;
-  readonly 'enable-helm'?: boolean;
-  readonly 'load-restrictor'?: string;
-  readonly 'include-foreign'?: boolean;
-  readonly selector?: string;
-  readonly prune?: boolean;
-  readonly client?: boolean;
+/** A yargs option. yargs passes an array to `coerce` when the flag was given more than once. */
+type Flag<Value> = Options & { readonly coerce: (given: string | string[]) => Value };
+
+/** cmd.exe does not remove single quotes, so a value can still have its quotes here. */
+const allOf = (given: string | string[]): string[] =>
+  [given].flat().map((value) => value.replace(/^(['"])(.*)\1$/s, '$2'));
+
+/** As in kubectl, the last value of a repeated flag wins. */
+const lastOf = (given: string | string[]): string => allOf(given).at(-1) ?? '';
+
+const text = (describe: string, alias?: string): Flag<string> => ({ type: 'string', describe, alias, coerce: lastOf });
+/** This is not a yargs `array`, because an array cannot take the value `-`, as in `-f -`. */
+const list = (describe: string, alias?: string): Flag<string[]> => ({ ...text(describe, alias), coerce: allOf });
+const toggle = (describe: string, alias?: string): Flag<boolean> => ({
+  type: 'boolean',
+  describe,
+  alias,
+  coerce: Boolean,
+});
+const oneOf = <Value extends string>(choices: Value[], flag: Flag<string>): Flag<Value> => ({
+  ...(flag as Flag<Value>),
+  choices,
+});
+const time = (name: string, describe: string): Flag<number> => ({
+  ...text(describe),
+  coerce: (given: string | string[]) => parseDuration(name, lastOf(given)),
+});
+
+const MILLISECONDS: Readonly<Record<string, number>> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1e3, m: 6e4, h: 36e5 };
+
+/** Converts a Go duration, such as 90s or 1m30s, to milliseconds. */
+export function parseDuration(flag: string, value: string): number {
+  const parts = [...value.matchAll(/(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h)/gy)];
+  if (value !== '0' && (value === '' || parts.map(([whole]) => whole).join('') !== value))
+    throw new CommandError(`--${flag} takes a duration such as 30s, 5m or 1m30s, not "${value}"`);
+  return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (MILLISECONDS[unit] ?? 0), 0);
 }
 
-const text = (describe: string, alias?: string): Options => ({ type: 'string', requiresArg: true, describe, alias });
-const list = (describe: string, alias?: string): Options => ({ ...text(describe, alias), array: true });
-const toggle = (describe: string, alias?: string): Options => ({ type: 'boolean', describe, alias });
-
-/** kubectl's own, which every command takes. */
+/** kubectl's connection flags. Every command accepts them. */
 export const CONNECTION_FLAGS = {
   kubeconfig: text('The kubeconfig file to use'),
   context: text('The kubeconfig context to use'),
@@ -46,42 +55,54 @@ export const CONNECTION_FLAGS = {
   token: text('A bearer token'),
   as: text('The user to impersonate'),
   'as-uid': text('The UID to impersonate'),
-  'as-group': list('A group to impersonate; repeatable'),
-  'as-user-extra': list('KEY=VALUE to impersonate; repeatable'),
+  'as-group': list('A group to impersonate; can be repeated'),
+  'as-user-extra': list('KEY=VALUE to impersonate; can be repeated'),
   'request-timeout': text('How long one request may take (default 35s)'),
-  'cache-dir': text('Accepted and unused: nothing is cached'),
+  'cache-dir': text('Ignored, because the plugin has no cache'),
   'disable-compression': toggle('Do not ask for compressed replies'),
-  v: text('From 6, log each request, without credentials'),
-} satisfies Record<string, Options>;
+  v: text('Log level; 6 or higher logs each request'),
+};
 
 export const FLAGS = {
   ...CONNECTION_FLAGS,
-  output: text('Print the report as json or yaml', 'o'),
-  yes: toggle('Agree to the plan without a prompt', 'y'),
-  'dry-run': { type: 'string', describe: 'Show the requests and change nothing' },
-  cleanup: text('For a stopped controller: run or skip'),
-  force: toggle('Also plan the forced steps'),
-  finalize: toggle('Last resort: empty spec.finalizers'),
-  'keep-volumes': toggle('First set doomed volumes to Retain'),
-  'stuck-after': text('When waiting counts as stuck (default 30s)'),
-  timeout: text('How long to wait for the result (default 5m)'),
-  all: toggle('Every Terminating namespace'),
-  'all-namespaces': toggle('Look in every namespace', 'A'),
+  output: oneOf(['json', 'yaml'], text('Print the result as json or yaml', 'o')),
+  yes: toggle('Apply the plan without asking', 'y'),
+  'dry-run': oneOf(['client', 'server'], text('Show the requests and change nothing')),
+  cleanup: oneOf(['run', 'skip'], text('For a stopped controller: run its cleanup, or skip it')),
+  force: toggle('Allow dangerous steps'),
+  finalize: toggle("Last resort: empty a namespace's spec.finalizers"),
+  'keep-volumes': toggle('First set volumes that would be deleted to Retain'),
+  'stuck-after': time('stuck-after', 'Call an object stuck after this long (default 30s)'),
+  timeout: time('timeout', 'How long to wait for the result (default 5m)'),
+  all: toggle('Fix every Terminating namespace'),
+  'all-namespaces': toggle('Check every namespace', 'A'),
   kustomize: text('A kustomization folder', 'k'),
-  filename: list('A file, a folder or -; repeatable', 'f'),
-  recursive: toggle('Read folders with their subfolders', 'R'),
-  'enable-helm': toggle('Passed on to kustomize'),
-  'load-restrictor': text('Passed on to kustomize'),
-  'include-foreign': toggle('Also delete what holds objects outside the set'),
-  selector: text('Only the pods with these labels', 'l'),
-  prune: toggle('Delete the journals and their saved copies'),
-  client: toggle('Accepted as in kubectl: no server is asked anyway'),
-} satisfies Record<string, Options>;
+  filename: list('A file, a folder, or - for stdin; can be repeated', 'f'),
+  recursive: toggle('Also read the subfolders of a folder', 'R'),
+  'enable-helm': toggle('Passed to kustomize'),
+  'load-restrictor': text('Passed to kustomize'),
+  'include-foreign': toggle('Also delete what objects outside the manifests need'),
+  selector: text('Check only the pods with these labels', 'l'),
+  prune: toggle('Delete the journals and their backups'),
+  client: toggle('Ignored, because version never contacts a server'),
+};
 
 export type FlagName = keyof typeof FLAGS;
+export type Flags = { readonly [Name in FlagName]?: ReturnType<(typeof FLAGS)[Name]['coerce']> };
 
-/** What every command that plans takes. */
-export const PLAN_FLAGS: readonly FlagName[] = [
+export const FLAG_NAMES = Object.keys(FLAGS) as FlagName[];
+
+export const flagNamed = (name: string | undefined): FlagName | undefined =>
+  FLAG_NAMES.find((long) => name !== undefined && [long, FLAGS[long].alias].includes(name));
+
+/** `--dry-run` takes a value only after an equals sign, as in kubectl. */
+export const needsValue = (name: FlagName): boolean => FLAGS[name].type === 'string' && name !== 'dry-run';
+
+export const optionsFor = (names: readonly FlagName[]): Record<string, Options> =>
+  Object.fromEntries(names.map((name) => [name, FLAGS[name]]));
+
+/** The flags of every command that makes a plan. */
+export const PLAN_FLAGS = [
   'yes',
   'dry-run',
   'cleanup',
@@ -90,4 +111,4 @@ export const PLAN_FLAGS: readonly FlagName[] = [
   'stuck-after',
   'timeout',
   'output',
-];
+] as const;

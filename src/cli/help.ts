@@ -1,77 +1,51 @@
-import type { Options } from 'yargs';
-import type { Command } from './command.ts';
-import { CONNECTION_FLAGS, FLAGS, type FlagName } from './flags.ts';
+import type { Argv } from 'yargs';
+import { parserFor } from './arguments.ts';
+import type { ExitCode } from './command.ts';
+import { commandNamed, NAMED_COMMANDS, requireDiffSupport } from './commands/index.ts';
+import { object } from './commands/object.ts';
+import { CONNECTION_FLAGS, optionsFor } from './flags.ts';
 
-const DIFF = { usage: 'diff [COMMAND]', summary: 'Show the plan as JSON patches; changes nothing' };
+const DIFF_SUMMARY = 'Show the plan of a command as JSON patches; changes nothing';
 
-const table = (rows: readonly (readonly [string, string])[]): string[] => {
-  const width = Math.max(...rows.map(([left]) => left.length));
-  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`);
-};
+const OVERVIEW = `Tells you why something in Kubernetes is stuck, and fixes it safely.
 
-function flagTable(names: readonly FlagName[]): string[] {
-  return table(
-    names.map((name) => {
-      const { alias, describe = '' }: Options = FLAGS[name];
-      return [name.length === 1 ? `-${name}` : `${alias ? `-${String(alias)},` : '   '} --${name}`, describe];
-    }),
-  );
+Usage: kubectl unstick [COMMAND] [FLAGS]   The default command is scan.
+Usage: kubectl unstick TYPE NAME...        Fixes any stuck deletion.`;
+
+const FOOTER = `Put kubectl's connection flags after \`unstick\`. See: kubectl unstick options
+Exit codes: 0 nothing is stuck, 1 something is stuck, 2 the command failed.`;
+
+/** Prints the help for the command that the words select. Each page fits 24 lines of 80 columns. */
+export async function printHelp(words: readonly string[]): Promise<ExitCode> {
+  // @types/yargs does not have usageConfiguration yet.
+  const parser = helpPage(words) as Argv & { usageConfiguration(settings: object): Argv };
+  const text = await parser.usageConfiguration({ 'hide-types': true }).scriptName('').wrap(80).getHelp();
+  process.stdout.write(`${text}\n`);
+  return 0;
 }
 
-const examples = (lines: readonly string[]): string[] => [
-  '',
-  'Examples:',
-  ...lines.map((line) => `  kubectl unstick ${line}`),
-];
-
-const FOOT = [
-  '',
-  "kubectl's connection flags go after `unstick`. See: kubectl unstick options",
-  'Exit codes: 0 nothing is stuck, 1 something still is, 2 the command failed.',
-];
-
-const SCREEN_LINES = 24;
-
-/** Blank lines are the first to go when a command outgrows the screen. */
-const fitted = (lines: readonly string[]): string =>
-  (lines.length > SCREEN_LINES ? lines.filter(Boolean) : lines).join('\n');
-
-/** A command's first form, without its flags. Its own help has the rest. */
-const brief = (usage: string): string => usage.replace(/ (\||\[-|\[\w+\|).*/, '');
-
-export function overview(commands: readonly Command[]): string {
-  const rows = [
-    ...commands.filter(({ plans, name }) => plans || name === 'scan'),
-    DIFF,
-    ...commands.filter(({ plans, name }) => !plans && name !== 'scan'),
-  ];
-  return fitted([
-    'Tells you why something in Kubernetes is stuck, and fixes it safely.',
-    '',
-    'Usage: kubectl unstick [COMMAND] [FLAGS]     (alone: scan)',
-    ...table(rows.map(({ usage, summary }) => [brief(usage), summary])),
-    ...examples(['diff ns rook-ceph', 'ns rook-ceph', 'ns --help']),
-    ...FOOT,
-  ]);
+function helpPage([first, second]: readonly string[]): Argv {
+  if (first === 'options')
+    return parserFor([]).usage("Every command accepts kubectl's connection flags.").options(CONNECTION_FLAGS);
+  if (first === undefined)
+    return page(OVERVIEW, ['diff ns rook-ceph', 'ns --help'])
+      .command(
+        NAMED_COMMANDS.map(({ name, summary }) => ({ command: name, describe: summary, handler: () => undefined })),
+      )
+      .command('diff', DIFF_SUMMARY);
+  const command = commandNamed(first === 'diff' ? second : first);
+  const { name, summary, examples, flags } = command;
+  const usage = command === object ? command.usage : `${name} ${command.usage}`.trim();
+  if (first !== 'diff')
+    return page(`${summary}.\nUsage: kubectl unstick ${usage}`, examples).options(optionsFor(flags));
+  requireDiffSupport(command);
+  const diffExamples = examples.map((line) => `diff ${line.replace(' --yes', '')}`);
+  const diffFlags = flags.filter((flag) => !['yes', 'dry-run', 'timeout'].includes(flag));
+  return page(`${DIFF_SUMMARY}.\nUsage: kubectl unstick diff ${usage}`, diffExamples).options(optionsFor(diffFlags));
 }
 
-export function helpFor({ usage, summary, details = [], flags, examples: lines }: Command, isDiff: boolean): string {
-  const prefix = isDiff ? 'diff ' : '';
-  const shown = flags.filter((name) => !isDiff || !['yes', 'dry-run', 'timeout'].includes(name));
-  const samples = isDiff ? lines.map((line) => prefix + line.replace(' --yes', '')) : lines;
-  return fitted([
-    `${isDiff ? DIFF.summary : summary}.`,
-    '',
-    `Usage: kubectl unstick ${prefix}${usage}`,
-    ...details.map((line) => `  ${line}`),
-    ...(shown.length > 0 ? flagTable(shown) : []),
-    ...examples(samples),
-    ...FOOT,
-  ]);
-}
-
-export const connectionHelp = (): string =>
-  [
-    "kubectl's connection flags, which every command takes:",
-    ...flagTable(Object.keys(CONNECTION_FLAGS) as FlagName[]),
-  ].join('\n');
+const page = (usage: string, examples: readonly string[]): Argv =>
+  parserFor([])
+    .usage(usage)
+    .example(examples.map((line) => [`kubectl unstick ${line}`]))
+    .epilog(FOOTER);

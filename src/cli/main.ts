@@ -1,11 +1,11 @@
 import path from 'node:path';
-import { CommandError, messageOf } from '../model/failure.ts';
+import { CommandError, messageOf } from '../k8s/failure.ts';
 import type { ExitCode } from './command.ts';
 import { VERSION_LINE } from './identity.ts';
 
-let lostOutput: Error | undefined;
+let outputError: Error | undefined;
 
-/** The rest of the program is loaded only when it is needed, since loading it takes longer than starting Node. */
+/** The other modules are imported only when needed, because loading them takes longer than starting Node. */
 async function run(argv: readonly string[]): Promise<ExitCode> {
   const isShim = path.basename(process.argv0).startsWith('kubectl_complete-');
   if (isShim || argv[0] === '__complete') {
@@ -17,7 +17,7 @@ async function run(argv: readonly string[]): Promise<ExitCode> {
   return 0;
 }
 
-async function complain(error: unknown): Promise<ExitCode> {
+async function reportError(error: unknown): Promise<ExitCode> {
   const { printable, printableLines } = await import('../render/page.ts');
   const say = (text: string): boolean => process.stderr.write(`${process.stderr.isTTY ? '\r\x1b[K' : ''}${text}\n`);
   if (error instanceof CommandError)
@@ -28,30 +28,30 @@ async function complain(error: unknown): Promise<ExitCode> {
     say(
       process.env.UNSTICK_DEBUG && error instanceof Error
         ? printableLines(error.stack ?? '')
-        : 'This is a bug. `kubectl unstick history` shows what was changed; UNSTICK_DEBUG=1 prints a trace.',
+        : 'This is a bug. `kubectl unstick history` shows what was changed. UNSTICK_DEBUG=1 prints a stack trace.',
     );
   }
   return 2;
 }
 
-/** Open connections would keep the process alive, and exiting at once would cut a pipe's output short. */
+/** Exits once the output is flushed. Without an explicit exit, open connections would keep the process alive. */
 async function exit(code: ExitCode): Promise<never> {
   await Promise.all(
     [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
   );
   // A stream reports its error a moment after the write.
   await new Promise((resolve) => setImmediate(resolve));
-  if (lostOutput) process.stderr.write(`error: cannot write to standard output: ${lostOutput.message}\n`);
-  process.exit(lostOutput ? 2 : code);
+  if (outputError) process.stderr.write(`error: cannot write to standard output: ${outputError.message}\n`);
+  process.exit(outputError ? 2 : code);
 }
 
-// A reader that has gone, as with `| head`, must not stop a fix between a detour and its way back.
+// A closed pipe, as with `| head`, must not stop a fix before it has restored its temporary changes.
 process.stderr.on('error', () => undefined);
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE' && error.code !== 'ECONNRESET' && !process.stdout.isTTY) lostOutput ??= error;
+  if (error.code !== 'EPIPE' && error.code !== 'ECONNRESET' && !process.stdout.isTTY) outputError ??= error;
 });
-process.on('uncaughtException', (error) => void complain(error).then(exit));
-// Node's warnings are about its own variables, and one claims that certificates go unchecked when they do not.
+process.on('uncaughtException', (error) => void reportError(error).then(exit));
+// Node's warnings do not apply to the plugin. One of them wrongly says that certificates are not checked.
 process.removeAllListeners('warning');
 
-void run(process.argv.slice(2)).catch(complain).then(exit);
+void run(process.argv.slice(2)).catch(reportError).then(exit);

@@ -1,22 +1,23 @@
-import { causeKey, type Assessment, type Cause } from '../model/cause.ts';
-import { fold, homeOf, type Step } from '../model/step.ts';
-import { count } from '../model/words.ts';
+import type { Assessment } from '../findings/diagnosis.ts';
+import { causeKey, type Cause } from '../findings/finding.ts';
 import { writeContext, writeFindings, writeNotices, writeUnseen } from '../render/findings.ts';
 import type { Page } from '../render/page.ts';
 import { writePlan } from '../render/plan.ts';
 import type { Screen } from '../run/screen.ts';
 import type { Session } from '../run/session.ts';
+import { fold, homeOf, type Step } from '../steps/step.ts';
+import { count } from '../text/words.ts';
 import type { Terminal } from './terminal.ts';
 
 export class TerminalScreen implements Screen {
   readonly consent: Screen['consent'];
-  /** The causes and notices that are on the screen. */
-  readonly told = new Set<string>();
+  /** The keys of the causes and notices that were already printed. */
+  readonly shown = new Set<string>();
   private readonly terminal: Terminal;
   private readonly session: Session;
   private readonly stream: NodeJS.WriteStream;
 
-  /** `stream`: stdout for text, and stderr when stdout is kept for a report. */
+  /** `stream` is stdout, or stderr when stdout is reserved for a report. */
   constructor(terminal: Terminal, session: Session, stream: NodeJS.WriteStream, yes: boolean) {
     this.terminal = terminal;
     this.session = session;
@@ -24,41 +25,39 @@ export class TerminalScreen implements Screen {
     this.consent = yes ? 'agree' : terminal.canAsk ? 'ask' : 'nobody';
   }
 
-  present({ traces, causes, notices, unseen }: Assessment, steps: readonly Step[], isFirst: boolean): void {
-    const isNews = causes.some((cause) => !this.told.has(causeKey(cause)));
+  present({ results, causes, notices, unseen }: Assessment, steps: readonly Step[], isFirst: boolean): void {
+    const hasNewCause = causes.some((cause) => !this.shown.has(causeKey(cause)));
+    const newNotices = notices.filter(({ level, summary }) => level === 'data-loss' || !this.shown.has(summary));
     const write = (page: Page): void => {
       if (isFirst) writeContext(page, { context: this.session.contextName, server: this.session.client.server });
-      if (isNews) writeFindings(page, traces, causes);
+      if (hasNewCause) writeFindings(page, results, causes);
       if (isFirst) writeUnseen(page, unseen);
-      writeNotices(
-        page,
-        notices.filter(({ code, summary }) => code === 'volumes-at-risk' || !this.told.has(summary)),
-      );
-      writePlan(page, steps, homeOf(traces.map(({ target }) => target)));
+      writeNotices(page, newNotices);
+      writePlan(page, steps, homeOf(results.map(({ target }) => target)));
     };
-    // Nobody may be asked to agree to a plan that went into a file.
+    // If stdout goes to a file, also print the plan to stderr. The user must see the plan before confirming it.
     for (const stream of this.consent === 'ask' && !this.stream.isTTY ? [this.stream, process.stderr] : [this.stream]) {
       if (!isFirst) stream.write('\n');
       this.terminal.print(stream, write, '\n');
     }
-    for (const key of [...causes.map(causeKey), ...notices.map(({ summary }) => summary)]) this.told.add(key);
+    for (const key of [...causes.map(causeKey), ...notices.map(({ summary }) => summary)]) this.shown.add(key);
   }
 
   async confirm(steps: readonly Step[]): Promise<boolean> {
-    return (
-      (await this.terminal.ask(
-        `Apply ${count(fold(steps).length, 'step')} to ${this.session.contextName}? Type yes:`,
-        this.session.signal,
-      )) === 'yes'
-    );
+    const question = `Apply ${count(fold(steps).length, 'step')} to ${this.session.contextName}? Type yes:`;
+    return (await this.terminal.ask(question, this.session.signal)) === 'yes';
   }
 
   async chooseCleanup(causes: readonly Cause[]): Promise<'run' | 'skip' | undefined> {
     const canRun = causes.some(({ choices }) => choices?.includes('run'));
     const question = canRun
-      ? 'Its clean-up: type run, skip, or nothing to leave it be:'
-      : 'Its clean-up: type skip to go without, or nothing to leave it be:';
-    const answer = await this.terminal.ask(question, this.session.signal);
+      ? 'Start the controller so that it can clean up?'
+      : "Continue without the controller's cleanup?";
+    this.terminal.print(process.stderr, (page) => page.say(question));
+    const answer = await this.terminal.ask(
+      `Type ${canRun ? 'run or ' : ''}skip, or press Enter to cancel:`,
+      this.session.signal,
+    );
     return answer === 'skip' || (answer === 'run' && canRun) ? answer : undefined;
   }
 

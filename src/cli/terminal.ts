@@ -1,24 +1,26 @@
+import { once } from 'node:events';
 import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { ReadStream } from 'node:tty';
+import { styleText } from 'node:util';
 import { Page, printable } from '../render/page.ts';
 
-const WIDEST = 100;
-/** Without a terminal, progress is a log, and gets a line only this often. */
-const LOG_EVERY = 5000;
+const MAX_WIDTH = 100;
+/** Without a terminal, each progress message is a new line. This is the shortest time between two lines. */
+const LOG_INTERVAL = 5000;
 
-/** The two output streams and the keyboard. */
+/** Prints pages and progress, and reads the user's answers. */
 export class Terminal {
   private readonly keyboard: () => NodeJS.ReadableStream | undefined;
   private lines?: AsyncIterator<string>;
-  private isLineOpen = false;
+  private hasProgressLine = false;
   private lastProgress = { at: 0, key: '' };
 
-  /** `stdinIsFree`: false when standard input carries data, and prompts must use the terminal itself. */
+  /** `stdinIsFree` is false when standard input carries data. Prompts then open the terminal device directly. */
   constructor(stdinIsFree: boolean) {
     let opened: NodeJS.ReadableStream | undefined;
     this.keyboard = (): NodeJS.ReadableStream | undefined =>
-      (opened ??= stdinIsFree ? (process.stdin.isTTY ? process.stdin : undefined) : ownTerminal());
+      (opened ??= stdinIsFree ? (process.stdin.isTTY ? process.stdin : undefined) : openTerminal());
   }
 
   get canAsk(): boolean {
@@ -26,12 +28,9 @@ export class Terminal {
   }
 
   print(stream: NodeJS.WriteStream, write: (page: Page) => void, trailer: string = ''): void {
-    const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
-    const colour = !NO_COLOR && ((stream.isTTY && TERM !== 'dumb') || Boolean(Number(FORCE_COLOR)));
-    const page = new Page({
-      width: stream.isTTY && stream.columns > 0 ? Math.min(stream.columns, WIDEST) : 80,
-      colour,
-    });
+    // styleText adds nothing to the text if the stream does not support colour, or if NO_COLOR is set.
+    const colour = styleText('red', 'x', { stream }) !== 'x';
+    const page = new Page({ width: Math.min(stream.columns || 80, MAX_WIDTH), colour });
     write(page);
     const text = page.toString();
     this.clear();
@@ -47,20 +46,20 @@ export class Terminal {
       const room = (stderr.columns || 80) - 5;
       const line = printable(text);
       stderr.write(`\r\x1b[K  … ${line.length > room ? `${line.slice(0, room - 27)}...${line.slice(-24)}` : line}`);
-      this.isLineOpen = true;
+      this.hasProgressLine = true;
     } else {
-      if (since < (key === this.lastProgress.key ? 6 * LOG_EVERY : LOG_EVERY)) return;
+      if (since < (key === this.lastProgress.key ? 6 * LOG_INTERVAL : LOG_INTERVAL)) return;
       this.print(stderr, (page) => page.say(text, '  … '));
     }
     this.lastProgress = { at: performance.now(), key };
   }
 
   clear(): void {
-    if (this.isLineOpen) process.stderr.write('\r\x1b[K');
-    this.isLineOpen = false;
+    if (this.hasProgressLine) process.stderr.write('\r\x1b[K');
+    this.hasProgressLine = false;
   }
 
-  /** One typed line, or '' at the end of input. The terminal stays in its usual mode, so Ctrl-C is a signal. */
+  /** Returns one line, or '' at the end of input. The terminal is not put in raw mode, so Ctrl-C still sends SIGINT. */
   async ask(question: string, signal: AbortSignal): Promise<string> {
     const input = this.keyboard();
     if (!input) return '';
@@ -68,17 +67,14 @@ export class Terminal {
     this.clear();
     process.stderr.write(`${printable(question)} `);
     this.lines ??= createInterface({ input, terminal: false })[Symbol.asyncIterator]();
-    const aborted = new Promise<undefined>((resolve) =>
-      signal.addEventListener('abort', () => resolve(undefined), { once: true }),
-    );
-    const line = await Promise.race([this.lines.next(), aborted]);
+    const line = await Promise.race([this.lines.next(), once(signal, 'abort').then(() => undefined)]);
     if (line?.done !== false) process.stderr.write('\n');
     signal.throwIfAborted();
     return line?.done === false ? line.value.trim().toLowerCase() : '';
   }
 }
 
-function ownTerminal(): NodeJS.ReadableStream | undefined {
+function openTerminal(): NodeJS.ReadableStream | undefined {
   try {
     return new ReadStream(openSync(process.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty', 'r+'));
   } catch {

@@ -1,9 +1,9 @@
-import { fieldAt, type KubeObject } from '../model/objects.ts';
-import { unique } from '../model/words.ts';
+import { fieldAt, type KubeObject } from '../k8s/objects.ts';
+import { unique } from '../text/words.ts';
 
 const set = (words: string): ReadonlySet<string> => new Set(words.split(' '));
 
-/** Words in a domain that say nothing of who owns it. */
+/** Common words in a domain, which do not identify its owner. */
 const PLAIN_WORDS = set(
   'finalizer finalizers finalize deletion delete cleanup protect protection hold lock guard resources resource ' +
     'io com org net dev co cloud local internal test example k8s x-k8s kubernetes sigs github ' +
@@ -19,7 +19,7 @@ const SHARED_DOMAINS = set(
 const TOOLKIT_MANAGER =
   /^(manager|main|controller|controller-manager|operator|provider|app|server|unknown|go-http-client|openapi-generator|swagger-codegen|kopf|python.*|okhttp|fabric8.*|kubernetes.*client.*|node-fetch|node|undici|java.*|kube-rs|_*debug_bin.*)$/i;
 
-/** Tools that write what a person wrote. A finalizer that came with a manifest does not belong to them. */
+/** These tools apply a user's manifests. They are not the controller of a finalizer that was in a manifest. */
 const APPLIER =
   /^(kubectl.*|oc|helm|k9s|curl|mozilla|before-first-apply|terraform.*|hashicorp|pulumi.*|kapp|velero.*|argocd-(application-)?controller|(kustomize|helm)-controller)$/i;
 
@@ -54,8 +54,8 @@ export function domainMatchesGroup(domain: string | undefined, group: string): b
   return domain === group || (site(domain) === site(group) && !SHARED_DOMAINS.has(site(domain)));
 }
 
-/** The words by which a finalizer names its owner: `ceph` and `rook` for `ceph.rook.io/x`. */
-export function tellingWords(finalizer: string): string[] {
+/** The words in a finalizer that identify its controller: `ceph` and `rook` for `ceph.rook.io/x`. */
+export function identifyingWords(finalizer: string): string[] {
   const [head = '', path = ''] = finalizer.toLowerCase().split('/');
   const domain = domainOf(finalizer);
   const labels = domain ? domain.split('.').slice(0, -1) : [head.replace(/[-_.]?finalizers?$/, '')];
@@ -65,11 +65,11 @@ export function tellingWords(finalizer: string): string[] {
 
 const dashed = (text: string): string => `-${text.toLowerCase().replace(/[^a-z0-9]+/g, '-')}-`;
 
-/** Whether a name holds a phrase as whole words: `rook` is in `rook-ceph-operator`, and not in `brooklyn`. */
+/** Whether a name contains a phrase as whole words: `rook` is in `rook-ceph-operator`, and not in `brooklyn`. */
 export function mentions(name: string, phrase: string): boolean {
   const [within, wanted] = [dashed(name), dashed(phrase)];
   if (within.includes(wanted)) return true;
-  // Domains drop the dashes that names keep: externalsecrets and external-secrets.
+  // A domain often has no dashes where a name has them: externalsecrets and external-secrets.
   const words = within.split('-');
   return words.some((word, index) => `-${word}${words[index + 1] ?? ''}-` === wanted);
 }
@@ -77,7 +77,7 @@ export function mentions(name: string, phrase: string): boolean {
 export const soundsLikeController = (name: string): boolean =>
   /operator|controller|manager|provisioner|reconciler|provider/i.test(name);
 
-/** Parts of a product that share its name and never run its clean-up. */
+/** Components that have the name of their product, but never remove its finalizers. */
 export const soundsLikeHelper = (name: string): boolean =>
   /-(webhooks?|cainjector|cert-controller|admission|metrics|exporter|dashboard|ui|console|tools|toolbox|rbac-manager|driver-deployer|ceph-mgr)-/.test(
     dashed(name),

@@ -1,14 +1,14 @@
 import type { V1ClusterRole, V1RoleBinding } from '@kubernetes/client-node';
-import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, isCustomGroup, ROLE_BINDINGS, ROLES } from '../model/builtin-types.ts';
-import { covers } from '../model/labels.ts';
-import type { Look } from '../model/look.ts';
-import type { Stored } from '../model/objects.ts';
-import type { Item } from '../model/resource.ts';
-import type { Workload } from './workloads.ts';
+import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, isCustomGroup, ROLE_BINDINGS, ROLES } from '../k8s/builtin-types.ts';
+import { covers, selects } from '../k8s/labels.ts';
+import type { Stored } from '../k8s/objects.ts';
+import { itemOf, keyOf, keyOfItem, type Item } from '../k8s/resource.ts';
+import type { Reader } from '../snapshot/reader.ts';
+import type { WorkloadProfile } from './workloads.ts';
 
 type Role = Stored<V1ClusterRole>;
 type Binding = Stored<V1RoleBinding>;
-type Rule = NonNullable<Role['rules']>[number];
+type PolicyRule = NonNullable<Role['rules']>[number];
 
 /** Every installed operator adds its types to these, so being bound to one says nothing about a workload. */
 const EVERYDAY_ROLES = ['admin', 'edit', 'view'];
@@ -21,47 +21,73 @@ export type Holder =
 export interface Grant {
   readonly holder: Holder;
   readonly role: string;
+  /** The binding, and the keys of its role and of the roles that this role aggregates. */
+  readonly binding: Item;
+  readonly roleKeys: readonly string[];
   readonly scope?: string;
-  readonly rules: readonly Rule[];
+  readonly rules: readonly PolicyRule[];
   /** The custom API groups that the role names. */
   readonly reads: readonly string[];
   readonly writes: readonly string[];
 }
 
-const canWrite = ({ verbs }: Rule): boolean => verbs.some((verb) => ['update', 'patch', '*'].includes(verb));
+export const canWrite = ({ verbs }: PolicyRule): boolean =>
+  verbs.some((verb) => ['update', 'patch', '*'].includes(verb));
 
-export function allGrants(look: Look): { grants: Grant[]; complete: boolean } {
-  return look.once('grants', () => {
-    const facts = look.all(
-      () => look.list<Role>(CLUSTER_ROLES),
-      () => look.list<Role>(ROLES),
-      () => look.list<Binding>(CLUSTER_ROLE_BINDINGS),
-      () => look.list<Binding>(ROLE_BINDINGS),
-    );
-    const [clusterRoles, roles, clusterBindings, bindings] = facts;
-    const everyRole = [clusterRoles, roles].flatMap((fact) => (fact.ok ? fact.value : []));
-    const byName = new Map(everyRole.map((role) => [`${role.metadata.namespace ?? ''}/${role.metadata.name}`, role]));
-    const grants = [clusterBindings, bindings]
-      .flatMap((fact) => (fact.ok ? fact.value : []))
-      .flatMap(({ metadata: { namespace }, roleRef: { kind, name }, subjects }) => {
-        const rules = byName.get(`${kind === 'Role' ? (namespace ?? '') : ''}/${name}`)?.rules ?? [];
-        const telling = kind === 'ClusterRole' && EVERYDAY_ROLES.includes(name) ? [] : rules;
-        const groupsOf = (some: readonly Rule[]): string[] =>
+/** Every grant in the cluster. With `within`, only the grants of the Roles and RoleBindings in that namespace. */
+export function allGrants(read: Reader, within?: string): { grants: Grant[]; complete: boolean } {
+  return read.once(`grants ${within ?? ''}`, () => {
+    const types = [ROLES, ROLE_BINDINGS, ...(within ? [] : [CLUSTER_ROLES, CLUSTER_ROLE_BINDINGS])].reverse();
+    const lists = read.each(types, (type) => ({
+      type,
+      listed: read.list<Role & Binding>(type, { namespace: within }),
+    }));
+    const all = lists.flatMap(({ type, listed }) => (listed.ok ? listed.value.map((each) => ({ ...each, type })) : []));
+    const roles = new Map(all.filter(({ roleRef }) => !roleRef).map((role) => [keyOfItem(role), role]));
+    const clusterRoles = [...roles.values()].filter(({ type }) => type === CLUSTER_ROLES);
+    const grants = all
+      .filter(({ roleRef }) => roleRef)
+      .flatMap(({ type, metadata, roleRef: { kind, name }, subjects }) => {
+        const key = keyOf(type.group, kind, kind === 'Role' ? metadata.namespace : undefined, name);
+        const role = roles.get(key);
+        const rules = role?.rules ?? [];
+        const specific = kind === 'ClusterRole' && EVERYDAY_ROLES.includes(name) ? [] : rules;
+        const groupsOf = (some: readonly PolicyRule[]): string[] =>
           some.flatMap(({ apiGroups }) => apiGroups ?? []).filter(isCustomGroup);
         const shared = {
           role: `${kind.toLowerCase()}/${name}`,
-          scope: namespace,
+          binding: { type, metadata },
+          roleKeys: [key, ...read.once(`parts of ${key}`, () => partsOf(role, clusterRoles))],
+          scope: metadata.namespace,
           rules,
-          reads: groupsOf(telling),
-          writes: groupsOf(telling.filter(canWrite)),
+          reads: groupsOf(specific),
+          writes: groupsOf(specific.filter(canWrite)),
         };
-        return (subjects ?? []).map((subject): Grant => ({ ...shared, holder: holderOf(subject, namespace) }));
+        return (subjects ?? []).map((subject): Grant => ({ ...shared, holder: holderOf(subject, metadata.namespace) }));
       });
-    return { grants, complete: facts.every(({ ok }) => ok) };
+    return { grants, complete: lists.every(({ listed }) => listed.ok) };
   });
 }
 
-export function holderOf(
+/** An aggregated role loses the rules of each part that is deleted. A part can be aggregated itself. */
+function partsOf(role: Role | undefined, clusterRoles: readonly Role[]): string[] {
+  const whole = new Set(role ? [role] : []);
+  for (const { aggregationRule } of whole)
+    for (const selector of aggregationRule?.clusterRoleSelectors ?? [])
+      for (const part of clusterRoles) if (selects(selector, part.metadata.labels)) whole.add(part);
+  return [...whole].slice(1).map((part) => keyOfItem(itemOf(CLUSTER_ROLES, part)));
+}
+
+/** The grants of one workload. Someone who may not read the cluster's RBAC can often read that of its namespace. */
+export function grantsOf(read: Reader, workload: WorkloadProfile): Grant[] {
+  return read.once(`grants of ${workload.item.metadata.uid}`, () => {
+    const { grants, complete } = allGrants(read);
+    const own = complete ? [] : allGrants(read, workload.namespace).grants;
+    return [...grants, ...own].filter((grant) => isHeldBy(grant, workload));
+  });
+}
+
+function holderOf(
   { kind, name, namespace }: NonNullable<Binding['subjects']>[number],
   within: string | undefined,
 ): Holder {
@@ -71,7 +97,7 @@ export function holderOf(
   return { kind: kind === 'User' ? 'User' : 'Group', name };
 }
 
-export const isHeldBy = ({ holder }: Pick<Grant, 'holder'>, { namespace, serviceAccount }: Workload): boolean =>
+export const isHeldBy = ({ holder }: Pick<Grant, 'holder'>, { namespace, serviceAccount }: WorkloadProfile): boolean =>
   holder.kind === 'ServiceAccount' &&
   holder.namespace === namespace &&
   (holder.name ?? serviceAccount) === serviceAccount;
@@ -88,8 +114,8 @@ export function allowsUpdate(grant: Grant, item: Item): boolean {
   );
 }
 
-/** Whether a workload may take a finalizer off the item, by the server's word where we may ask for it. */
-export function mayFinish(look: Look, workload: Workload, item: Item): boolean | undefined {
+/** Whether a workload may remove a finalizer from the item. Uses a SubjectAccessReview, or else the RBAC objects. */
+export function mayFinish(read: Reader, workload: WorkloadProfile, item: Item): boolean | undefined {
   const { namespace, serviceAccount } = workload;
   const who = {
     user: `system:serviceaccount:${namespace}:${serviceAccount}`,
@@ -101,10 +127,10 @@ export function mayFinish(look: Look, workload: Workload, item: Item): boolean |
     namespace: item.metadata.namespace,
     name: item.metadata.name,
   };
-  const answers = look.each(['update', 'patch'], (verb) =>
-    look.access({ ...who, resourceAttributes: { ...what, verb } }),
+  const answers = read.each(['update', 'patch'], (verb) =>
+    read.access({ ...who, resourceAttributes: { ...what, verb } }),
   );
   if (answers.some((answer) => answer.ok && answer.value)) return true;
   if (answers.every(({ ok }) => ok)) return false;
-  return allGrants(look).grants.some((grant) => isHeldBy(grant, workload) && allowsUpdate(grant, item)) || undefined;
+  return allGrants(read).grants.some((grant) => isHeldBy(grant, workload) && allowsUpdate(grant, item)) || undefined;
 }

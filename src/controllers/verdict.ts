@@ -1,16 +1,19 @@
-import { LEASES } from '../model/builtin-types.ts';
-import type { Verdict } from '../model/cause.ts';
-import type { Look } from '../model/look.ts';
-import { isMarked } from '../model/objects.ts';
-import { label, typeName, type Item } from '../model/resource.ts';
-import { capital, duration, listOf } from '../model/words.ts';
+import type { Verdict } from '../findings/finding.ts';
+import { LEASES } from '../k8s/builtin-types.ts';
+import { lapsesAt } from '../k8s/leases.ts';
+import { isTerminating } from '../k8s/objects.ts';
+import { label, typeName, type Item } from '../k8s/resource.ts';
+import { eventsSinceDeletion } from '../snapshot/events.ts';
+import { isNamespaceTerminating } from '../snapshot/lookups.ts';
+import { couldNotRead } from '../snapshot/query.ts';
+import { Reader } from '../snapshot/reader.ts';
+import { capital, duration, listOf } from '../text/words.ts';
 import { search, type Search } from './candidates.ts';
-import type { Question } from './clues.ts';
-import { lapsesAt } from './leases.ts';
+import { reasonToRunExternally, recentActivity } from './external-activity.ts';
+import type { Question } from './hints.ts';
+import { strongest, type Candidate } from './matching.ts';
 import { domainOf, isApplier, provisionerOf } from './names.ts';
-import { eventsSinceMarked, reasonToBeOutOfSight, signOfLife } from './signs.ts';
-import { TIES, type Candidate } from './ties.ts';
-import { healthOf, isNamespaceGoing, type Health } from './workloads.ts';
+import { healthOf, type Health } from './workloads.ts';
 
 interface Examined extends Candidate {
   readonly health: Health;
@@ -21,12 +24,14 @@ export interface Judgement {
   readonly evidence: readonly string[];
   /** The workload that a verdict of working or stopped is about. */
   readonly controller?: Examined;
-  /** Set when several stopped workloads fit equally well, so that waking one would be a guess. */
+  /** Set if several stopped workloads match equally well. None of them is then scaled up. */
   readonly isAmbiguous?: boolean;
+  /** Set if a failed read may hide the controller. */
+  readonly isIncomplete?: boolean;
 }
 
 /** Decides whether anything will ever remove a finalizer from these items, which share a type and a namespace. */
-export function judge(look: Look, question: Question, items: readonly Item[]): Judgement {
+export function judge(read: Reader, question: Question, items: readonly Item[]): Judgement {
   const { finalizer, item, managers } = question;
   const key = [
     'search',
@@ -36,56 +41,76 @@ export function judge(look: Look, question: Question, items: readonly Item[]): J
     provisionerOf(item),
     ...managers,
   ].join(' ');
-  const [found, eventsRead] = look.all(
-    () => look.once(key, () => search(look, question)),
-    () => items.every((each) => eventsSinceMarked(look, each) !== undefined),
+  const [
+    {
+      value: [found, examined],
+      unseen,
+    },
+    events,
+  ] = read.all(
+    () =>
+      read.track(() => {
+        const result = read.once(key, () => search(read, question));
+        return [result, read.each(result.candidates, (candidate) => examine(read, candidate, item))] as const;
+      }),
+    () => read.track(() => read.each(items, (each) => eventsSinceDeletion(read, each))),
   );
-  const examined = look.each(found.candidates, (candidate) => examine(look, candidate, item));
-  const leaving = examined.filter(({ health }) => health.state === 'being-deleted');
-  const staying = examined.filter((each) => !leaving.includes(each));
-  const firmest = TIES.map((tie) => staying.filter((each) => each.tie === tie)).find((tier) => tier.length > 0) ?? [];
+  const terminating = examined.filter(({ health }) => health.state === 'being-deleted');
+  const remaining = examined.filter((each) => !terminating.includes(each));
+  const best = strongest(remaining);
   const origin = managers.length > 0 ? [originOf(question)] : [];
   const about = (each: Examined): string => describe(each, item);
 
-  const working = firmest.find((each) => each.tie !== 'suspect' && isRunning(each) && each.mayFinish === true);
+  const working = best.find((each) => each.strength !== 'possible' && isRunning(each) && each.mayFinish === true);
   if (working) return { verdict: 'working', controller: working, evidence: [...origin, about(working)] };
 
-  // Whatever a workload that we can see has written is no sign of another that we cannot.
-  const seen = examined.some(({ tie }) => tie !== 'suspect');
-  const doubts = [
-    ...(found.complete && (eventsRead || seen) ? [] : ['Not everything that could show a controller could be read.']),
-    ...firmest.flatMap((each) => doubtAbout(each, item) ?? []),
-    ...strayLeases(look, found),
-    ...(firmest.length > 0 ? [] : outsiders(found)),
-    ...(firmest.length > 0 ? [] : [reasonToBeOutOfSight(look, question) ?? []].flat()),
-    ...(seen ? [] : items.flatMap((each) => signOfLife(look, question, each) ?? []).slice(0, 2)),
+  // Recent writes suggest a controller outside the cluster only if no workload in the cluster matches.
+  const seen = examined.some(({ strength }) => strength !== 'possible');
+  const signs = read.track(() => [
+    ...externalLeases(read, found),
+    ...(best.length > 0 ? [] : [...externalUsers(found), ...[reasonToRunExternally(read, question) ?? []].flat()]),
+    ...(seen ? [] : items.flatMap((each) => recentActivity(read, question, each) ?? []).slice(0, 2)),
+  ]);
+  const missed = [
+    ...unseen,
+    ...signs.unseen,
+    ...(seen ? [] : events.unseen),
+    ...(best.length > 0 ? [] : found.externalUsers.unseen),
   ];
-  if (doubts.length > 0) return { verdict: 'unknown', evidence: [...origin, ...doubts] };
+  const doubts = [
+    ...(missed.length > 0 ? [`${couldNotRead(missed)} A controller may exist there.`] : []),
+    ...best.flatMap((each) => doubtAbout(each, item) ?? []),
+    ...signs.value,
+  ];
+  // Whoever plans a step from this verdict depends on these reads too.
+  read.dependsOn(missed);
+  if (doubts.length > 0)
+    return { verdict: 'unknown', evidence: [...origin, ...doubts], isIncomplete: missed.length > 0 };
 
-  // Of several copies, the one with the rights is the one for this object.
-  const likeliest = firmest.some((each) => each.mayFinish) ? firmest.filter((each) => each.mayFinish) : firmest;
+  // If there are several copies of the controller, prefer one with permissions on this object.
+  const likeliest = best.some((each) => each.mayFinish) ? best.filter((each) => each.mayFinish) : best;
   const stopped = likeliest.find(isRunning) ?? likeliest.find(({ health }) => health.state === 'down') ?? likeliest[0];
   if (stopped) {
-    const others = staying
+    const others = remaining
       .filter((each) => each !== stopped)
       .slice(0, 3)
       .map((each) => `Also: ${about(each)}`);
-    const isAmbiguous = firmest.filter((each) => each.mayFinish).length > 1;
+    const isAmbiguous = best.filter((each) => each.mayFinish).length > 1;
     return {
       verdict: 'stopped',
       controller: stopped,
       isAmbiguous,
-      evidence: [...origin, about(stopped), ...others, ...outsiders(found)],
+      evidence: [...origin, about(stopped), ...others, ...externalUsers(found)],
     };
   }
   const domain = domainOf(finalizer);
-  const realm = domain?.endsWith(`.${item.type.group}`) ? item.type.group : (domain ?? finalizer);
-  const nobody = `No ${leaving.length > 0 ? 'other ' : ''}workload, Lease or role binding in the cluster answers for ${realm}.`;
+  const subject = domain?.endsWith(`.${item.type.group}`) ? item.type.group : (domain ?? finalizer);
+  const nobody = `No ${terminating.length > 0 ? 'other ' : ''}controller for ${subject} was found (checked workloads, Leases and role bindings).`;
   return {
     verdict: 'gone',
     evidence: [
       ...origin,
-      ...leaving.map(({ workload, health }) => `${label(workload.item)} ${health.detail}.`),
+      ...terminating.map(({ workload, health }) => `${label(workload.item)} ${health.detail}.`),
       nobody,
     ],
   };
@@ -93,26 +118,29 @@ export function judge(look: Look, question: Question, items: readonly Item[]): J
 
 const isRunning = ({ health }: Examined): boolean => health.state === 'ready' || health.state === 'starting';
 
-function examine(look: Look, candidate: Candidate, item: Item): Examined {
-  const [health, going] = look.all(
-    () => healthOf(look, candidate.workload),
-    () => isNamespaceGoing(look, candidate.workload.namespace),
+function examine(read: Reader, candidate: Candidate, item: Item): Examined {
+  const [health, isInTerminating] = read.all(
+    () => healthOf(read, candidate.workload),
+    () => isNamespaceTerminating(read, candidate.workload.namespace),
   );
-  // Its pods go first, so it can only finish what is marked while one of them still runs.
-  const stillAble =
+  // The pods of a Terminating namespace are deleted first. The controller can finish only while one is still ready.
+  const canFinish =
     health.state === 'ready' &&
     candidate.mayFinish !== false &&
-    (isMarked(item) || item.metadata.namespace !== candidate.workload.namespace);
+    (isTerminating(item) || item.metadata.namespace !== candidate.workload.namespace);
   return {
     ...candidate,
-    health: going && !stillAble ? { state: 'being-deleted', detail: 'is being deleted with its namespace' } : health,
+    health:
+      isInTerminating && !canFinish
+        ? { state: 'being-deleted', detail: 'is being deleted with its namespace' }
+        : health,
   };
 }
 
 function originOf({ finalizer, managers, entry }: Question): string {
   const who = listOf(managers.map((manager) => `"${manager}"`));
   return managers.every((manager) => isApplier(manager) && !entry?.owner.workloads.includes(manager))
-    ? `${finalizer} came with a manifest or a command (${who}).`
+    ? `${finalizer} was set by a manifest or a command (${who}).`
     : `${who} set ${finalizer}.`;
 }
 
@@ -124,29 +152,31 @@ function describe({ workload, why, health, mayFinish }: Examined, { type, metada
 }
 
 function doubtAbout(candidate: Examined, item: Item): string | undefined {
-  if (candidate.tie === 'suspect')
-    return `${describe(candidate, item)} Nothing says whether this finalizer is its own.`;
+  if (candidate.strength === 'possible')
+    return `${describe(candidate, item)} It is not known whether this finalizer belongs to it.`;
   if (candidate.health.state === 'periodic') return describe(candidate, item);
   return isRunning(candidate) && candidate.mayFinish === undefined
-    ? `${describe(candidate, item)} Its rights could not be checked.`
+    ? `${describe(candidate, item)} Its permissions could not be checked.`
     : undefined;
 }
 
-function strayLeases(look: Look, found: Search): string[] {
-  const going = look.each(found.strayLeases, ({ metadata }) => isNamespaceGoing(look, metadata.namespace ?? ''));
-  return found.strayLeases
-    .filter((_, index) => !going[index])
+function externalLeases(read: Reader, found: Search): string[] {
+  const isInTerminating = read.each(found.externalLeases, ({ metadata }) =>
+    isNamespaceTerminating(read, metadata.namespace ?? ''),
+  );
+  return found.externalLeases
+    .filter((_, index) => !isInTerminating[index])
     .map(
       (lease) =>
-        `${label({ type: LEASES, metadata: lease.metadata })} is held by "${lease.spec?.holderIdentity ?? ''}", which is no workload here. ` +
-        `Unless it is renewed, it lapses in ${duration(Math.max(lapsesAt(lease) - look.now, 1000))}.`,
+        `${label({ type: LEASES, metadata: lease.metadata })} is held by "${lease.spec?.holderIdentity ?? ''}", which is not a workload in this cluster. ` +
+        `Unless it is renewed, it expires in ${duration(Math.max(lapsesAt(lease) - read.now, 1000))}.`,
     );
 }
 
-const outsiders = (found: Search): string[] =>
-  found.outsiders
+const externalUsers = (found: Search): string[] =>
+  found.externalUsers.value
     .slice(0, 3)
     .map(
       ({ holder, role }) =>
-        `${capital(holder.kind)} "${holder.name ?? ''}" ${holder.kind === 'ServiceAccount' ? 'has a long-lived token in use, and ' : ''}is bound to ${role}, as a controller outside the cluster would be.`,
+        `${capital(holder.kind)} "${holder.name ?? ''}" ${holder.kind === 'ServiceAccount' ? 'has a long-lived token in use, and ' : ''}is bound to ${role}. It may be a controller outside the cluster.`,
     );

@@ -1,29 +1,32 @@
-import type { V1CronJob, V1DaemonSet, V1Deployment, V1Pod, V1StatefulSet } from '@kubernetes/client-node';
-import { CRON_JOBS, DAEMON_SETS, DEPLOYMENTS, NAMESPACES, PODS, STATEFUL_SETS } from '../model/builtin-types.ts';
-import { selects } from '../model/labels.ts';
-import type { Look } from '../model/look.ts';
-import { conditionOf, fieldAt, isMarked, stuckAt, type KubeObject, type Stored } from '../model/objects.ts';
-import { itemOf, type Item, type ResourceType } from '../model/resource.ts';
-import { count, excerpt, unique } from '../model/words.ts';
+import type { V1DaemonSet, V1Deployment, V1StatefulSet } from '@kubernetes/client-node';
+import { CRON_JOBS, DAEMON_SETS, DEPLOYMENTS, PODS, STATEFUL_SETS } from '../k8s/builtin-types.ts';
+import { selects } from '../k8s/labels.ts';
+import { conditionOf, fieldAt, isTerminating, stuckAt, type KubeObject, type Stored } from '../k8s/objects.ts';
+import { templateOf, type Pod } from '../k8s/pods.ts';
+import { itemOf, type Item, type ResourceType } from '../k8s/resource.ts';
+import { isTrue } from '../k8s/readiness.ts';
+import type { Reader } from '../snapshot/reader.ts';
+import { count, excerpt, unique } from '../text/words.ts';
 
-type Pod = Stored<V1Pod>;
 type Scaled = Stored<V1Deployment | V1StatefulSet | V1DaemonSet>;
 
-/** A pod younger than this that shows no fault is taken to be on its way up. */
+/** A pod that is younger than this and shows no error counts as starting. */
 const START_UP = 120_000;
 
-export interface Workload {
+export interface WorkloadProfile {
   readonly item: Item;
   readonly object: KubeObject;
   readonly namespace: string;
   readonly serviceAccount: string;
   /** Its own name, and its app labels. */
   readonly names: readonly string[];
-  /** Image paths without registry or tag: the registry is often the user's own domain, and names every workload. */
+  /** Image paths without the registry and tag. The registry is often the same for every workload. */
   readonly images: readonly string[];
   readonly commands: readonly string[];
-  /** The namespaces that it says it serves, by the convention of operator toolkits. */
+  /** The namespaces in its WATCH_NAMESPACE variable, which operator toolkits use. */
   readonly watches?: readonly string[];
+  /** Set if only its metadata could be read. */
+  readonly isUnread?: boolean;
 }
 
 export interface Health {
@@ -31,7 +34,8 @@ export interface Health {
   readonly detail: string;
 }
 
-export function workloadOf(type: ResourceType, object: KubeObject, spec: Pod['spec']): Workload {
+export function profileOf(type: ResourceType, object: KubeObject): WorkloadProfile {
+  const { spec } = templateOf(object);
   const { name, namespace = '', labels = {} } = object.metadata;
   const containers = spec?.containers ?? [];
   const scope = containers
@@ -52,48 +56,43 @@ export function workloadOf(type: ResourceType, object: KubeObject, spec: Pod['sp
   };
 }
 
-/** Every workload in the cluster, and whether that is really all of them. */
-export function allWorkloads(look: Look): { workloads: Workload[]; complete: boolean } {
-  return look.once('workloads', () => {
-    const lists = look.each([DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, CRON_JOBS], (type) => ({
+/** Every workload in the cluster. `complete` is false if a list failed. */
+export function allWorkloads(read: Reader): { workloads: WorkloadProfile[]; complete: boolean } {
+  return read.once('workloads', () => {
+    const lists = read.each([DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, CRON_JOBS], (type) => ({
       type,
-      fact: look.list(type),
+      listed: read.list(type),
     }));
-    const template = (type: ResourceType, object: KubeObject): Pod['spec'] =>
-      type === CRON_JOBS
-        ? (object as Stored<V1CronJob>).spec?.jobTemplate.spec?.template.spec
-        : (object as Scaled).spec?.template.spec;
+
     return {
-      workloads: lists.flatMap(({ type, fact }) =>
-        fact.ok ? fact.value.map((object) => workloadOf(type, object, template(type, object))) : [],
+      workloads: lists.flatMap(({ type, listed }) =>
+        listed.ok ? listed.value.map((object) => profileOf(type, object)) : [],
       ),
-      complete: lists.every(({ fact }) => fact.ok),
+      complete: lists.every(({ listed }) => listed.ok),
     };
   });
 }
 
-export function isNamespaceGoing(look: Look, name: string): boolean {
-  const namespace = look.peek({ type: NAMESPACES, name });
-  return namespace !== undefined && isMarked(namespace);
-}
-
-export function healthOf(look: Look, workload: Workload): Health {
+export function healthOf(read: Reader, workload: WorkloadProfile): Health {
   const { item, object, namespace } = workload;
-  const podsOf = (areLeaving: boolean = false): Pod[] =>
-    look
-      .glance<Pod>(PODS, { namespace })
-      .filter((pod) => isMarked(pod) === areLeaving && selects((object as Scaled).spec?.selector, pod.metadata.labels));
-  if (isMarked(object)) {
-    // A finalizer can keep a workload, and its pods run on for as long as it does.
-    const runsOn = item.type !== CRON_JOBS && podsOf().some((pod) => conditionOf(pod, 'Ready')?.status === 'True');
-    return runsOn
+  const podsOf = (terminating: boolean = false): Pod[] => {
+    const pods = read.list<Pod>(PODS, { namespace });
+    // The verdict is unknown if this list fails.
+    return (pods.ok ? pods.value : []).filter(
+      (pod) => isTerminating(pod) === terminating && selects((object as Scaled).spec?.selector, pod.metadata.labels),
+    );
+  };
+  if (isTerminating(object)) {
+    // A finalizer can delay the deletion of a workload, and its pods keep running until then.
+    const stillRuns = item.type !== CRON_JOBS && podsOf().some((pod) => isTrue(pod, 'Ready'));
+    return stillRuns
       ? { state: 'ready', detail: 'is being deleted, and still has a ready pod' }
       : { state: 'being-deleted', detail: 'is being deleted' };
   }
   if (item.type === CRON_JOBS) return { state: 'periodic', detail: 'runs on a schedule' };
   const ready =
     item.type === PODS
-      ? Number(conditionOf(object, 'Ready')?.status === 'True')
+      ? Number(isTrue(object, 'Ready'))
       : Number(fieldAt(object, 'status', item.type === DAEMON_SETS ? 'numberReady' : 'readyReplicas') ?? 0);
   if (fieldAt(object, 'spec', 'replicas') === 0) return { state: 'scaled-to-zero', detail: 'is scaled to zero' };
   if (ready > 0) return { state: 'ready', detail: `has ${count(ready, 'ready pod')}` };
@@ -105,10 +104,10 @@ export function healthOf(look: Look, workload: Workload): Health {
   if (failure?.status === 'True')
     return { state: 'down', detail: `cannot create its pod: ${excerpt(failure.message ?? '')}` };
   const unobserved = Number(fieldAt(object, 'status', 'observedGeneration') ?? 0) < (object.metadata.generation ?? 0);
-  const young = pods.some(({ metadata }) => look.now - Date.parse(metadata.creationTimestamp ?? '') < START_UP);
+  const young = pods.some(({ metadata }) => read.now - Date.parse(metadata.creationTimestamp ?? '') < START_UP);
   if (young || (unobserved && item.type !== PODS)) return { state: 'starting', detail: 'is starting' };
-  // A StatefulSet, or a Deployment that re-creates, makes the new pod only once the old one has stopped.
-  if (pods.length === 0 && podsOf(true).some((pod) => look.now < (stuckAt(pod, 0) ?? 0) + START_UP))
+  // A StatefulSet, or a Deployment with the Recreate strategy, creates the new pod after the old one has stopped.
+  if (pods.length === 0 && podsOf(true).some((pod) => read.now < (stuckAt(pod, 0) ?? 0) + START_UP))
     return { state: 'starting', detail: 'is restarting' };
   return { state: 'down', detail: pods.length > 0 ? 'has no ready pod' : 'has no pod' };
 }

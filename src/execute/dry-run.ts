@@ -1,15 +1,15 @@
-import type { Client } from '../kube/client.ts';
-import type { Request } from '../model/change.ts';
-import type { KubeObject } from '../model/objects.ts';
-import type { Result } from '../model/snapshot.ts';
+import type { Result } from '../k8s/failure.ts';
+import type { KubeObject } from '../k8s/objects.ts';
+import type { Request } from '../k8s/request.ts';
+import type { Api } from '../kube/api.ts';
 
-/** The only way in which a request is tried without being made. */
+/** Sends a request as a dry run. All dry runs go through this function. */
 export function dryRun(
-  client: Client,
+  client: Api,
   { method, path, body }: Request,
   signal?: AbortSignal,
 ): Promise<Result<KubeObject>> {
-  // A DELETE with a body ignores ?dryRun and really deletes. There, the body must say it.
+  // A DELETE with a body ignores ?dryRun and really deletes, so dryRun must be in the body.
   const safeBody = method === 'DELETE' ? { ...body, dryRun: ['All'] } : body;
   return client.call({ method, path: `${path}?dryRun=All`, body: safeBody, repeatable: true }, signal);
 }

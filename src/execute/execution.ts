@@ -1,63 +1,69 @@
 import pLimit from 'p-limit';
-import type { Cause } from '../model/cause.ts';
-import type { Address } from '../model/resource.ts';
-import { consentKey, fold, type Action, type Detour, type Wait, type Sent, type Write } from '../model/step.ts';
-import { deniesAfterAll, restore, reversal, tookEffect, wayBackOf } from './detour.ts';
+import type { Cause } from '../findings/finding.ts';
+import type { Address } from '../k8s/resource.ts';
+import {
+  consentKey,
+  fold,
+  type Action,
+  type Sent,
+  type TemporaryChange,
+  type Wait,
+  type Write,
+} from '../steps/step.ts';
 import { send, type Sender } from './send.ts';
+import { deniesAfterAll, restore, revertedByOthers, revertOf, tookEffect } from './temporary-change.ts';
 import { waitFor } from './wait.ts';
 
 const WRITES_AT_ONCE = 32;
+const NOT_NEEDED: Sent = { status: 'skipped', detail: 'no longer needed' };
 
-/** A fresh diagnosis, set against the plan that is running. */
+/** The result of comparing a new diagnosis with the running plan. */
 export interface Review {
   /** Nothing is left to do, or something new needs a new plan. */
-  readonly overtaken: boolean;
-  /** The consent keys of the writes that are still called for. */
+  readonly isOutdated: boolean;
+  /** The consent keys of the writes that are still needed. */
   readonly wanted: ReadonlySet<string>;
 }
 
-export interface Surroundings extends Sender {
+export interface ExecutionEnvironment extends Sender {
   readonly deadline: () => number;
-  readonly review: (inDetour: boolean, isWaiting: boolean) => Promise<Review>;
+  readonly review: (inTemporaryChange: boolean, isWaiting: boolean) => Promise<Review>;
   readonly progress: (steps: readonly (Write | Wait)[], left: readonly Address[] | number) => void;
   readonly finished: (steps: readonly (Write | Wait)[]) => void;
 }
 
-export type Ending = 'complete' | 'overtaken' | 'timeout' | 'failed';
+export type ExecutionEnding = 'complete' | 'outdated' | 'timeout' | 'failed';
 
-/** Carries out one plan. However it ends, by an error or a signal too, each detour that was made is put back. */
+/** Runs one plan. Each temporary change is reverted, also after an error or a signal. */
 export class Execution {
-  readonly results = new Map<Write | Wait, Sent>();
-  /** Restores that failed, which leave the cluster changed. */
+  readonly sentByStep = new Map<Write | Wait, Sent>();
+  /** The reverts that failed. They leave the cluster changed. */
   readonly unrestored: Write[] = [];
   reverted?: Cause;
-  /** Whether steps ran inside a detour that someone else had made. */
-  hasBorrowed = false;
-  private readonly around: Surroundings;
-  private readonly open: Detour[] = [];
+  /** Whether steps relied on a temporary change that another run made. */
+  usedOthersChange = false;
+  private readonly env: ExecutionEnvironment;
+  private readonly open: TemporaryChange[] = [];
   private wanted?: ReadonlySet<string>;
   private isStale: boolean;
 
-  /** `isStale`: time has passed since the diagnosis, at a prompt. */
-  constructor(around: Surroundings, isStale: boolean) {
-    this.around = around;
+  /** `isStale` is true if time has passed at a prompt since the diagnosis. */
+  constructor(env: ExecutionEnvironment, isStale: boolean) {
+    this.env = env;
     this.isStale = isStale;
   }
 
-  async run(actions: readonly Action[]): Promise<Ending> {
+  async run(actions: readonly Action[]): Promise<ExecutionEnding> {
     for (let index = 0; index < actions.length;) {
-      const next = actions.findIndex((action, at) => at >= index && action.kind === 'detour');
-      const plain = actions.slice(index, next < 0 ? undefined : next).filter((action) => action.kind !== 'detour');
+      const next = actions.findIndex((action, at) => at >= index && action.kind === 'temporary');
+      const plain = actions.slice(index, next < 0 ? undefined : next).filter((action) => action.kind !== 'temporary');
       for (const steps of fold(plain)) {
-        const [first] = steps;
-        const ending =
-          first?.kind === 'wait'
-            ? await this.wait(first)
-            : await this.write(steps.filter((step) => step.kind === 'write'));
+        const writes = steps.filter((step) => step.kind === 'write');
+        const ending = await (steps[0]?.kind === 'wait' ? this.wait(steps[0]) : this.write(writes));
         if (ending !== 'complete') return ending;
       }
-      const detour = actions[next];
-      const ending = detour?.kind === 'detour' ? await this.detour(detour) : 'complete';
+      const temporaryChange = actions[next];
+      const ending = temporaryChange?.kind === 'temporary' ? await this.temporaryChange(temporaryChange) : 'complete';
       if (ending !== 'complete') return ending;
       index = next < 0 ? actions.length : next + 1;
     }
@@ -65,16 +71,16 @@ export class Execution {
   }
 
   private async review(isWaiting: boolean = false): Promise<boolean> {
-    for (const detour of this.open) this.reverted ??= await reversal(this.around.client, detour);
+    for (const temporaryChange of this.open) this.reverted ??= await revertedByOthers(this.env.client, temporaryChange);
     if (this.reverted) return false;
-    const { overtaken, wanted } = await this.around.review(this.open.length > 0, isWaiting);
+    const { isOutdated, wanted } = await this.env.review(this.open.length > 0, isWaiting);
     this.wanted = wanted;
-    return !overtaken;
+    return !isOutdated;
   }
 
-  /** No write rests on a diagnosis from before a wait: a controller may have come back in the meantime. */
+  /** After a wait, diagnose again before any write, because a controller may have come back. */
   private async isCurrent(): Promise<boolean> {
-    this.around.signal.throwIfAborted();
+    this.env.signal.throwIfAborted();
     if (!this.isStale) return true;
     this.isStale = false;
     return this.review();
@@ -84,84 +90,80 @@ export class Execution {
     return write.change.op === 'nudge' || (this.wanted?.has(consentKey(write)) ?? true);
   }
 
-  private async write(writes: readonly Write[]): Promise<Ending> {
-    if (!(await this.isCurrent())) return 'overtaken';
+  private async write(writes: readonly Write[]): Promise<ExecutionEnding> {
+    if (!(await this.isCurrent())) return 'outdated';
     const errors: unknown[] = [];
     let failed = false;
     let left = writes.length;
     await pLimit(WRITES_AT_ONCE).map(writes, async (write) => {
-      if (failed || errors.length > 0 || this.around.signal.aborted) return;
+      if (failed || errors.length > 0 || this.env.signal.aborted) return;
       try {
-        const sent: Sent = this.isWanted(write)
-          ? await send(this.around, write)
-          : { status: 'skipped', detail: 'no longer called for' };
-        this.results.set(write, sent);
+        const sent = this.isWanted(write) ? await send(this.env, write) : NOT_NEEDED;
+        this.sentByStep.set(write, sent);
         failed ||= sent.status === 'failed' && write.change.op !== 'nudge';
-        this.around.progress(writes, --left);
+        this.env.progress(writes, --left);
       } catch (error) {
         errors.push(error);
       }
     });
-    this.around.finished(writes);
+    this.env.finished(writes);
     if (errors.length > 0) throw errors[0];
-    this.around.signal.throwIfAborted();
+    this.env.signal.throwIfAborted();
     if (failed) return 'failed';
-    // The steps after a delete wait for its object, which may now be staying.
-    return writes.some((write) => write.change.op === 'delete' && !this.isWanted(write)) ? 'overtaken' : 'complete';
+    // The next steps wait for the deleted object. If the delete was skipped, they would wait forever.
+    return writes.some((write) => write.change.op === 'delete' && !this.isWanted(write)) ? 'outdated' : 'complete';
   }
 
-  private async wait(wait: Wait): Promise<Ending> {
-    const { client, signal, deadline } = this.around;
-    const tick = (pending: readonly Address[]): void => this.around.progress([wait], pending);
-    const result = await waitFor(wait, { client, signal, deadline, tick, carryOn: () => this.review(true) });
+  private async wait(wait: Wait): Promise<ExecutionEnding> {
+    const tick = (pending: readonly Address[]): void => this.env.progress([wait], pending);
+    const result = await waitFor(wait, { ...this.env, tick, shouldContinue: () => this.review(true) });
     this.isStale = true;
-    if (result !== 'overtaken')
-      this.results.set(wait, result === 'met' ? { status: 'done' } : { status: 'failed', detail: 'timed out' });
-    this.around.finished([wait]);
+    if (result !== 'outdated')
+      this.sentByStep.set(wait, result === 'met' ? { status: 'done' } : { status: 'failed', detail: 'timed out' });
+    this.env.finished([wait]);
     return result === 'met' ? 'complete' : result;
   }
 
-  private async detour(detour: Detour): Promise<Ending> {
-    if (!(await this.isCurrent())) return 'overtaken';
-    const { apply, inner } = detour;
-    if (this.isWanted(apply) && (await deniesAfterAll(this.around.client, detour, this.around.signal)))
-      return 'overtaken';
-    const applied: Sent = this.isWanted(apply)
-      ? await send(this.around, apply, { wayBack: wayBackOf(detour.restore) })
-      : { status: 'skipped', detail: 'no longer called for' };
-    this.results.set(apply, applied);
-    // A detour that someone else has made is theirs to put back, and a namespace that they have made is theirs to keep.
+  private async temporaryChange(temporaryChange: TemporaryChange): Promise<ExecutionEnding> {
+    if (!(await this.isCurrent())) return 'outdated';
+    const { apply, inner } = temporaryChange;
+    if (this.isWanted(apply) && (await deniesAfterAll(this.env.client, temporaryChange, this.env.signal)))
+      return 'outdated';
+    const purpose = { wayBack: revertOf(temporaryChange.restore) };
+    const applied = this.isWanted(apply) ? await send(this.env, apply, purpose) : NOT_NEEDED;
+    this.sentByStep.set(apply, applied);
+    // If someone else has already made this change, we do not revert it. If they created the namespace, we stop.
     if (applied.status === 'skipped' || (applied.status === 'failed' && !applied.mayHaveLanded)) {
-      this.around.finished([apply]);
+      this.env.finished([apply]);
       if (applied.status === 'failed') return 'failed';
-      if (apply.change.op === 'create') return 'overtaken';
-      this.hasBorrowed ||= this.isWanted(apply);
+      if (apply.change.op === 'create') return 'outdated';
+      this.usedOthersChange ||= this.isWanted(apply);
       return this.run(inner);
     }
-    this.open.push(detour);
+    this.open.push(temporaryChange);
     try {
-      this.around.finished([apply]);
+      this.env.finished([apply]);
       if (applied.status === 'failed') return 'failed';
-      if (!(await tookEffect(this.around.client, detour, this.around.signal))) {
-        this.reverted = await reversal(this.around.client, detour);
-        this.results.set(apply, { ...applied, status: 'failed', detail: 'the bypass never took effect' });
+      if (!(await tookEffect(this.env, temporaryChange))) {
+        this.reverted = await revertedByOthers(this.env.client, temporaryChange);
+        this.sentByStep.set(apply, { ...applied, status: 'failed', detail: 'the bypass never took effect' });
         return 'failed';
       }
-      // Behind a bypass, a dry run reaches webhooks and policies that it could not before.
-      this.isStale ||= detour.probe !== undefined || apply.change.op === 'create';
+      // With the bypass active, a dry run reaches webhooks and policies that it could not reach before.
+      this.isStale ||= temporaryChange.probe !== undefined || apply.change.op === 'create';
       return await this.run(inner);
     } finally {
       this.open.pop();
-      const sent = await restore(this.around, detour.restore);
-      // A gateway can give up on a request, and still deliver it.
-      const mayYetLand = applied.status === 'failed' && sent.status === 'skipped';
-      const restored: Sent = mayYetLand
-        ? { status: 'failed', detail: 'the change got no answer, and may yet land' }
+      const sent = await restore(this.env, temporaryChange.restore);
+      // A gateway can time out on a request and still deliver it later.
+      const mayArriveLater = applied.status === 'failed' && sent.status === 'skipped';
+      const restored: Sent = mayArriveLater
+        ? { status: 'failed', detail: 'the change got no answer, and may still be applied' }
         : sent;
-      this.results.set(detour.restore, restored);
-      if (restored.status === 'failed') this.unrestored.push(detour.restore);
-      else if (applied.entry) await this.around.journal.restored(applied.entry);
-      this.around.finished([detour.restore]);
+      this.sentByStep.set(temporaryChange.restore, restored);
+      if (restored.status === 'failed') this.unrestored.push(temporaryChange.restore);
+      else if (applied.entry) await this.env.journal.restored(applied.entry);
+      this.env.finished([temporaryChange.restore]);
     }
   }
 }

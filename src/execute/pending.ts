@@ -1,13 +1,14 @@
-import type { Client } from '../kube/client.ts';
+import { isNotFound, isUnserved } from '../k8s/failure.ts';
+import { finalizersOf, stuckAt, type KubeObject } from '../k8s/objects.ts';
+import { isReady } from '../k8s/readiness.ts';
+import { collectionPath, objectPath, type Address } from '../k8s/resource.ts';
+import type { Api } from '../kube/api.ts';
 import { getObject, listObjects, watchChanges } from '../kube/read.ts';
-import { specFinalizersOf } from '../model/change.ts';
-import { isNotFound, isUnserved } from '../model/failure.ts';
-import { finalizersOf, stuckAt, type KubeObject } from '../model/objects.ts';
-import { isReady } from '../model/readiness.ts';
-import { collectionPath, objectPath, type Address } from '../model/resource.ts';
-import type { Until, Wait } from '../model/step.ts';
+import { trimListed } from '../snapshot/trim.ts';
+import { specFinalizersOf } from '../steps/change.ts';
+import type { Until, Wait } from '../steps/step.ts';
 
-/** Up to this many objects of a kind are read by name, which also takes fewer rights than a list. */
+/** Up to this many objects of one type are read by name, which needs fewer permissions than a list. */
 const FEW = 3;
 const MOST_WATCHES = 16;
 
@@ -15,8 +16,8 @@ const byCollection = (objects: readonly Address[]): [string, Address[]][] => [
   ...Map.groupBy(objects, ({ type, namespace }) => collectionPath(type, namespace)),
 ];
 
-/** The objects that a wait is still for. One that cannot be read counts as still there. */
-export async function stillPending(client: Client, { objects, until }: Wait, signal: AbortSignal): Promise<Address[]> {
+/** The objects that a step still waits for. An object that cannot be read counts as still there. */
+export async function stillPending(client: Api, { objects, until }: Wait, signal: AbortSignal): Promise<Address[]> {
   const form = until.state === 'ready' ? 'whole' : 'metadata';
   const groups = byCollection(objects).map(async ([path, addresses]) => {
     const isPending = (address: Address, object: KubeObject | undefined): boolean => {
@@ -24,16 +25,7 @@ export async function stillPending(client: Client, { objects, until }: Wait, sig
       return !isMet(until, address, same, client.clock.now());
     };
     if (addresses.length > FEW) {
-      const list = await listObjects(
-        client,
-        path,
-        form,
-        ({ metadata, ...rest }) => ({
-          ...rest,
-          metadata: { ...metadata, managedFields: undefined, annotations: undefined },
-        }),
-        signal,
-      );
+      const list = await listObjects(client, path, form, trimListed, signal);
       const live = new Map(list.ok ? list.value.map((object) => [object.metadata.name, object]) : []);
       return addresses.filter(
         (address) => (!list.ok && !isUnserved(list.failure)) || isPending(address, live.get(address.name)),
@@ -56,7 +48,7 @@ export async function stillPending(client: Client, { objects, until }: Wait, sig
 }
 
 function isMet(until: Until, address: Address, object: KubeObject | undefined, now: number): boolean {
-  // The namespace of orphans is absent from the start, which ends no wait for time.
+  // The namespace of orphans never exists, and that must not end a wait for a time.
   if (!object) return until.state !== 'time' || address.uid !== undefined;
   switch (until.state) {
     case 'time':
@@ -65,7 +57,7 @@ function isMet(until: Until, address: Address, object: KubeObject | undefined, n
       return false;
     case 'ready':
       return isReady(address.type.kind, object);
-    case 'marked':
+    case 'terminating':
       return now >= (stuckAt(object, until.forAtLeast) ?? Infinity);
     case 'released':
       return ![...finalizersOf(object), ...specFinalizersOf(object)].some((finalizer) =>
@@ -74,12 +66,7 @@ function isMet(until: Until, address: Address, object: KubeObject | undefined, n
   }
 }
 
-export function watchObjects(
-  client: Client,
-  objects: readonly Address[],
-  changed: () => void,
-  signal: AbortSignal,
-): void {
+export function watchObjects(client: Api, objects: readonly Address[], changed: () => void, signal: AbortSignal): void {
   for (const [path, [first, second]] of byCollection(objects).slice(0, MOST_WATCHES)) {
     const named = first && !second ? `?fieldSelector=${encodeURIComponent(`metadata.name=${first.name}`)}` : '';
     void watchChanges(client, path + named, changed, signal);

@@ -1,30 +1,38 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Journal, Role } from '../journal/journal.ts';
-import type { Client } from '../kube/client.ts';
+import type { Timings } from '../findings/timings.ts';
+import type { Journal, WritePurpose } from '../journal/journal.ts';
+import {
+  failedWebhook,
+  isConversionFailure,
+  isDenial,
+  isNotFound,
+  isStale,
+  messageOf,
+  type Result,
+} from '../k8s/failure.ts';
+import { FIELD_MANAGER, fieldAt, isTerminating, type KubeObject } from '../k8s/objects.ts';
+import { objectPath, type Address } from '../k8s/resource.ts';
+import type { Api } from '../kube/api.ts';
 import { getObject } from '../kube/read.ts';
-import { isDone, requestFor } from '../model/change.ts';
-import type { WebhookConfiguration } from '../model/exemption.ts';
-import { failedWebhook, isConversionFailure, isDenial, isNotFound, isStale, messageOf } from '../model/failure.ts';
-import { FIELD_MANAGER, fieldAt, isMarked, type KubeObject } from '../model/objects.ts';
-import { isTemporary } from '../model/recreation.ts';
-import { objectPath, type Address } from '../model/resource.ts';
-import type { Result } from '../model/snapshot.ts';
-import type { Sent, Write } from '../model/step.ts';
+import { isDone, requestFor } from '../steps/change.ts';
+import type { WebhookConfiguration } from '../steps/exemption.ts';
+import { isTemporary } from '../steps/recreation.ts';
+import type { Sent, Write } from '../steps/step.ts';
 
 const ATTEMPTS = 6;
 
 export interface Sender {
-  readonly client: Client;
+  readonly client: Api;
   readonly journal: Journal;
-  /** Once it has fired, only restores are sent. */
+  readonly timings: Timings;
+  /** After this signal, only reverts are sent. */
   readonly signal: AbortSignal;
-  /** Why a temporary namespace must stay, if it holds anything but these UIDs. */
-  readonly newcomers: (namespace: string, known: readonly string[]) => Promise<string | undefined>;
+  /** Why a temporary namespace must not be deleted, if it contains other objects than these UIDs. */
+  readonly reasonToKeep: (namespace: string, known: readonly string[]) => Promise<string | undefined>;
 }
 
 /** The object with that UID, or undefined if it is gone or has been replaced. */
 export async function readLive(
-  client: Client,
+  client: Api,
   address: Address,
   signal?: AbortSignal,
 ): Promise<Result<KubeObject | undefined>> {
@@ -37,21 +45,21 @@ export async function readLive(
 }
 
 /**
- * Reads the object, saves it, and sends the change computed from that read. After a conflict or a lost reply it
- * reads again, so a write that has landed is never repeated. It never throws once a request may have landed.
+ * Reads the object, saves a backup, and sends the change that is computed from that read. After a conflict or a lost
+ * reply it reads again, so an applied write is never repeated. It never throws after a request may have been applied.
  */
-export async function send(sender: Sender, write: Write, role: Role = {}): Promise<Sent> {
-  const { client, journal } = sender;
+export async function send(sender: Sender, write: Write, purpose: WritePurpose = {}): Promise<Sent> {
+  const { client, journal, timings } = sender;
   let state: Omit<Sent, 'status'> = {};
   const finish = (status: Sent['status'], detail?: string): Sent => {
     if (state.entry)
       journal.result(state.entry, status === 'failed' && state.mayHaveLanded ? 'unknown' : status, detail);
     return { ...state, status, detail, failure: status === 'failed' ? state.failure : undefined };
   };
-  const stop = role.isRestore ? undefined : sender.signal;
+  const stop = purpose.isRestore ? undefined : sender.signal;
   try {
     for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
-      if (attempt > 1) await sleep(25 * 2 ** attempt * Math.random());
+      if (attempt > 1) await client.clock.sleep(timings.retryPause * 2 ** attempt * Math.random());
       const live = await readLive(client, write.address, state.mayHaveLanded ? undefined : stop);
       if (!live.ok) {
         state = { ...state, failure: live.failure };
@@ -59,15 +67,16 @@ export async function send(sender: Sender, write: Write, role: Role = {}): Promi
       }
       const object = live.value;
       if (isDone(write.change, object))
-        return state.mayHaveLanded ? finish('done') : finish('skipped', object ? 'already so' : 'already gone');
-      const objection = await objectionTo(sender, write, object, role);
+        return state.mayHaveLanded ? finish('done') : finish('skipped', object ? 'already done' : 'already deleted');
+      const objection = await objectionTo(sender, write, object, purpose);
       if (objection) return finish(objection.status, objection.why);
       if (!state.entry) {
-        const stranded = await readAll(client, write.strands ?? []);
-        if (!stranded.ok) return finish('failed', `what it strands could not be saved: ${stranded.failure.message}`);
-        const saving = journal.intend(write, [...(object ? [object] : []), ...stranded.value], role);
-        // The way back was journalled with the way there, and a full disk must not keep a detour open.
-        state = { ...state, entry: await (role.isRestore ? saving.catch(() => undefined) : saving) };
+        const orphans = await readAll(client, write.strands ?? []);
+        if (!orphans.ok)
+          return finish('failed', `the objects that it leaves in etcd could not be saved: ${orphans.failure.message}`);
+        const saving = journal.intend(write, [...(object ? [object] : []), ...orphans.value], purpose);
+        // The revert was recorded together with its change. A full disk must not prevent it.
+        state = { ...state, entry: await (purpose.isRestore ? saving.catch(() => undefined) : saving) };
       }
 
       const request = requestFor(write.change, write.address, object);
@@ -75,9 +84,8 @@ export async function send(sender: Sender, write: Write, role: Role = {}): Promi
       state = { ...state, request };
       if (reply.ok) {
         const undone = request.method === 'PATCH' && write.change.op !== 'nudge' && !isDone(write.change, reply.value);
-        return undone
-          ? finish('failed', 'the server accepted the patch, and something took its effect out again')
-          : finish('done');
+        if (!undone) return finish('done');
+        return finish('failed', 'the server accepted the patch, but the returned object does not have the change');
       }
       const { failure } = reply;
       const uncertain =
@@ -95,40 +103,35 @@ export async function send(sender: Sender, write: Write, role: Role = {}): Promi
   return finish('failed', state.failure?.message);
 }
 
-async function readAll(client: Client, addresses: readonly Address[]): Promise<Result<KubeObject[]>> {
+async function readAll(client: Api, addresses: readonly Address[]): Promise<Result<KubeObject[]>> {
   const results = await Promise.all(addresses.map((address) => readLive(client, address)));
-  return (
-    results.find((result) => !result.ok) ?? {
-      ok: true,
-      value: results.flatMap((result) => (result.ok ? (result.value ?? []) : [])),
-    }
-  );
+  const value = results.flatMap((result) => (result.ok ? (result.value ?? []) : []));
+  return results.find((result) => !result.ok) ?? { ok: true, value };
 }
 
-/** The last checks, against the object as it is this moment. */
+/** The last checks before a write, on the object that was just read. */
 async function objectionTo(
   sender: Sender,
   { change, address, onlyHolding }: Write,
   object: KubeObject | undefined,
-  role: Role,
+  purpose: WritePurpose,
 ): Promise<{ status: 'skipped' | 'failed'; why: string } | undefined> {
   if (!object) return undefined;
   switch (change.op) {
     case 'remove-finalizer':
     case 'remove-spec-finalizer':
     case 'finalize':
-      return isMarked(object) ? undefined : { status: 'failed', why: 'it is not marked for deletion' };
+      return isTerminating(object) ? undefined : { status: 'failed', why: 'it is not being deleted' };
     case 'set': {
       const owners = (object.metadata.managedFields ?? []).filter(({ fieldsV1 }) =>
         fieldAt(fieldsV1, ...change.field.map((part) => `f:${part}`)),
       );
-      const takenOver = role.isRestore && owners.length > 0 && !owners.some(({ manager }) => manager === FIELD_MANAGER);
+      const takenOver =
+        purpose.isRestore && owners.length > 0 && !owners.some(({ manager }) => manager === FIELD_MANAGER);
       const value = fieldAt(object, ...change.field);
       if (value === change.from && !takenOver) return undefined;
-      return {
-        status: role.isRestore ? 'skipped' : 'failed',
-        why: `someone else has set ${change.field.join('.')} to ${JSON.stringify(value)}`,
-      };
+      const why = `someone else has set ${change.field.join('.')} to ${JSON.stringify(value)}`;
+      return { status: purpose.isRestore ? 'skipped' : 'failed', why };
     }
     case 'exempt':
       return (object as WebhookConfiguration).webhooks?.some(({ name }) => name === change.webhook)
@@ -136,8 +139,9 @@ async function objectionTo(
         : { status: 'skipped', why: 'the webhook is gone' };
     case 'delete': {
       if (!onlyHolding) return undefined;
-      if (!isTemporary(object)) return { status: 'skipped', why: 'it is no longer marked as temporary' };
-      const why = await sender.newcomers(address.name, onlyHolding);
+      if (!isTemporary(object))
+        return { status: 'skipped', why: 'it no longer has the label of a temporary namespace' };
+      const why = await sender.reasonToKeep(address.name, onlyHolding);
       return why === undefined ? undefined : { status: 'failed', why };
     }
     case 'create':

@@ -1,57 +1,49 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '../kube/client.ts';
-import type { Address } from '../model/resource.ts';
-import type { Wait } from '../model/step.ts';
+import type { Address } from '../k8s/resource.ts';
+import type { Wait } from '../steps/step.ts';
 import { stillPending, watchObjects } from './pending.ts';
+import type { Sender } from './send.ts';
 
-const POLL = 1000;
-const FIRST_REVIEW = 2500;
-const SLOWEST_REVIEW = 8000;
-
-export interface Waiter {
-  readonly client: Client;
-  readonly signal: AbortSignal;
-  /** In the terms of `performance.now()`. */
+export interface Waiter extends Pick<Sender, 'client' | 'signal' | 'timings'> {
+  /** The deadline, as a value of `clock.elapsed()`. */
   readonly deadline: () => number;
   readonly tick: (pending: readonly Address[]) => void;
-  /** Diagnoses again, and says whether waiting on still makes sense. */
-  readonly carryOn: () => Promise<boolean>;
+  /** Diagnoses again, and says whether it is still useful to wait. */
+  readonly shouldContinue: () => Promise<boolean>;
 }
 
-/** A watch cuts each pause short, but only a read ends the wait. Reads and reviews slow down as they get costly. */
+/** A watch event ends a pause early, but only a read ends the wait. Slow reads and diagnoses are made less often. */
 export async function waitFor(
   wait: Wait,
-  { client, signal, deadline, tick, carryOn }: Waiter,
-): Promise<'met' | 'timeout' | 'overtaken'> {
-  if (wait.until.state === 'settled') return sleep(wait.until.after, 'met' as const, { signal });
+  { client, signal, timings, deadline, tick, shouldContinue }: Waiter,
+): Promise<'met' | 'timeout' | 'outdated'> {
+  const { clock } = client;
+  if (wait.until.state === 'settled') return clock.sleep(wait.until.after, signal).then(() => 'met');
   const over = new AbortController();
   let wake = new AbortController();
-  let interval = FIRST_REVIEW;
-  let reviewAt = performance.now() + interval;
+  let interval = timings.firstReview;
+  let reviewAt = clock.elapsed() + interval;
   try {
     for (let first = true; ; first = false) {
       wake = new AbortController();
-      const started = performance.now();
+      const started = clock.elapsed();
       const pending = await stillPending(client, wait, signal);
-      const cost = performance.now() - started;
+      const cost = clock.elapsed() - started;
       if (pending.length === 0) return 'met';
-      if (performance.now() >= deadline()) return 'timeout';
+      if (clock.elapsed() >= deadline()) return 'timeout';
       if (first) watchObjects(client, pending, () => wake.abort(), over.signal);
       tick(pending);
-      if (performance.now() >= reviewAt) {
-        const asked = performance.now();
-        if (!(await carryOn())) return (await stillPending(client, wait, signal)).length === 0 ? 'met' : 'overtaken';
-        interval = Math.min(interval * 1.3, SLOWEST_REVIEW);
-        reviewAt = performance.now() + Math.max(interval, 3 * (performance.now() - asked));
+      if (clock.elapsed() >= reviewAt) {
+        const asked = clock.elapsed();
+        if (!(await shouldContinue()))
+          return (await stillPending(client, wait, signal)).length === 0 ? 'met' : 'outdated';
+        interval = Math.min(interval * 1.3, timings.slowestReview);
+        reviewAt = clock.elapsed() + Math.max(interval, 3 * (clock.elapsed() - asked));
       }
-      const left = Math.min(
-        deadline() - performance.now(),
-        wait.until.state === 'time' ? wait.until.at - client.clock.now() : POLL,
-      );
-      await sleep(Math.max(0, Math.min(left, Math.max(50, 2 * cost))), undefined, { signal });
-      await sleep(Math.max(0, Math.min(left, POLL) - 50), undefined, {
-        signal: AbortSignal.any([signal, wake.signal]),
-      }).catch(() => signal.throwIfAborted());
+      const due = wait.until.state === 'time' ? wait.until.at - clock.now() : timings.poll;
+      const left = Math.max(0, Math.min(deadline() - clock.elapsed(), due));
+      await clock.sleep(Math.min(left, Math.max(timings.shortestPoll, 2 * cost)), signal);
+      const rest = Math.max(0, Math.min(left, timings.poll) - timings.shortestPoll);
+      await clock.sleep(rest, AbortSignal.any([signal, wake.signal])).catch(() => signal.throwIfAborted());
     }
   } finally {
     over.abort();

@@ -6,7 +6,7 @@ export const JOURNAL_FORMAT = 1;
 export const JOURNAL_FILE = 'journal.jsonl';
 export const RUN_NAME = /^\d{8}-\d{6}(-\d+)?$/;
 
-/** A running process touches its journal this often, so that others can tell it from a killed one. */
+/** A run updates its journal's modification time at this interval, so that other runs can see that it is alive. */
 export const HEARTBEAT = 2000;
 
 export function journalFolder(): string {
@@ -18,78 +18,69 @@ export function journalFolder(): string {
   return path.join(homedir(), ...base, 'kubectl-unstick');
 }
 
-const maybeText = z.optional(z.string());
-const scalar = z.union([z.string(), z.number()]);
+const text = z.string();
+const optionalText = z.optional(text);
+const scalar = z.union([text, z.number()]);
 
-export const clusterSchema = z.object({ context: z.string(), server: z.string(), id: maybeText });
+export const clusterSchema = z.object({ context: text, server: text, id: optionalText });
 export const riskSchema = z.enum(['safe', 'lossy', 'forced']);
 
-const addressSchema = z.object({
-  type: z.object({
-    group: z.string(),
-    version: z.string(),
-    plural: z.string(),
-    kind: z.string(),
-    namespaced: z.boolean(),
-  }),
-  namespace: maybeText,
-  name: z.string(),
-  uid: maybeText,
-});
+const typeSchema = z.object({ group: text, version: text, plural: text, kind: text, namespaced: z.boolean() });
+const addressSchema = z.object({ type: typeSchema, namespace: optionalText, name: text, uid: optionalText });
 
 const exemptionSchema = z.union([
-  z.object({ by: z.literal('namespace'), namespace: z.string() }),
-  z.object({ by: z.literal('condition'), name: z.string(), expression: z.string() }),
+  z.object({ by: z.literal('namespace'), namespace: text }),
+  z.object({ by: z.literal('condition'), name: text, expression: text }),
 ]);
 
 const changeSchema = z.union([
-  z.object({ op: z.literal('remove-finalizer'), finalizer: z.string() }),
-  z.object({ op: z.literal('remove-spec-finalizer'), finalizer: z.string() }),
+  z.object({ op: z.literal('remove-finalizer'), finalizer: text }),
+  z.object({ op: z.literal('remove-spec-finalizer'), finalizer: text }),
   z.object({ op: z.literal('finalize') }),
   z.object({ op: z.literal('nudge') }),
   z.object({ op: z.literal('delete'), immediately: z.optional(z.boolean()), foreground: z.optional(z.boolean()) }),
   z.object({ op: z.literal('create'), object: z.looseObject({}) }),
-  z.object({ op: z.literal('set'), field: z.array(z.string()), from: scalar, to: scalar }),
-  z.object({ op: z.enum(['exempt', 'unexempt']), webhook: z.string(), exemption: exemptionSchema }),
+  z.object({ op: z.literal('set'), field: z.array(text), from: scalar, to: scalar }),
+  z.object({ op: z.enum(['exempt', 'unexempt']), webhook: text, exemption: exemptionSchema }),
 ]);
 
-/** A journal is one JSON object a line, only ever appended to. */
+const revertSchema = z.object({
+  address: addressSchema,
+  change: changeSchema,
+  action: text,
+  onlyHolding: z.optional(z.array(text)),
+});
+
+/** A journal has one JSON object on each line. Lines are only appended, and never changed. */
 export const lineSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('start'),
     formatVersion: z.number(),
-    started: z.string(),
-    command: z.string(),
+    started: text,
+    command: text,
     cluster: clusterSchema,
-    host: z.string(),
+    host: text,
     pid: z.number(),
   }),
   z.object({
     type: z.literal('intent'),
     n: z.number(),
-    summary: z.string(),
+    summary: text,
     risk: riskSchema,
     address: addressSchema,
     change: changeSchema,
-    copies: z.array(z.string()),
+    copies: z.array(text),
     isRestore: z.optional(z.boolean()),
-    wayBack: z.optional(
-      z.object({
-        address: addressSchema,
-        change: changeSchema,
-        action: z.string(),
-        onlyHolding: z.optional(z.array(z.string())),
-      }),
-    ),
+    wayBack: z.optional(revertSchema),
   }),
   z.object({
     type: z.literal('result'),
     n: z.number(),
     status: z.enum(['done', 'skipped', 'failed', 'unknown']),
-    detail: maybeText,
+    detail: optionalText,
   }),
   z.object({ type: z.literal('restored'), n: z.number() }),
-  z.object({ type: z.literal('end'), outcome: z.string() }),
+  z.object({ type: z.literal('end'), outcome: text }),
 ]);
 
 export type Line = z.infer<typeof lineSchema>;

@@ -1,10 +1,10 @@
 import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import path from 'node:path';
-import { CommandError, messageOf } from '../model/failure.ts';
-import { isOpenDetour, mayHideDetour, type Entry, type PastRun } from '../model/history.ts';
-import { nearName } from '../model/near-name.ts';
-import { fieldAt, parseJson, type KubeObject } from '../model/objects.ts';
+import { isOpenChange, mayHideChange, type JournalEntry, type PastRun } from '../findings/history.ts';
+import { CommandError, messageOf } from '../k8s/failure.ts';
+import { fieldAt, parseJson, type KubeObject } from '../k8s/objects.ts';
+import { nearName } from '../text/near-name.ts';
 import { HEARTBEAT, JOURNAL_FILE, JOURNAL_FORMAT, journalFolder, lineSchema, RUN_NAME, type Line } from './format.ts';
 
 export const RUNNING = 'running';
@@ -23,7 +23,7 @@ function runNames(): string[] {
   }
 }
 
-/** Every run that can be read, oldest first, and why any other cannot. */
+/** Returns the runs, oldest first, and an error message for each run that cannot be read. */
 export function readHistory(): { runs: PastRun[]; problems: string[] } {
   const runs: PastRun[] = [];
   const problems: string[] = [];
@@ -43,7 +43,7 @@ export function readRun(run: string): PastRun {
   const near = nearName(run, names);
   throw new CommandError(
     `there is no run ${run} in ${journalFolder()}`,
-    `${near ? `Did you mean ${near}? ` : ''}List them with: kubectl unstick history`,
+    `${near ? `Did you mean ${near}? ` : ''}List the runs with: kubectl unstick history`,
   );
 }
 
@@ -56,17 +56,17 @@ function parseRun(run: string): PastRun {
   const format = fieldAt(raw[0], 'formatVersion');
   if (typeof format === 'number' && format > JOURNAL_FORMAT)
     throw new CommandError(
-      `run ${run} has journal format ${format}, from a newer release`,
-      'Upgrade kubectl unstick to read it.',
+      `run ${run} has journal format ${format}, which is from a newer release`,
+      'Upgrade kubectl unstick to read this journal.',
     );
   const lines = raw.flatMap((line) => lineSchema.safeParse(line).data ?? []);
   const [start] = lines;
   if (start?.type !== 'start')
     throw new CommandError(
-      `the journal of run ${run} is damaged at its first line`,
-      `Its saved copies are still in ${path.dirname(file)}.`,
+      `the first line of the journal of run ${run} is damaged`,
+      `The run's backups are still in ${path.dirname(file)}.`,
     );
-  const entries = new Map<number, Entry>();
+  const entries = new Map<number, JournalEntry>();
   let outcome: string | undefined;
   for (const line of lines) {
     const entry = 'n' in line ? entries.get(line.n) : undefined;
@@ -80,50 +80,47 @@ function parseRun(run: string): PastRun {
     else if (line.type === 'end') outcome = line.outcome;
   }
   outcome ??= isAlive(start, file) ? RUNNING : 'killed';
-  return {
-    run,
-    started: start.started,
-    command: start.command,
-    cluster: start.cluster,
-    outcome,
-    entries: [...entries.values()],
-    damagedLines: raw.length - lines.length,
-  };
+  const { started, command, cluster } = start;
+  const damagedLines = raw.length - lines.length;
+  return { run, started, command, cluster, outcome, entries: [...entries.values()], damagedLines };
 }
 
-/** A process number may have been reused, and a shared home folder may be written from elsewhere, so the heartbeat decides too. */
+/** Checks the heartbeat too, because a process ID can be reused, and several machines can share a home folder. */
 function isAlive({ host, pid }: Extract<Line, { type: 'start' }>, file: string): boolean {
   if (Date.now() - statSync(file).mtimeMs > 15 * HEARTBEAT) return false;
   if (host !== hostname()) return true;
   try {
     process.kill(pid, 0);
-    // A killed process keeps its number until its parent collects it.
-    return (
-      pid !== process.pid && !(process.platform === 'linux' && /\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8')))
-    );
+    // A killed process stays a zombie, and keeps its ID, until its parent waits for it.
+    const isZombie = process.platform === 'linux' && /\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+    return pid !== process.pid && !isZombie;
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === 'EPERM';
   }
 }
 
-/** Records in a dead run's journal that its detour has been put back. Its last line may lack its end. */
+/** Records that a temporary change of an earlier run was restored. */
 export function markRestored({ run, outcome }: PastRun, n: number): void {
   const lines: Line[] = [
     { type: 'restored', n },
     { type: 'end', outcome },
   ];
+  // Start with a line break, because a killed run may have left its last line unfinished.
   appendFileSync(fileOf(run), lines.map((line) => `\n${JSON.stringify(line)}\n`).join(''));
 }
 
-export function readCopy({ copies: [file] }: Entry): KubeObject | undefined {
+export function readCopy({ copies: [file] }: JournalEntry): KubeObject | undefined {
   const copy = file !== undefined && existsSync(file) ? parseJson(readFileSync(file, 'utf8')) : undefined;
   return fieldAt(copy, 'metadata', 'name') ? (copy as KubeObject) : undefined;
 }
 
-/** Deletes journals and their copies, but none that is still needed to put something back. One that may be must be named. */
+/**
+ * Deletes journals and their backups. Keeps a run that is still running, or that has a temporary change to restore.
+ * A damaged journal may hide such a change, so it is deleted only if the user named the run.
+ */
 export function prune(runs: readonly PastRun[], isNamed: boolean): { removed: PastRun[]; kept: PastRun[] } {
   const kept = runs.filter(
-    (run) => run.outcome === RUNNING || run.entries.some(isOpenDetour) || (mayHideDetour(run) && !isNamed),
+    (run) => run.outcome === RUNNING || run.entries.some(isOpenChange) || (mayHideChange(run) && !isNamed),
   );
   const removed = runs.filter((run) => !kept.includes(run));
   for (const { run } of removed) rmSync(path.dirname(fileOf(run)), { recursive: true });

@@ -1,30 +1,29 @@
 import { chmod, mkdir, open, writeFile, type FileHandle } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import path from 'node:path';
-import { CommandError, messageOf } from '../model/failure.ts';
-import type { Entry, WayBack } from '../model/history.ts';
-import type { KubeObject } from '../model/objects.ts';
-import type { Cluster } from '../model/report.ts';
-import { summarize, type Write } from '../model/step.ts';
-import { copyOf } from './copy.ts';
-import { HEARTBEAT, JOURNAL_FILE, JOURNAL_FORMAT, journalFolder } from './format.ts';
+import type { JournalEntry, Revert } from '../findings/history.ts';
+import type { Cluster } from '../findings/report.ts';
+import { CommandError, messageOf } from '../k8s/failure.ts';
+import { fieldAt, type KubeObject } from '../k8s/objects.ts';
+import { summarize, type Write } from '../steps/step.ts';
+import { HEARTBEAT, JOURNAL_FILE, JOURNAL_FORMAT, journalFolder, type Line } from './format.ts';
 
-interface Opened {
+interface OpenJournal {
   readonly folder: string;
   readonly file: FileHandle;
 }
 
-export interface Role {
-  readonly wayBack?: WayBack;
+export interface WritePurpose {
+  readonly wayBack?: Revert;
   readonly isRestore?: boolean;
 }
 
-/** This run's record. Nothing is made on disk before the first write, and only the user can read it. */
+/** The journal of this run. Its folder is created at the first write, and only the user can read the folder. */
 export class Journal {
   run?: string;
   private readonly cluster: () => Promise<Cluster>;
   private readonly command: string;
-  private opened?: Promise<Opened>;
+  private opened?: Promise<OpenJournal>;
   private entries = 0;
   private batch?: { lines: string[]; stored: Promise<void> };
   private latest: Promise<unknown> = Promise.resolve();
@@ -34,50 +33,48 @@ export class Journal {
     this.command = command;
   }
 
-  /** Saves the objects and the intent, durably. The write may be sent only once this has returned. */
-  async intend(write: Write, objects: readonly KubeObject[], role: Role): Promise<number> {
+  /** Saves the objects and the planned write, and flushes both to disk. Send the write only after this returns. */
+  async intend(write: Write, objects: readonly KubeObject[], purpose: WritePurpose): Promise<number> {
     const n = ++this.entries;
     try {
       const { folder } = await (this.opened ??= this.open());
-      const files = objects.map((object, index) => {
+      const copies: string[] = [];
+      for (const [index, object] of objects.entries()) {
         const { kind = '', metadata } = object;
-        const name = [n, index || undefined, kind.toLowerCase(), metadata.namespace, metadata.name]
-          .filter(Boolean)
-          .join('_');
-        return { object, file: `objects/${name.replace(/[^\w.-]/g, '-').slice(0, 150)}.json` };
-      });
-      for (const { object, file } of files)
-        await writeFile(path.join(folder, file), copyOf(object), { mode: 0o600, flag: 'wx', flush: true });
-      const copies = files.map(({ file }) => file);
+        const name = [n, index, kind.toLowerCase(), metadata.namespace, metadata.name].filter(Boolean).join('_');
+        const file = `objects/${name.replace(/[^\w.-]/g, '-').slice(0, 150)}.json`;
+        await writeFile(path.join(folder, file), backupOf(object), { mode: 0o600, flag: 'wx', flush: true });
+        copies.push(file);
+      }
       const { risk, address, change } = write;
-      await this.append({ type: 'intent', n, summary: summarize([write]), risk, address, change, copies, ...role });
+      await this.append({ type: 'intent', n, summary: summarize([write]), risk, address, change, copies, ...purpose });
       return n;
     } catch (error) {
       throw new CommandError(
-        `cannot write the journal in ${journalFolder()}, so nothing more is changed: ${messageOf(error)}`,
-        'Make room there, or point XDG_STATE_HOME at a folder that you can write.',
+        `cannot write the journal in ${journalFolder()}, so no further change is made: ${messageOf(error)}`,
+        'Free some disk space, or set XDG_STATE_HOME to a folder that you can write to.',
       );
     }
   }
 
-  result(n: number, status: Entry['status'], detail?: string): void {
-    void this.note({ type: 'result', n, status, detail });
+  result(n: number, status: JournalEntry['status'], detail?: string): void {
+    void this.tryAppend({ type: 'result', n, status, detail });
   }
 
   restored(n: number): Promise<void> {
-    return this.note({ type: 'restored', n });
+    return this.tryAppend({ type: 'restored', n });
   }
 
   async end(outcome: string): Promise<void> {
-    if (this.run) await this.note({ type: 'end', outcome });
+    if (this.run) await this.tryAppend({ type: 'end', outcome });
   }
 
-  /** Losing one of these loses no object: the entry then reads as unknown, and is checked against the cluster. */
-  private note(line: object): Promise<void> {
+  /** Ignores errors. If a result is lost, its entry has the status unknown, and a later run checks the cluster. */
+  private tryAppend(line: object): Promise<void> {
     return this.append(line).catch(() => undefined);
   }
 
-  /** Lines that arrive during one sync to disk share the next. */
+  /** Lines that arrive while the file is being flushed are written together, with one more flush. */
   private append(line: object): Promise<void> {
     if (!this.batch) {
       const lines: string[] = [];
@@ -94,24 +91,17 @@ export class Journal {
     return this.batch.stored;
   }
 
-  private async open(): Promise<Opened> {
+  private async open(): Promise<OpenJournal> {
     const root = journalFolder();
-    // A recursive mkdir reports a read-only disk as "no such file". A plain one gives the true cause.
+    // A recursive mkdir reports a read-only disk as "no such file". A plain mkdir reports the real cause.
     await mkdir(root, { recursive: true, mode: 0o700 }).catch(() => mkdir(root));
     await chmod(root, 0o700);
     const started = new Date().toISOString();
-    const folder = await claim(root, started.replace(/[-:]|\..*/g, '').replace('T', '-'));
+    const folder = await createRunFolder(root, started.replace(/[-:]|\..*/g, '').replace('T', '-'));
     await mkdir(path.join(folder, 'objects'), { mode: 0o700 });
     const file = await open(path.join(folder, JOURNAL_FILE), 'ax', 0o600);
-    const start = {
-      type: 'start',
-      formatVersion: JOURNAL_FORMAT,
-      started,
-      command: this.command,
-      cluster: await this.cluster(),
-      host: hostname(),
-      pid: process.pid,
-    };
+    const details = { command: this.command, cluster: await this.cluster(), host: hostname(), pid: process.pid };
+    const start: Line = { type: 'start', formatVersion: JOURNAL_FORMAT, started, ...details };
     await file.appendFile(`${JSON.stringify(start)}\n`);
     setInterval(() => void file.utimes(new Date(), new Date()).catch(() => undefined), HEARTBEAT).unref();
     this.run = path.basename(folder);
@@ -119,7 +109,8 @@ export class Journal {
   }
 }
 
-async function claim(root: string, name: string): Promise<string> {
+/** Adds a number to the name if another run started in the same second. */
+async function createRunFolder(root: string, name: string): Promise<string> {
   for (let attempt = 1; ; attempt++) {
     const folder = path.join(root, attempt === 1 ? name : `${name}-${attempt}`);
     try {
@@ -129,4 +120,12 @@ async function claim(root: string, name: string): Promise<string> {
       if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
     }
   }
+}
+
+/** The whole object as JSON, in a form that the API server accepts again. */
+function backupOf(object: KubeObject): string {
+  // The server generates a Job's selector from its UID. It accepts a given selector only with manualSelector.
+  const isJob = object.kind === 'Job' && fieldAt(object, 'apiVersion') === 'batch/v1';
+  const copy = isJob ? { ...object, spec: { ...(fieldAt(object, 'spec') as object), manualSelector: true } } : object;
+  return `${JSON.stringify(copy, undefined, 2)}\n`;
 }

@@ -1,58 +1,47 @@
 import { readFileSync } from 'node:fs';
 import { loadAll } from 'js-yaml';
 import * as z from 'zod/mini';
-import { CommandError, messageOf } from '../model/failure.ts';
-import { fieldAt, parseJson } from '../model/objects.ts';
-import { REPORT_FORMAT } from '../model/report.ts';
-import { decodeText, shapeProblem, syntaxProblem } from '../model/text-files.ts';
+import { REPORT_FORMAT } from '../findings/report.ts';
+import { CommandError, messageOf } from '../k8s/failure.ts';
+import { fieldAt, parseJson } from '../k8s/objects.ts';
+import { decodeText, schemaProblem } from '../text/files.ts';
+import { syntaxProblem } from '../text/yaml.ts';
 import { clusterSchema, riskSchema } from './format.ts';
 
-const names = z.array(z.string());
-
-const identified = z.object({ uid: z.optional(z.string()) });
+const text = z.string();
+const optionalText = z.optional(text);
+const names = z.array(text);
+const withUid = z.object({ uid: optionalText });
+const identity = { kind: text, apiVersion: text, name: text, namespace: optionalText };
 
 const manifestSchema = z.object({
-  apiVersion: z.string(),
-  kind: z.string(),
-  name: z.string(),
-  namespace: z.optional(z.string()),
-  source: z.string(),
+  ...identity,
+  source: text,
   keep: z.optional(z.boolean()),
-  labels: z.optional(z.record(z.string(), z.string())),
+  labels: z.optional(z.record(text, text)),
+});
+
+const requestSchema = z.object({
+  method: z.enum(['PATCH', 'PUT', 'POST', 'DELETE']),
+  path: text.check(z.regex(/^\/apis?(\/[^/?#\s]+)+$/)),
+  body: z.union([z.array(z.unknown()), z.looseObject({})]),
+});
+
+const stepSchema = z.object({
+  summary: text,
+  risk: riskSchema,
+  status: text,
+  strands: z.optional(z.array(withUid)),
+  target: z.object({ ...identity, uid: optionalText }),
+  request: z.optional(requestSchema),
 });
 
 const planSchema = z.object({
   cluster: clusterSchema,
   causes: z.array(
-    z.object({
-      code: z.string(),
-      verdict: z.optional(z.string()),
-      finalizers: z.optional(names),
-      affected: z.array(identified),
-    }),
+    z.object({ code: text, verdict: optionalText, finalizers: z.optional(names), affected: z.array(withUid) }),
   ),
-  steps: z.array(
-    z.object({
-      summary: z.string(),
-      risk: riskSchema,
-      status: z.string(),
-      strands: z.optional(z.array(identified)),
-      target: z.object({
-        kind: z.string(),
-        apiVersion: z.string(),
-        name: z.string(),
-        namespace: z.optional(z.string()),
-        uid: z.optional(z.string()),
-      }),
-      request: z.optional(
-        z.object({
-          method: z.enum(['PATCH', 'PUT', 'POST', 'DELETE']),
-          path: z.string().check(z.regex(/^\/apis?(\/[^/?#\s]+)+$/)),
-          body: z.union([z.array(z.unknown()), z.looseObject({})]),
-        }),
-      ),
-    }),
-  ),
+  steps: z.array(stepSchema),
   invocation: z.object({
     options: z.object({
       force: z.boolean(),
@@ -62,25 +51,21 @@ const planSchema = z.object({
       stuckAfter: z.number().check(z.nonnegative()),
     }),
     selection: z.discriminatedUnion('of', [
-      z.object({ of: z.literal('pods'), namespace: z.optional(z.string()), names, selector: z.optional(z.string()) }),
+      z.object({ of: z.literal('pods'), namespace: optionalText, names, selector: optionalText }),
       z.object({ of: z.literal('namespaces'), names }),
       z.object({ of: z.literal('all-namespaces') }),
       z.object({
         of: z.literal('manifests'),
         manifests: z.array(manifestSchema),
-        title: z.string(),
+        title: text,
         words: names,
-        namespace: z.string(),
+        namespace: text,
         isNamespaceGiven: z.boolean(),
         includeForeign: z.boolean(),
       }),
-      z.object({
-        of: z.literal('objects'),
-        namespace: z.string(),
-        objects: z.array(z.object({ type: z.string(), name: z.string() })),
-      }),
+      z.object({ of: z.literal('objects'), namespace: text, objects: z.array(z.object({ type: text, name: text })) }),
       z.object({ of: z.literal('orphans'), names }),
-      z.object({ of: z.literal('cluster'), namespace: z.optional(z.string()), fallback: z.string() }),
+      z.object({ of: z.literal('cluster'), namespace: optionalText, fallback: text }),
     ]),
   }),
 });
@@ -89,40 +74,36 @@ export type SavedPlan = z.infer<typeof planSchema>;
 
 export const MAKE_A_NEW_PLAN = 'Nothing was changed. Make a new plan with: kubectl unstick diff ... -o json';
 
-/** Reads what `diff -o json` or `-o yaml` wrote, from a file or from `-`. */
+/** Reads the output of `diff -o json` or `diff -o yaml`. The file `-` is standard input. */
 export function readSavedPlan(file: string): SavedPlan {
   const name = file === '-' ? 'on standard input' : file;
   const refuse = (problem: string, next: string = MAKE_A_NEW_PLAN): CommandError =>
     new CommandError(`the plan ${name} ${problem}`, next);
-  let text: string;
+  let content: string;
   try {
-    text = decodeText(readFileSync(file === '-' ? 0 : file));
+    content = decodeText(readFileSync(file === '-' ? 0 : file));
   } catch (error) {
-    throw refuse(`cannot be read: ${messageOf(error)}`, 'Check its path.');
+    throw refuse(`cannot be read: ${messageOf(error)}`, 'Check the path of the file.');
   }
   let documents: unknown[];
   try {
-    const json = parseJson(text);
-    documents = json === undefined ? loadAll(text, { maxAliases: 0 }).filter((each) => each !== null) : [json];
+    const json = parseJson(content);
+    documents = json === undefined ? loadAll(content, { maxAliases: 0 }).filter((each) => each !== null) : [json];
   } catch (error) {
     throw refuse(`is damaged: ${syntaxProblem(error)}`);
   }
-  if (documents.length !== 1) throw refuse(documents.length === 0 ? 'is empty' : 'holds more than one document');
+  if (documents.length !== 1) throw refuse(documents.length === 0 ? 'is empty' : 'contains more than one document');
   const format = fieldAt(documents[0], 'formatVersion');
   if (typeof format === 'number' && format > REPORT_FORMAT)
     throw refuse(
-      `has formatVersion ${format}, from a newer release`,
-      'Upgrade kubectl unstick, or make the plan again with this one.',
+      `has formatVersion ${format}, which is from a newer release`,
+      'Upgrade kubectl unstick, or make the plan again with this release.',
     );
   if (format !== REPORT_FORMAT) throw refuse(`is not a plan: it has no formatVersion of ${REPORT_FORMAT}`);
   const parsed = planSchema.safeParse(documents[0]);
-  if (!parsed.success)
-    throw refuse(
-      fieldAt(documents[0], 'invocation')
-        ? `is damaged: ${shapeProblem(parsed.error)}`
-        : 'is damaged, or is not from diff: it has no invocation',
-    );
+  if (!fieldAt(documents[0], 'invocation')) throw refuse('is damaged, or is not from diff: it has no invocation field');
+  if (!parsed.success) throw refuse(`is damaged: ${schemaProblem(parsed.error)}`);
   if (parsed.data.steps.some(({ status }) => status !== 'planned'))
-    throw refuse('is the report of a run that has already been carried out');
+    throw refuse('is the report of a run, and not a plan from diff');
   return parsed.data;
 }

@@ -1,91 +1,77 @@
+import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import {
   checkExecCredentialPluginPolicy,
+  lookPath,
   parseKubercExecCredentialPluginPolicy,
 } from '@kubernetes/client-node/dist/exec_credential_policy.js';
 import spawn from 'cross-spawn';
 import { loadAll } from 'js-yaml';
-import { CommandError, messageOf } from '../model/failure.ts';
-import { parseJson, textAt } from '../model/objects.ts';
-import { decodeText } from '../model/text-files.ts';
-import { findProgram } from './credential-program.ts';
+import { CommandError, messageOf } from '../k8s/failure.ts';
+import { parseJson, textAt } from '../k8s/objects.ts';
+import { decodeText } from '../text/files.ts';
+import type { Credential } from './credential.ts';
 import { kubeFolder, type ClusterEntry, type ExecEntry } from './kubeconfig-files.ts';
-
-export interface Credential {
-  readonly authorization?: string;
-  readonly cert?: string | Buffer;
-  readonly key?: string | Buffer;
-  /** By the client's clock, as kubectl judges it. */
-  readonly expires?: number;
-}
 
 const VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
 
-const complaint = (exec: ExecEntry, problem: string, next?: string): CommandError =>
+const pluginError = (exec: ExecEntry, problem: string, next?: string): CommandError =>
   new CommandError(
     `the credential plugin ${exec.command ? `${exec.command} ` : ''}${problem}`,
     next ?? 'Check the exec entry of the user in your kubeconfig.',
   );
 
-/** kubectl refuses a faulty entry even where a token makes the plugin needless. */
+/** kubectl refuses an invalid entry even if the user also has a token and the plugin would never run. */
 export function checkPluginEntry(exec: ExecEntry): { apiVersion: string; command: string; mode: string } {
   const { apiVersion, command } = exec;
-  if (!command) throw complaint(exec, 'has no command');
+  if (!command) throw pluginError(exec, 'has no command');
   if (!apiVersion || !VERSIONS.includes(apiVersion))
-    throw complaint(exec, `has the apiVersion "${apiVersion ?? ''}", not one of ${VERSIONS.join(' and ')}`);
+    throw pluginError(exec, `has the apiVersion "${apiVersion ?? ''}", but needs ${VERSIONS.join(' or ')}`);
   const mode = exec.interactiveMode || (apiVersion.endsWith('beta1') ? 'IfAvailable' : '');
   if (!['Never', 'IfAvailable', 'Always'].includes(mode))
-    throw complaint(exec, 'needs an interactiveMode of Never, IfAvailable or Always');
+    throw pluginError(exec, 'needs an interactiveMode of Never, IfAvailable or Always');
   return { apiVersion, command, mode };
 }
 
-/** Runs a kubeconfig's `exec` plugin. Its stderr and, at a terminal, its stdin are the user's, so that it can prompt. */
+/** Runs a kubeconfig's `exec` plugin. It shares our stderr, and our stdin at a terminal, so that it can prompt. */
 export async function runCredentialPlugin(
   exec: ExecEntry,
   cluster: ClusterEntry,
-  authority: Buffer | undefined,
+  ca: Buffer | undefined,
   stdinIsFree: boolean,
 ): Promise<Credential> {
-  const fail = (problem: string, next?: string): CommandError => complaint(exec, problem, next);
-  const notFound = (): CommandError =>
-    fail('was not found', exec.installHint?.replace(/\s+/g, ' ').trim() || 'Install it, or put it on your PATH.');
+  const fail = (problem: string, next?: string): CommandError => pluginError(exec, problem, next);
   const { apiVersion, command, mode } = checkPluginEntry(exec);
   const interactive = mode !== 'Never' && stdinIsFree && process.stdin.isTTY === true;
   if (mode === 'Always' && !interactive)
     throw fail('needs a terminal on standard input', 'Run the command in a terminal.');
 
-  const info = {
-    kind: 'ExecCredential',
-    apiVersion,
-    spec: { cluster: exec.provideClusterInfo ? clusterInfo(cluster, authority) : undefined, interactive },
-  };
+  const spec = { cluster: exec.provideClusterInfo ? clusterInfo(cluster, ca) : undefined, interactive };
+  const KUBERNETES_EXEC_INFO = JSON.stringify({ kind: 'ExecCredential', apiVersion, spec });
   const added = Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, value ?? '']));
-  const program = findProgram(permitted(command));
-  if (!program) throw notFound();
-  // Node's own spawn refuses the .cmd files as which some cloud tools are installed on Windows.
+  // spawn would search the PATH that the kubeconfig sets for the plugin. kubectl searches its own.
+  const program = lookPath(applyPluginPolicy(command));
+  const hint = exec.installHint?.replace(/\s+/g, ' ').trim();
+  if (!program) throw fail('was not found', hint || 'Install it, or put it on your PATH.');
+  // Some cloud tools are .cmd files on Windows, which Node's own spawn refuses to run.
   const child = spawn(program, exec.args ?? [], {
-    env: { ...process.env, ...added, KUBERNETES_EXEC_INFO: JSON.stringify(info) },
+    env: { ...process.env, ...added, KUBERNETES_EXEC_INFO },
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
   });
-  const chunks: Buffer[] = [];
-  child.stdout?.on('data', (chunk: Buffer) => chunks.push(chunk));
-  await new Promise<void>((resolve, reject) => {
-    child.on('error', (error: NodeJS.ErrnoException) => {
-      reject(error.code === 'ENOENT' ? notFound() : fail(`did not start: ${error.message}`));
-    });
-    child.on('close', (code, signal) => {
-      if (code === 0) resolve();
-      else reject(fail(`failed with ${signal ?? `exit code ${code}`}`, 'Log in again, and see its own message above.'));
-    });
+  const [stdout] = await Promise.all([buffer(child.stdout!), once(child, 'close')]).catch((error: unknown) => {
+    throw fail(`did not start: ${messageOf(error)}`, hint);
   });
+  const ending = child.signalCode ?? `exit code ${child.exitCode}`;
+  if (child.exitCode !== 0) throw fail(`failed with ${ending}`, "See the plugin's message above, and log in again.");
 
   let answer: unknown;
   try {
-    const output = decodeText(Buffer.concat(chunks));
+    const output = decodeText(stdout);
     answer = parseJson(output) ?? loadAll(output)[0];
   } catch {
-    // The parser's message quotes the output, which is a credential.
+    // The parser's message quotes the output, which contains a credential.
     throw fail('printed neither JSON nor YAML');
   }
   if (textAt(answer, 'apiVersion') !== apiVersion) throw fail(`did not answer with ${apiVersion}`);
@@ -94,16 +80,17 @@ export async function runCredentialPlugin(
   );
   if (Boolean(cert) !== Boolean(key) || (!token && !cert))
     throw fail('returned neither a token nor a certificate with its key');
-  if (expires && Number.isNaN(Date.parse(expires))) throw fail('returned an expirationTimestamp that is no time');
+  if (expires && Number.isNaN(Date.parse(expires)))
+    throw fail('returned an expirationTimestamp that is not a valid time');
   return { authorization: token && `Bearer ${token}`, cert, key, expires: expires ? Date.parse(expires) : undefined };
 }
 
-function clusterInfo(cluster: ClusterEntry, authority: Buffer | undefined): object {
+function clusterInfo(cluster: ClusterEntry, ca: Buffer | undefined): object {
   return {
     server: cluster.server,
     'tls-server-name': cluster['tls-server-name'] || undefined,
     'insecure-skip-tls-verify': cluster['insecure-skip-tls-verify'] || undefined,
-    'certificate-authority-data': authority?.toString('base64'),
+    'certificate-authority-data': ca?.toString('base64'),
     'proxy-url': cluster['proxy-url'] || undefined,
     'disable-compression': cluster['disable-compression'] || undefined,
     config: cluster.extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension ?? null,
@@ -111,7 +98,7 @@ function clusterInfo(cluster: ClusterEntry, authority: Buffer | undefined): obje
 }
 
 /** Applies the plugin policy of the user's kuberc, and returns the command to run. */
-function permitted(command: string): string {
+function applyPluginPolicy(command: string): string {
   const { KUBERC, KUBECTL_KUBERC } = process.env;
   const file = KUBERC || path.join(kubeFolder(), 'kuberc');
   if (KUBERC === 'off' || KUBECTL_KUBERC === 'false' || (!KUBERC && !existsSync(file))) return command;

@@ -1,139 +1,107 @@
-import { addAbortListener } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { CommandError, messageOf } from '../model/failure.ts';
-import { legacyAuthorization } from './credential-oidc.ts';
-import { runCredentialPlugin, type Credential } from './credential-plugin.ts';
+import type { RequestOptions } from 'node:https';
+import { aborted } from 'node:util';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { CommandError, messageOf } from '../k8s/failure.ts';
+import { authProviderToken } from './credential-oidc.ts';
+import { runCredentialPlugin } from './credential-plugin.ts';
 import type { UserEntry } from './kubeconfig-files.ts';
+import type { Credential } from './credential.ts';
 import type { Endpoint } from './kubeconfig.ts';
 
 const REREAD_TOKEN_FILE = 60_000;
 
-/** Who we are to the server. Parallel requests share one look-up, and so one run of a credential plugin. */
+/** Caches the user's credential. Parallel requests share one run of a credential plugin. */
 export class Credentials {
-  readonly authority: Buffer | undefined;
-  private readonly endpoint: Endpoint;
-  private readonly stdinIsFree: boolean;
+  private readonly load: () => Promise<Credential>;
   private pending?: Promise<Credential>;
-  private held?: Credential;
-  private hasWorked = false;
+  private cached?: Credential;
+  private hasLoaded = false;
 
   constructor(endpoint: Endpoint, stdinIsFree: boolean) {
-    this.endpoint = endpoint;
-    this.stdinIsFree = stdinIsFree;
-    this.authority = material(
-      'certificate authority',
-      endpoint.cluster['certificate-authority'],
-      endpoint.cluster['certificate-authority-data'],
-    );
+    this.load = async (): Promise<Credential> => {
+      try {
+        this.cached = checkToken(await loadCredential(endpoint, stdinIsFree));
+        this.hasLoaded = true;
+        return this.cached;
+      } catch (error) {
+        // Retry a failed renewal, because the run may still have a change to restore. Do not repeat a failed login.
+        if (this.hasLoaded) this.pending = undefined;
+        throw error;
+      }
+    };
   }
 
-  /** `signal` gives up on a credential plugin that hangs. */
+  /** `signal` stops the wait for a credential plugin that hangs. */
   current(signal?: AbortSignal): Promise<Credential> {
-    if (this.held?.expires !== undefined && this.held.expires <= Date.now()) this.forget(this.held);
-    this.pending ??= this.obtain()
-      .then(sendable)
-      .then(
-        (credential) => {
-          this.hasWorked = true;
-          return (this.held = credential);
-        },
-        (error: unknown) => {
-          // A renewal that fails once must not also cost the run its way back. A failed login is not asked for twice.
-          if (this.hasWorked) this.pending = undefined;
-          throw error;
-        },
-      );
-    return this.held || !signal ? this.pending : unlessAborted(this.pending, signal);
+    if (this.cached?.expires !== undefined && this.cached.expires <= Date.now()) this.forget(this.cached);
+    this.pending ??= this.load();
+    if (this.cached || !signal) return this.pending;
+    return Promise.race([
+      this.pending,
+      aborted(signal, this.pending).then(() => Promise.reject(signal.reason as Error)),
+    ]);
   }
 
   /** Drops a credential that the server refused, unless another request has replaced it already. */
   forget(credential: Credential): void {
-    if (this.held === credential) this.held = this.pending = undefined;
-  }
-
-  private async obtain(): Promise<Credential> {
-    const { url, user, cluster, contextName } = this.endpoint;
-    // kubectl sends no credential in the clear.
-    if (url.protocol === 'http:') return {};
-    const cert = material('client certificate', user['client-certificate'], user['client-certificate-data']);
-    const key = cert && material('client key', user['client-key'], user['client-key-data']);
-    if (user.tokenFile)
-      return { cert, key, authorization: `Bearer ${fileToken(user)}`, expires: Date.now() + REREAD_TOKEN_FILE };
-    if (user.token) return { cert, key, authorization: `Bearer ${user.token}` };
-    if (user.username)
-      return {
-        cert,
-        key,
-        authorization: `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`,
-      };
-    if (user['auth-provider']) return { cert, key, authorization: await legacyAuthorization(this.endpoint) };
-    if (cert) return { cert, key };
-    if (user.exec) return runCredentialPlugin(user.exec, cluster, this.authority, this.stdinIsFree);
-    throw new CommandError(
-      `context ${contextName} has no credentials`,
-      'Give its user a token, a client certificate or a credential plugin, or pass --token.',
-    );
+    if (this.cached === credential) this.cached = this.pending = undefined;
   }
 }
 
-function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const listener = addAbortListener(signal, () => reject(signal.reason as Error));
-    void promise.then(resolve, reject).finally(() => listener[Symbol.dispose]());
+async function loadCredential(endpoint: Endpoint, stdinIsFree: boolean): Promise<Credential> {
+  const { url, user, cluster, contextName } = endpoint;
+  // kubectl sends no credential over plain HTTP.
+  if (url.protocol === 'http:') return storedCredential({ ...endpoint, user: {} });
+  if (user.tokenFile)
+    return { ...(await storedCredential(endpoint, fileToken(user))), expires: Date.now() + REREAD_TOKEN_FILE };
+  const usesProvider = user['auth-provider'] && !user.token && !user.username;
+  const stored = await storedCredential(endpoint, usesProvider ? await authProviderToken(endpoint) : user.token);
+  if (stored.authorization || stored.cert) return stored;
+  if (user.exec) return { ca: stored.ca, ...(await runCredentialPlugin(user.exec, cluster, stored.ca, stdinIsFree)) };
+  throw new CommandError(
+    `context ${contextName} has no credentials`,
+    'Give its user a token, a client certificate or a credential plugin, or pass --token.',
+  );
+}
+
+/** client-node reads the certificates and builds the login. It gets only the fields that it handles as kubectl does. */
+async function storedCredential({ cluster, user }: Endpoint, token?: string | null): Promise<Credential> {
+  const config = new KubeConfig();
+  const [caFile, caData] = [cluster['certificate-authority'], cluster['certificate-authority-data']];
+  const [certFile, certData] = [user['client-certificate'], user['client-certificate-data']];
+  const key = (certFile || certData) && { keyFile: user['client-key'], keyData: user['client-key-data'] };
+  const login = { token, username: user.username, password: user.password ?? '' };
+  config.loadFromOptions({
+    clusters: [{ name: 'chosen', caFile, caData }],
+    users: [{ name: 'chosen', certFile, certData, ...key, ...login }],
+    contexts: [{ name: 'chosen', cluster: 'chosen', user: 'chosen' }],
+    currentContext: 'chosen',
   });
+  const options: RequestOptions & Credential & { headers: { Authorization?: string } } = { headers: {} };
+  await config.applyToHTTPSOptions(options).catch((error: unknown) => {
+    const next = 'Fix the path in the kubeconfig or in the flags.';
+    throw new CommandError(`cannot read a certificate or a key: ${messageOf(error)}`, next);
+  });
+  const basic = options.auth ? `Basic ${Buffer.from(options.auth).toString('base64')}` : undefined;
+  const { ca, cert, headers } = options;
+  return { ca, cert, key: options.key, authorization: headers.Authorization ?? basic };
 }
 
-/** HTTP/2 in Node drops such a header without a word, and the request would go out as anonymous. */
-function sendable(credential: Credential): Credential {
-  if (!/\p{Cc}/u.test(credential.authorization ?? '')) return credential;
-  throw new CommandError('the token holds a line break or a control character', 'Mend it where it comes from.');
-}
-
-/** Node writes headers as Latin-1 and Go as UTF-8, so `josé` would otherwise arrive as somebody else. */
-function onTheWire(value: string): string {
-  // Node drops or trims such a header, and the request would go out under another name, or as the user's own.
-  if (/^[ \t]|[ \t]$|\p{Cc}/u.test(value))
-    throw new CommandError(
-      `cannot impersonate "${value}": it has a control character, or a space at one end`,
-      'Check --as and its companions, and the same fields in the kubeconfig.',
-    );
-  return Buffer.from(value).toString('latin1');
-}
-
-export function impersonationHeaders(user: UserEntry): Record<string, string | string[]> {
-  if (!user.as) return {};
-  const extras = Object.entries(user['as-user-extra'] ?? {}).map(([key, values]): [string, string[]] => [
-    `impersonate-extra-${encodeURIComponent(key)}`,
-    values.map(onTheWire),
-  ]);
-  return {
-    'impersonate-user': onTheWire(user.as),
-    ...(user['as-uid'] ? { 'impersonate-uid': onTheWire(user['as-uid']) } : {}),
-    ...(user['as-groups']?.length ? { 'impersonate-group': user['as-groups'].map(onTheWire) } : {}),
-    ...Object.fromEntries(extras),
-  };
-}
-
-function material(what: string, file?: string | null, data?: string | null): Buffer | undefined {
-  if (data) return Buffer.from(data, 'base64');
-  try {
-    return file ? readFileSync(file) : undefined;
-  } catch (error) {
-    throw new CommandError(
-      `cannot read the ${what}: ${messageOf(error)}`,
-      'Mend its path in the kubeconfig or the flags.',
-    );
-  }
-}
-
-/** The file wins over a token beside it, which stands in only while the file is empty or cannot be read. */
+/** The file wins over `token`, which is used only while the file is empty or cannot be read. */
 function fileToken({ token, tokenFile }: UserEntry): string {
+  let problem = `the token file ${tokenFile} is empty`;
   try {
-    const text = material('token file', tokenFile)?.toString().trim();
-    if (text) return text;
-    throw new CommandError(`the token file ${tokenFile ?? ''} is empty`, 'Log in again, or mend its path.');
+    token = readFileSync(tokenFile ?? '', 'utf8').trim() || token;
   } catch (error) {
-    if (token) return token;
-    throw error;
+    problem = `cannot read the token file: ${messageOf(error)}`;
   }
+  if (token) return token;
+  throw new CommandError(problem, 'Log in again, or fix the path in the kubeconfig.');
+}
+
+/** An HTTP header cannot contain a control character. Report that here, because the request's own error is unclear. */
+function checkToken(credential: Credential): Credential {
+  if (!/\p{Cc}/u.test(credential.authorization ?? '')) return credential;
+  throw new CommandError('the token contains a line break or a control character', 'Remove it from the token.');
 }

@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { V1APIGroup, V1APIResource } from '@kubernetes/client-node';
-import type { Discovery, FailedGroup, ServedType } from '../model/discovery.ts';
-import { isUnserved } from '../model/failure.ts';
-import { apiVersionOf } from '../model/resource.ts';
-import type { Result } from '../model/snapshot.ts';
-import type { Client } from './client.ts';
+import type { V1APIGroup, V1APIResourceList } from '@kubernetes/client-node';
+import type { Discovery, FailedGroup, ServedType } from '../k8s/discovery.ts';
+import { isUnserved, type Result } from '../k8s/failure.ts';
+import { apiVersionOf } from '../k8s/resource.ts';
+import { unique } from '../text/words.ts';
+import type { Api } from './api.ts';
+import { get } from './read.ts';
 
 const ACCEPT = [
   ...['v2', 'v2beta1'].map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`),
@@ -22,70 +22,56 @@ interface AggregatedResource {
   readonly verbs?: string[] | null;
 }
 
+interface AggregatedGroup {
+  readonly metadata?: { name?: string };
+  readonly versions?: { version: string; freshness?: string; resources?: AggregatedResource[] }[];
+}
+
+/** The reply to /api or /apis. */
 interface Index {
   readonly kind?: string;
-  readonly items?:
-    | {
-        metadata?: { name?: string };
-        versions?: { version: string; freshness?: string; resources?: AggregatedResource[] }[];
-      }[]
-    | null;
+  readonly items?: AggregatedGroup[] | null;
   readonly versions?: string[];
   readonly groups?: V1APIGroup[];
 }
 
-/** Without aggregated discovery, a group is listed and not served for a moment when a CRD comes or goes. */
-const PAUSES_FOR_A_CRD = [250, 1000];
+/** Without aggregated discovery, creating or deleting a CRD briefly leaves its group listed but not served. */
+const RETRY_PAUSES = [250, 1000];
 
 interface Found extends Discovery {
   readonly hasUnservedGroup?: boolean;
 }
 
-export async function discover(client: Client, signal?: AbortSignal): Promise<Result<Discovery>> {
+export async function discover(client: Api, signal?: AbortSignal): Promise<Result<Discovery>> {
   let found = await discoverOnce(client, signal);
-  for (const pause of PAUSES_FOR_A_CRD) {
+  for (const pause of RETRY_PAUSES) {
     if (!found.ok || !found.value.hasUnservedGroup) break;
-    await sleep(pause, undefined, { signal });
+    await client.clock.sleep(pause, signal);
     found = await discoverOnce(client, signal);
   }
   return found.ok ? { ok: true, value: { types: found.value.types, failed: found.value.failed } } : found;
 }
 
-async function discoverOnce(client: Client, signal: AbortSignal | undefined): Promise<Result<Found>> {
-  const indexes = await Promise.all(
-    ['/api', '/apis'].map((path) =>
-      client.call<Index>({ method: 'GET', path, accept: ACCEPT, repeatable: true }, signal),
-    ),
-  );
+async function discoverOnce(client: Api, signal: AbortSignal | undefined): Promise<Result<Found>> {
+  const indexes = await Promise.all(['/api', '/apis'].map((path) => get<Index>(client, path, ACCEPT, signal)));
   const parts: Promise<Found>[] = [];
   for (const index of indexes) {
     if (!index.ok) return index;
     const { kind, versions, groups } = index.value;
+    const read = (group: string, names: string[]): number =>
+      parts.push(...names.map((version) => readGroup(client, group, version, signal)));
     if (kind === 'APIGroupDiscoveryList') parts.push(Promise.resolve(fromAggregated(index.value)));
-    else if (kind === 'APIVersions')
-      parts.push(...(versions ?? []).map((version) => readGroup(client, '', version, signal)));
-    else if (kind === 'APIGroupList')
-      parts.push(
-        ...(groups ?? []).flatMap((group) =>
-          versionsOf(group).map((version) => readGroup(client, group.name, version, signal)),
-        ),
-      );
+    else if (kind === 'APIVersions') read('', versions ?? []);
+    else if (kind === 'APIGroupList') groups?.forEach((group) => read(group.name, versionsOf(group)));
     else return { ok: false, failure: { code: 0, message: NOT_KUBERNETES } };
   }
   const found = await Promise.all(parts);
-  return {
-    ok: true,
-    value: {
-      types: found.flatMap(({ types }) => types),
-      failed: found.flatMap(({ failed }) => failed),
-      hasUnservedGroup: found.some((each) => each.hasUnservedGroup),
-    },
-  };
+  const [types, failed] = [found.flatMap((each) => each.types), found.flatMap((each) => each.failed)];
+  return { ok: true, value: { types, failed, hasUnservedGroup: found.some((each) => each.hasUnservedGroup) } };
 }
 
-function versionsOf({ preferredVersion, versions }: V1APIGroup): string[] {
-  return [...new Set([preferredVersion, ...versions].flatMap((each) => each?.version ?? []))];
-}
+const versionsOf = ({ preferredVersion, versions }: V1APIGroup): string[] =>
+  unique([preferredVersion, ...versions].flatMap((each) => each?.version ?? []));
 
 function fromAggregated({ items }: Index): Discovery {
   const types: ServedType[] = [];
@@ -97,10 +83,10 @@ function fromAggregated({ items }: Index): Discovery {
         failed.push({ group, version, reason: 'its discovery is stale' });
         continue;
       }
-      for (const { resource, responseKind, scope, singularResource, shortNames, verbs } of resources ?? []) {
+      for (const { resource: plural, responseKind, scope, singularResource, shortNames, verbs } of resources ?? []) {
         if (!responseKind) continue;
         const names = {
-          plural: resource,
+          plural,
           kind: responseKind.kind,
           singular: singularResource ?? '',
           shortNames: shortNames ?? [],
@@ -112,17 +98,9 @@ function fromAggregated({ items }: Index): Discovery {
   return { types, failed };
 }
 
-async function readGroup(
-  client: Client,
-  group: string,
-  version: string,
-  signal: AbortSignal | undefined,
-): Promise<Found> {
+async function readGroup(client: Api, group: string, version: string, signal: AbortSignal | undefined): Promise<Found> {
   const path = `/${group ? 'apis' : 'api'}/${apiVersionOf({ group, version })}`;
-  const result = await client.call<{ groupVersion?: string; resources?: V1APIResource[] | null }>(
-    { method: 'GET', path, repeatable: true },
-    signal,
-  );
+  const result = await get<Partial<V1APIResourceList>>(client, path, undefined, signal);
   if (!result.ok || result.value.groupVersion === undefined)
     return {
       types: [],
@@ -131,16 +109,8 @@ async function readGroup(
     };
   const resources = (result.value.resources ?? []).filter(({ name }) => !name.includes('/'));
   const types = resources.map(({ name, kind, namespaced, singularName, shortNames, verbs }): ServedType => {
-    return {
-      group,
-      version,
-      plural: name,
-      kind,
-      namespaced,
-      singular: singularName,
-      shortNames: shortNames ?? [],
-      verbs: verbs ?? [],
-    };
+    const names = { plural: name, kind, singular: singularName, shortNames: shortNames ?? [] };
+    return { group, version, ...names, namespaced, verbs: verbs ?? [] };
   });
   return { types, failed: [] };
 }

@@ -1,18 +1,16 @@
-import { CommandError, messageOf, type Failure } from '../model/failure.ts';
-import { fieldAt, parseJson, textAt } from '../model/objects.ts';
-import { excerpt } from '../model/words.ts';
+import { CommandError, messageOf, type Failure } from '../k8s/failure.ts';
+import { fieldAt, parseJson, textAt } from '../k8s/objects.ts';
+import { excerpt } from '../text/words.ts';
+import type { Endpoint } from './kubeconfig.ts';
 
-/** A refusal, from a Status object or from whatever a proxy or load balancer sent in its place. */
+/** Reads an error reply: a Status object, or a page from a proxy or a load balancer. */
 export function failureOf(code: number, body: string): Failure {
   const status = parseJson(body);
   const message = textAt(status, 'message');
   if (message === undefined || textAt(status, 'kind') !== 'Status') {
-    const words = (message ?? body)
-      .slice(0, 4096)
-      .replace(/<[^<>]*>/g, ' ')
-      .replace(/\s+/g, ' ')
-      .trim();
-    return { code, message: `HTTP ${code}${words ? `: ${excerpt(words, 200)}` : ''}`, foreign: true };
+    const page = (message ?? body).slice(0, 4096);
+    const text = page.replace(/(<[^<>]*>|\s)+/g, ' ').trim();
+    return { code, message: `HTTP ${code}${text ? `: ${excerpt(text, 200)}` : ''}`, foreign: true };
   }
   const causes = fieldAt(status, 'details', 'causes');
   return {
@@ -24,21 +22,27 @@ export function failureOf(code: number, body: string): Failure {
   };
 }
 
-export function errorCode(error: unknown): string {
+function errorCode(error: unknown): string {
   const { code, cause } = error as NodeJS.ErrnoException;
   return typeof code === 'string' ? code : cause ? errorCode(cause) : '';
 }
 
-/** Whether trying again at once is pointless: nothing listens, or the two sides do not trust each other. */
-export const isLasting = (error: unknown): boolean =>
-  /REFUSED$|NOTFOUND|UNREACH|ETIMEDOUT|EPROXY|CERT|SSL|TLS|UNABLE_TO|INVALID_CHAR/.test(errorCode(error));
+/** Whether a retry cannot help: nothing listens, the proxy refuses, or the TLS handshake fails. */
+export const isPermanent = (error: unknown): boolean =>
+  /REFUSED$|NOTFOUND|UNREACH|TIME_?D?OUT|PRX|SOCKS|ABORTED|CERT|SSL|TLS|UNABLE_TO|INVALID_ARG/.test(errorCode(error));
 
 export const describeError = (error: unknown): string => messageOf(error).trim().split('\n')[0] || errorCode(error);
 
-export function unreachable(server: string, contextName: string, proxy: URL | undefined, error: unknown): CommandError {
+export function unreachable(server: string, { contextName, proxy }: Endpoint, error: unknown): CommandError {
   const next = /CERT|SSL|TLS|UNABLE_TO/.test(errorCode(error))
     ? "Check the certificates and the certificate authority in this context's kubeconfig."
-    : 'Check your network or VPN, and that this is the context that you meant.';
+    : 'Check your network or VPN, and that this is the right context.';
   const via = proxy ? ` through the proxy ${proxy.host}` : '';
   return new CommandError(`cannot reach ${server} (context ${contextName})${via}: ${describeError(error)}`, next);
 }
+
+export const unauthorized = (server: string, { contextName }: Endpoint): CommandError =>
+  new CommandError(
+    `${server} refused the credentials of context ${contextName} (401 Unauthorized)`,
+    'Log in again, or renew the token or certificate in your kubeconfig.',
+  );

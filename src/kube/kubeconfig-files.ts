@@ -1,11 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { loadAll, YAMLException } from 'js-yaml';
+import { findHomeDir } from '@kubernetes/client-node/dist/config.js';
+import { loadAll } from 'js-yaml-4';
 import * as z from 'zod/mini';
-import { CommandError, messageOf } from '../model/failure.ts';
-import { decodeText, KUBECTL_YAML, shapeProblem, syntaxProblem } from '../model/text-files.ts';
-import { unique } from '../model/words.ts';
+import { CommandError, messageOf } from '../k8s/failure.ts';
+import { decodeText, schemaProblem } from '../text/files.ts';
+import { unique } from '../text/words.ts';
+import { KUBECTL_YAML, syntaxProblem } from '../text/yaml.ts';
 
 const text = z.nullish(z.string());
 const flag = z.nullish(z.boolean());
@@ -65,7 +67,7 @@ export type UserEntry = z.infer<typeof userSchema>;
 export type ExecEntry = z.infer<typeof execSchema>;
 
 export interface Kubeconfig {
-  /** Where it was looked for. */
+  /** The files that were searched. */
   readonly files: readonly string[];
   current?: string;
   readonly clusters: Map<string, ClusterEntry>;
@@ -73,32 +75,33 @@ export interface Kubeconfig {
   readonly contexts: Map<string, z.infer<typeof contextSchema>>;
 }
 
-export const kubeFolder = (): string =>
-  path.join((process.platform === 'win32' && process.env.HOME) || homedir(), '.kube');
+export const kubeFolder = (): string => path.join(findHomeDir() ?? homedir(), '.kube');
 
 /** Merges as kubectl does: the first file to define a name, or the current context, wins. */
 export function loadKubeconfig(explicit: string | undefined): Kubeconfig {
-  const listed = process.env.KUBECONFIG
-    ? unique(process.env.KUBECONFIG.split(path.delimiter).filter(Boolean))
-    : undefined;
-  const files = explicit ? [explicit] : (listed ?? [path.join(kubeFolder(), 'config')]);
+  const paths = explicit ? undefined : process.env.KUBECONFIG;
+  const files = paths
+    ? unique(paths.split(path.delimiter).filter(Boolean))
+    : [explicit || path.join(kubeFolder(), 'config')];
   const merged: Kubeconfig = { files, clusters: new Map(), users: new Map(), contexts: new Map() };
   for (const file of files) {
     const config = readFile(file, Boolean(explicit));
-    const beside = (relative: string | null | undefined): string | undefined =>
+    const resolve = (relative: string | null | undefined): string | undefined =>
       relative ? path.resolve(path.dirname(file), relative) : undefined;
     merged.current ||= config['current-context'] ?? undefined;
     addEntries(file, merged.contexts, config.contexts, ({ context }) => context ?? {});
     addEntries(file, merged.clusters, config.clusters, ({ cluster }) => ({
       ...cluster,
-      'certificate-authority': beside(cluster?.['certificate-authority']),
+      'certificate-authority': resolve(cluster?.['certificate-authority']),
     }));
     addEntries(file, merged.users, config.users, ({ user }) => ({
       ...user,
-      'client-certificate': beside(user?.['client-certificate']),
-      'client-key': beside(user?.['client-key']),
-      tokenFile: beside(user?.tokenFile),
-      exec: user?.exec?.command?.includes(path.sep) ? { ...user.exec, command: beside(user.exec.command) } : user?.exec,
+      'client-certificate': resolve(user?.['client-certificate']),
+      'client-key': resolve(user?.['client-key']),
+      tokenFile: resolve(user?.tokenFile),
+      exec: user?.exec?.command?.includes(path.sep)
+        ? { ...user.exec, command: resolve(user.exec.command) }
+        : user?.exec,
     }));
   }
   return merged;
@@ -110,16 +113,16 @@ function addEntries<Named extends { name?: string | null }, Entry>(
   entries: readonly Named[] | null | undefined,
   valueOf: (entry: Named) => Entry,
 ): void {
-  for (const [name, [entry, twin]] of Map.groupBy(entries ?? [], (each) => each.name ?? '')) {
-    if (twin) throw unusable(file, `the name "${name}" stands twice in one list`);
+  for (const [name, [entry, duplicate]] of Map.groupBy(entries ?? [], (each) => each.name ?? '')) {
+    if (duplicate) throw kubeconfigError(file, `the name "${name}" appears twice in one list`);
     if (entry && !into.has(name)) into.set(name, valueOf(entry));
   }
 }
 
-const unusable = (file: string, problem: string): CommandError =>
+const kubeconfigError = (file: string, problem: string): CommandError =>
   new CommandError(
     `cannot use the kubeconfig ${file}: ${problem}`,
-    'Mend the file, or name another with --kubeconfig.',
+    'Fix the file, or choose another with --kubeconfig.',
   );
 
 function readFile(file: string, required: boolean): z.infer<typeof fileSchema> {
@@ -129,31 +132,20 @@ function readFile(file: string, required: boolean): z.infer<typeof fileSchema> {
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     if (code === 'ENOENT' && !required) return {};
-    throw unusable(file, code === 'ENOENT' ? 'there is no such file' : code ? messageOf(error) : syntaxProblem(error));
+    throw kubeconfigError(
+      file,
+      code === 'ENOENT' ? 'there is no such file' : code ? messageOf(error) : syntaxProblem(error),
+    );
   }
   const parsed = fileSchema.safeParse(document ?? {});
-  if (!parsed.success) throw unusable(file, shapeProblem(parsed.error));
+  if (!parsed.success) throw kubeconfigError(file, schemaProblem(parsed.error));
   return parsed.data;
 }
 
-/**
- * kubectl reads no further than the first document. It lets a list's `]`, or the rest of a quoted string, stand too
- * far left, where indenting changes no value.
- */
+/** kubectl reads only the first document, so an error in a later document must be ignored. */
 function firstDocument(source: string): unknown {
   const lines = source.split(/\r\n?|\n/);
   const first = lines.findIndex((line) => !/^(\s*(#|$)|%)/.test(line));
   const end = lines.findIndex((line, index) => index > first && /^(---|\.\.\.)(\s|$)/.test(line));
-  if (end > 0) lines.length = end;
-  for (const mended = new Set<number>(); ;) {
-    try {
-      return loadAll(lines.join('\n'), KUBECTL_YAML)[0];
-    } catch (error) {
-      const isShallow = error instanceof YAMLException && error.reason === 'deficient indentation';
-      const line = isShallow ? error.mark?.line : undefined;
-      if (line === undefined || mended.has(line)) throw error;
-      mended.add(line);
-      lines[line] = ' '.repeat(80) + (lines[line] ?? '');
-    }
-  }
+  return loadAll(lines.slice(0, end > 0 ? end : undefined).join('\n'), null, KUBECTL_YAML)[0];
 }

@@ -1,11 +1,13 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { isIPv4, isIPv6 } from 'node:net';
-import { CommandError } from '../model/failure.ts';
-import { nearName } from '../model/near-name.ts';
+import { existsSync } from 'node:fs';
+import { isIPv4 } from 'node:net';
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { CommandError } from '../k8s/failure.ts';
+import { nearName } from '../text/near-name.ts';
 import { checkPluginEntry } from './credential-plugin.ts';
 import { loadKubeconfig, type ClusterEntry, type Kubeconfig, type UserEntry } from './kubeconfig-files.ts';
+import { chooseProxy } from './proxy.ts';
 
-/** kubectl's connection flags. An empty string counts as not given, as it does there. */
+/** kubectl's connection flags. As in kubectl, an empty string means that the flag was not given. */
 export interface ConnectionFlags {
   readonly kubeconfig?: string;
   readonly context?: string;
@@ -31,58 +33,56 @@ export interface Endpoint {
   readonly contextName: string;
   readonly namespace: string;
   readonly url: URL;
+  readonly proxy?: URL;
   readonly cluster: ClusterEntry;
   readonly user: UserEntry;
-  /** The flags that choose it again, even if the current context has changed since. */
-  readonly pinned: ConnectionFlags;
+  /** The flags that select this endpoint again, even if the current context has changed since. */
+  readonly flags: ConnectionFlags;
 }
 
-const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
 export function chooseEndpoint(flags: ConnectionFlags): Endpoint {
   const config = loadKubeconfig(flags.kubeconfig);
   const contextName = flags.context || config.current;
-  const context = contextName ? named(config.contexts, 'context', contextName) : {};
+  const context = contextName ? entryNamed(config.contexts, 'context', contextName) : {};
   const storedCluster = flags.cluster
-    ? named(config.clusters, 'cluster', flags.cluster)
+    ? entryNamed(config.clusters, 'cluster', flags.cluster)
     : config.clusters.get(context.cluster ?? '');
-  const storedUser = flags.user ? named(config.users, 'user', flags.user) : config.users.get(context.user ?? '');
+  const storedUser = flags.user ? entryNamed(config.users, 'user', flags.user) : config.users.get(context.user ?? '');
   const pod = podCredentials();
   const inPod = !storedCluster?.server && !flags.server && pod !== undefined;
-  const overrides = inPod ? withoutPodIgnored(flags) : flags;
+  const overrides = inPod ? { ...flags, ...IGNORED_IN_POD } : flags;
   const cluster = overrideCluster(inPod ? pod.cluster : storedCluster, overrides);
   cluster.server ||= process.env.KUBERNETES_MASTER;
-  // kubectl's last resort is localhost:8080, and whatever listens there is nothing that the user chose.
+  // kubectl would now try localhost:8080. The plugin does not, because the user did not select that server.
   if (!cluster.server) throw noServer(config, contextName);
   const user = overrideUser(inPod ? (flags.token ? {} : pod.user) : storedUser, overrides);
   refuseConflicts(cluster, user);
   if (user.exec) checkPluginEntry(user.exec);
   const url = serverUrl(cluster.server);
-  const redirected = flags.server ? url.host : flags.cluster;
+  const override = flags.server ? url.host : flags.cluster;
+  const shownName = override && contextName ? `${contextName} at ${override}` : (contextName ?? override ?? url.host);
   return {
-    contextName: inPod
-      ? 'in-cluster'
-      : redirected && contextName
-        ? `${contextName} at ${redirected}`
-        : (contextName ?? redirected ?? url.host),
+    contextName: inPod ? 'in-cluster' : shownName,
     namespace: flags.namespace || context.namespace || pod?.namespace || 'default',
     url,
+    proxy: chooseProxy(url, cluster['proxy-url'], process.env),
     cluster,
     user,
-    pinned: { ...flags, context: contextName },
+    flags: { ...flags, context: contextName },
   };
 }
 
-/** Beside a pod's own account, kubectl takes no notice of these. */
-const withoutPodIgnored = (flags: ConnectionFlags): ConnectionFlags => ({
-  ...flags,
+/** kubectl ignores these flags when it uses a pod's service account. */
+const IGNORED_IN_POD: ConnectionFlags = {
   'client-certificate': undefined,
   'client-key': undefined,
   'insecure-skip-tls-verify': undefined,
   'tls-server-name': undefined,
-});
+};
 
-function named<Entry>(entries: ReadonlyMap<string, Entry>, kind: string, name: string): Entry {
+function entryNamed<Entry>(entries: ReadonlyMap<string, Entry>, kind: string, name: string): Entry {
   const entry = entries.get(name);
   if (entry) return entry;
   const near = nearName(name, [...entries.keys()]);
@@ -95,8 +95,8 @@ function named<Entry>(entries: ReadonlyMap<string, Entry>, kind: string, name: s
 function noServer({ files, contexts }: Kubeconfig, contextName: string | undefined): CommandError {
   if (contextName)
     return new CommandError(
-      `context "${contextName}" names no cluster with a server`,
-      'Look at it with: kubectl config view',
+      `context "${contextName}" has no cluster with a server address`,
+      'Check it with: kubectl config view',
     );
   if (contexts.size > 0)
     return new CommandError(
@@ -111,29 +111,29 @@ function noServer({ files, contexts }: Kubeconfig, contextName: string | undefin
 
 function serverUrl(server: string): URL {
   const url = URL.parse(server.includes('://') ? server : `http://${server}`);
-  // Node's parser mends what Go's refuses: it reads 010.0.0.1 as 8.0.0.1, and a backslash as the end of the host.
-  const isMended =
-    /[\s\\]|:\/\/\//.test(server) || (url && isIPv4(url.hostname) && !isSpelledOut(url.hostname, server));
-  if (url && !isMended && ['http:', 'https:'].includes(url.protocol)) return url;
+  // Node rewrites some URLs that Go refuses. It reads 010.0.0.1 as 8.0.0.1, and a backslash as the end of the host.
+  const isRewritten =
+    /[\s\\]|:\/\/\//.test(server) || (url && isIPv4(url.hostname) && !appearsIn(url.hostname, server));
+  if (url && !isRewritten && ['http:', 'https:'].includes(url.protocol)) return url;
   throw new CommandError(
     "the cluster's server is not an http or https address",
-    'Look at it with: kubectl config view --minify',
+    'Check it with: kubectl config view --minify',
   );
 }
 
-const isSpelledOut = (host: string, server: string): boolean => server.split(/[/@:?#]/).includes(host);
+const appearsIn = (host: string, server: string): boolean => server.split(/[/@:?#]/).includes(host);
 
 function podCredentials(): { cluster: ClusterEntry; user: UserEntry; namespace?: string } | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port, POD_NAMESPACE } = process.env;
-  if (!host || !port || !existsSync(`${SERVICE_ACCOUNT}/token`)) return undefined;
-  const namespaceFile = `${SERVICE_ACCOUNT}/namespace`;
+  if (!host || !port || !existsSync(POD_TOKEN)) return undefined;
+  const pod = new KubeConfig();
+  pod.loadFromCluster();
+  const { server, caFile } = pod.getCurrentCluster() ?? {};
   return {
-    cluster: {
-      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port}`,
-      'certificate-authority': `${SERVICE_ACCOUNT}/ca.crt`,
-    },
-    user: { tokenFile: `${SERVICE_ACCOUNT}/token` },
-    namespace: POD_NAMESPACE || (existsSync(namespaceFile) ? readFileSync(namespaceFile, 'utf8').trim() : undefined),
+    // client-node uses plain HTTP for the ports 80, 8080 and 8001. kubectl always uses HTTPS.
+    cluster: { server: server?.replace(/^http:/, 'https:'), 'certificate-authority': caFile },
+    user: { tokenFile: POD_TOKEN },
+    namespace: POD_NAMESPACE || pod.contexts[0]?.namespace?.trim(),
   };
 }
 
@@ -150,7 +150,7 @@ function overrideCluster(stored: ClusterEntry | undefined, flags: ConnectionFlag
   return cluster;
 }
 
-/** Odd as it is, a kubeconfig's tokenFile beats --token in kubectl, and so it does here. */
+/** --token does not replace a kubeconfig's tokenFile. The file wins, as in kubectl. */
 function overrideUser(stored: UserEntry | undefined, flags: ConnectionFlags): UserEntry {
   const user = { ...stored };
   for (const field of ['client-certificate', 'client-key', 'token', 'as', 'as-uid'] as const) {
@@ -167,39 +167,23 @@ function overrideUser(stored: UserEntry | undefined, flags: ConnectionFlags): Us
   return user;
 }
 
-/** What kubectl refuses as ambiguous. Picking a side could connect as somebody else. */
+/** kubectl refuses these settings as ambiguous. Choosing one of two conflicting settings could connect as the wrong user. */
 function refuseConflicts(cluster: ClusterEntry, user: UserEntry): void {
-  const authority = cluster['certificate-authority'] || cluster['certificate-authority-data'];
-  const conflicts: [unknown, unknown, string][] = [
-    [
-      cluster['certificate-authority'],
-      cluster['certificate-authority-data'],
-      'both certificate-authority and certificate-authority-data',
-    ],
-    [authority, cluster['insecure-skip-tls-verify'], 'both a certificate authority and insecure-skip-tls-verify'],
-    [
-      user['client-certificate'],
-      user['client-certificate-data'],
-      'both client-certificate and client-certificate-data',
-    ],
-    [user['client-key'], user['client-key-data'], 'both client-key and client-key-data'],
-    [
-      user['client-certificate'] || user['client-certificate-data'],
-      !user['client-key'] && !user['client-key-data'],
-      'a client certificate without its key',
-    ],
-    [user.token, user.username || user.password, 'both a token and a password'],
-    [user.exec, user['auth-provider'], 'both exec and auth-provider'],
-    [
-      user['as-uid'] || user['as-groups']?.length || Object.keys(user['as-user-extra'] ?? {}).length,
-      !user.as,
-      'a UID, groups or extras to impersonate, but no user (--as)',
-    ],
-  ];
-  // Node would drop such a header, and the request would go out with the user's own, greater rights.
-  const impersonated = [user.as, user['as-uid'], user['as-groups'], Object.values(user['as-user-extra'] ?? {})].flat(2);
-  conflicts.push([user.as, /\p{Cc}/u.test(impersonated.join()), 'a control character in whom to impersonate']);
-  const conflict = conflicts.find(([a, b]) => a && b);
-  if (conflict)
-    throw new CommandError(`the connection settings have ${conflict[2]}`, 'Mend the kubeconfig or the flags.');
+  const { 'certificate-authority': caFile, 'certificate-authority-data': caData } = cluster;
+  const { 'client-certificate': certFile, 'client-certificate-data': certData } = user;
+  const { 'client-key': keyFile, 'client-key-data': keyData } = user;
+  const asDetails = user['as-uid'] || user['as-groups']?.length || Object.keys(user['as-user-extra'] ?? {}).length;
+  const conflicts = {
+    'both certificate-authority and certificate-authority-data': caFile && caData,
+    'both a certificate authority and insecure-skip-tls-verify':
+      (caFile || caData) && cluster['insecure-skip-tls-verify'],
+    'both client-certificate and client-certificate-data': certFile && certData,
+    'both client-key and client-key-data': keyFile && keyData,
+    'a client certificate without its key': (certFile || certData) && !keyFile && !keyData,
+    'both a token and a password': user.token && (user.username || user.password),
+    'both exec and auth-provider': user.exec && user['auth-provider'],
+    'a UID, groups or extras to impersonate, but no user (--as)': asDetails && !user.as,
+  };
+  const [conflict] = Object.entries(conflicts).find(([, applies]) => applies) ?? [];
+  if (conflict) throw new CommandError(`the connection settings have ${conflict}`, 'Fix the kubeconfig or the flags.');
 }

@@ -1,11 +1,11 @@
 import { BlockList, isIP } from 'node:net';
-import { CommandError } from '../model/failure.ts';
+import { CommandError } from '../k8s/failure.ts';
 
 export const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, '');
 
-export const portOf = (url: URL): number => Number(url.port) || ({ 'http:': 80, 'https:': 443 }[url.protocol] ?? 1080);
+const portOf = (url: URL): number => Number(url.port) || (url.protocol === 'http:' ? 80 : 443);
 
-/** The proxy that Go's HTTP client would use: the kubeconfig's, or else the environment's. */
+/** Returns the proxy that kubectl would use: the kubeconfig's proxy-url, or else the proxy from the environment. */
 export function chooseProxy(
   server: URL,
   configured: string | null | undefined,
@@ -15,7 +15,7 @@ export function chooseProxy(
   const variable = server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
   const proxy = env[variable] || env[variable.toLowerCase()];
   const exceptions = ['localhost', '127.0.0.0/8', '::1', ...(env.NO_PROXY || env.no_proxy || '').split(',')];
-  if (!proxy || exceptions.some((entry) => covers(entry.trim().toLowerCase(), server))) return undefined;
+  if (!proxy || exceptions.some((entry) => matchesNoProxy(entry.trim().toLowerCase(), server))) return undefined;
   return parseProxy(proxy.includes('://') ? proxy : `http://${proxy}`, variable);
 }
 
@@ -29,7 +29,7 @@ function parseProxy(address: string, source: string): URL {
   );
 }
 
-function covers(entry: string, server: URL): boolean {
+function matchesNoProxy(entry: string, server: URL): boolean {
   if (entry === '*') return true;
   const host = hostOf(server);
   const [, network = '', bits] = /^(.*)\/(\d+)$/.exec(entry) ?? [];

@@ -1,9 +1,10 @@
-import { fieldAt, isRecord, textAt, type KubeObject } from '../model/objects.ts';
-import type { Form, Result } from '../model/snapshot.ts';
-import type { Client } from './client.ts';
+import type { Result } from '../k8s/failure.ts';
+import { fieldAt, isRecord, textAt, type KubeObject } from '../k8s/objects.ts';
+import type { Form } from '../snapshot/query.ts';
+import type { Api } from './api.ts';
 
-const PAGE = 1000;
-const RESTARTS = 3;
+const PAGE_SIZE = 1000;
+const MAX_RESTARTS = 3;
 
 const metadataOnly = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 
@@ -12,19 +13,22 @@ const withParameters = (path: string, parameters: Record<string, string>): strin
 
 const notKubernetes = { ok: false, failure: { code: 0, message: 'the reply is not a Kubernetes object' } } as const;
 
+export const get = <T>(client: Api, path: string, accept?: string, signal?: AbortSignal): Promise<Result<T>> =>
+  client.call<T>({ method: 'GET', path, accept, repeatable: true }, signal);
+
 export async function getObject(
-  client: Client,
+  client: Api,
   path: string,
   form: Form,
   signal?: AbortSignal,
 ): Promise<Result<KubeObject>> {
   const accept = form === 'metadata' ? metadataOnly('PartialObjectMetadata') : undefined;
-  const result = await client.call<KubeObject>({ method: 'GET', path, accept, repeatable: true }, signal);
+  const result = await get<KubeObject>(client, path, accept, signal);
   if (result.ok) return textAt(result.value, 'metadata', 'name') === undefined ? notKubernetes : result;
-  // A gateway such as Rancher's says in Kubernetes' own words that it lacks the cluster.
+  // A gateway such as Rancher's answers with a Kubernetes 404 when it cannot find the cluster itself.
   const { code, name } = result.failure;
-  const isOfAnother = code === 404 && name && !decodeURIComponent(path).split('/').includes(name);
-  return isOfAnother ? { ok: false, failure: { ...result.failure, foreign: true } } : result;
+  const isAboutOtherObject = code === 404 && name && !decodeURIComponent(path).split('/').includes(name);
+  return isAboutOtherObject ? { ok: false, failure: { ...result.failure, foreign: true } } : result;
 }
 
 interface Page {
@@ -39,9 +43,9 @@ const isList = ({ kind, metadata, items }: Page): boolean =>
     ? items.every((item) => isRecord(fieldAt(item, 'metadata')))
     : !items && /List$/.test(kind ?? ''));
 
-/** Every page of a list, or a failure: never a part. `keep` trims each object as its page arrives. */
+/** Returns the whole list or a failure, never some of the pages. `keep` trims each object as its page arrives. */
 export async function listObjects<T>(
-  client: Client,
+  client: Api,
   path: string,
   form: Form,
   keep: (object: KubeObject) => T,
@@ -51,13 +55,10 @@ export async function listObjects<T>(
   let items: T[] = [];
   let token = '';
   for (let restarts = 0; ;) {
-    const parameters = { limit: String(PAGE), ...(token ? { continue: token } : {}) };
-    const page = await client.call<Page>(
-      { method: 'GET', path: withParameters(path, parameters), accept, repeatable: true },
-      signal,
-    );
+    const parameters = { limit: String(PAGE_SIZE), ...(token ? { continue: token } : {}) };
+    const page = await get<Page>(client, withParameters(path, parameters), accept, signal);
     if (!page.ok) {
-      if (page.failure.code !== 410 || ++restarts > RESTARTS) return page;
+      if (page.failure.code !== 410 || ++restarts > MAX_RESTARTS) return page;
       [items, token] = [[], ''];
       continue;
     }
@@ -68,23 +69,11 @@ export async function listObjects<T>(
   }
 }
 
-/** Calls back whenever something in the collection may have changed. It ends quietly: callers also poll. */
-export async function watchChanges(
-  client: Client,
-  path: string,
-  changed: () => void,
-  signal: AbortSignal,
-): Promise<void> {
+/** Calls back whenever something in the collection may have changed. Errors are ignored, because callers also poll. */
+export async function watchChanges(client: Api, path: string, changed: () => void, signal: AbortSignal): Promise<void> {
   try {
-    const head = await client.call<unknown>(
-      {
-        method: 'GET',
-        path: withParameters(path, { limit: '1' }),
-        accept: metadataOnly('PartialObjectMetadataList'),
-        repeatable: true,
-      },
-      signal,
-    );
+    const accept = metadataOnly('PartialObjectMetadataList');
+    const head = await get(client, withParameters(path, { limit: '1' }), accept, signal);
     const resourceVersion = head.ok ? textAt(head.value, 'metadata', 'resourceVersion') : undefined;
     if (resourceVersion === undefined) return;
     const events = await client.stream(
@@ -94,6 +83,6 @@ export async function watchChanges(
     );
     events?.on('data', changed).on('error', () => undefined);
   } catch {
-    // Polling takes over, and reports whatever is wrong.
+    // The caller's polling reports the problem.
   }
 }

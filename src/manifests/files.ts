@@ -1,58 +1,49 @@
 import { createReadStream, existsSync, globSync, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
-import type { Manifest } from '../model/context.ts';
-import { CommandError, messageOf } from '../model/failure.ts';
-import { decodeText } from '../model/text-files.ts';
-import { MOST_BYTES } from './limits.ts';
+import type { Manifest } from '../findings/context.ts';
+import { CommandError, messageOf } from '../k8s/failure.ts';
+import { decodeText } from '../text/files.ts';
+import { InputError, MAX_BYTES, tooLarge } from './limits.ts';
 import { manifestsIn } from './objects.ts';
 
 const EXTENSIONS = ['.json', '.yaml', '.yml'];
 
-/** Reads a stream, and stops as soon as it passes the limit. */
-export async function readBounded(stream: AsyncIterable<Buffer>, name: string): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream) {
-    size += chunk.length;
-    if (size > MOST_BYTES)
-      throw new CommandError(`${name} is larger than ${MOST_BYTES / 2 ** 20} MiB`, 'Nothing was deleted.');
-    chunks.push(chunk);
-  }
-  return decodeText(Buffer.concat(chunks));
-}
-
-/** What -f names: files, folders, patterns and `-`. */
+/** Reads the values of -f: files, folders, patterns and `-`. */
 export async function readFiles(names: readonly string[], recursive: boolean): Promise<Manifest[]> {
   const manifests: Manifest[][] = [];
   for (const name of new Set(names)) {
     try {
-      for (const file of name === '-' ? [name] : filesAt(name, recursive)) {
-        const shown = file === '-' ? 'standard input' : file;
-        manifests.push(
-          manifestsIn(await readBounded(file === '-' ? process.stdin : createReadStream(file), shown), shown),
-        );
-      }
+      for (const file of name === '-' ? [name] : filesAt(name, recursive)) manifests.push(await readFile(file));
     } catch (error) {
-      throw error instanceof CommandError
-        ? error
-        : new CommandError(`cannot read ${name}: ${messageOf(error)}`, 'Nothing was deleted.');
+      throw error instanceof CommandError ? error : new InputError(`cannot read ${name}: ${messageOf(error)}`);
     }
   }
   return manifests.flat();
 }
 
+async function readFile(file: string): Promise<Manifest[]> {
+  const [name, stream] = file === '-' ? ['standard input', process.stdin] : [file, createReadStream(file)];
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    if ((size += chunk.length) > MAX_BYTES) throw tooLarge(name);
+    chunks.push(chunk);
+  }
+  return manifestsIn(decodeText(Buffer.concat(chunks)), name);
+}
+
 function filesAt(name: string, recursive: boolean): string[] {
   if (/^https?:\/\//.test(name))
     throw new CommandError(
-      `-f takes no address: ${name.replace(/\/\/[^/]*@/, '//')}`,
-      'Download it, and pass the file or pipe it to -f -.',
+      `-f does not accept a URL: ${name.replace(/\/\/[^/]*@/, '//')}`,
+      'Download the file and pass its path, or pipe it to -f -.',
     );
   const matches = existsSync(name) ? [name] : globSync(name).sort();
-  if (matches.length === 0) throw new CommandError(`the path ${name} does not exist`, 'Nothing was deleted.');
+  if (matches.length === 0) throw new InputError(`the path ${name} does not exist`);
   const files = matches.flatMap((match) => (statSync(match).isDirectory() ? filesIn(match, recursive) : [match]));
   if (files.length === 0)
     throw new CommandError(
-      `${name} holds no ${EXTENSIONS.join(', ')} file`,
+      `${name} contains no ${EXTENSIONS.join(', ')} file`,
       recursive ? undefined : 'To read its subfolders, add -R.',
     );
   const kustomization = files.find((file) => /^kustomization\.ya?ml$/.test(path.basename(file)));

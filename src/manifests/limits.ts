@@ -1,20 +1,22 @@
-/** Far above real bundles, the largest of which are about 20 MB. docs/teardown.md states them. */
-export const MOST_BYTES = 128 * 2 ** 20;
-export const DEEPEST = 500;
-/** The values that one document may stand for once its aliases are expanded, beyond one for each of its characters. */
-export const MOST_EXPANDED = 1_000_000;
+import { CommandError } from '../k8s/failure.ts';
 
-/** A fault in the input, at a line of its file. */
-export class BadDocument extends Error {
-  readonly line: number;
+/** The largest real bundles are about 20 MB. docs/teardown.md lists these limits. */
+export const MAX_BYTES = 128 * 2 ** 20;
+export const MAX_DEPTH = 500;
+/** How many values the aliases of one document may add. */
+export const MAX_EXPANDED = 1_000_000;
 
-  constructor(line: number, message: string) {
-    super(message);
-    this.line = line;
+/** The manifests cannot be read. This error stops the run before it deletes anything. */
+export class InputError extends CommandError {
+  constructor(message: string) {
+    super(message, 'Nothing was deleted.');
   }
 }
 
+export const tooLarge = (name: string): Error => new InputError(`${name} is larger than ${MAX_BYTES / 2 ** 20} MiB`);
+
+/** `source` is the file and the line where the document starts, as in `app.yaml:12`. */
 export interface Document {
   readonly value: unknown;
-  readonly line: number;
+  readonly source: string;
 }

@@ -1,9 +1,9 @@
-import { lookUp } from '../controllers/catalogue.ts';
-import { isPod } from '../model/builtin-types.ts';
-import type { Trace } from '../model/cause.ts';
-import type { PlanOptions } from '../model/context.ts';
-import { finalizersOf, isMarked } from '../model/objects.ts';
-import { addressOf, objectPath } from '../model/resource.ts';
+import { lookUp } from '../catalogue/catalogue.ts';
+import type { PlanOptions } from '../findings/context.ts';
+import type { TargetResult } from '../findings/diagnosis.ts';
+import { isPod } from '../k8s/builtin-types.ts';
+import { finalizersOf, isTerminating } from '../k8s/objects.ts';
+import { addressOf, objectPath } from '../k8s/resource.ts';
 import {
   consentKey,
   foldKey,
@@ -11,162 +11,138 @@ import {
   openingWrites,
   STAGES,
   type Action,
-  type DetourSpec,
   type Proposal,
   type Stage,
+  type TemporaryChangeSpec,
   type Wait,
   type Write,
-} from '../model/step.ts';
-import { duration, uniqueBy } from '../model/words.ts';
+} from '../steps/step.ts';
+import { duration, uniqueBy } from '../text/words.ts';
 
 const rank = (stage: Stage): number => STAGES.indexOf(stage);
 
-/** A namespace marks nothing else while a pod remains, so pods are marked and released in a round of their own. */
+/** A namespace deletes nothing else while a pod remains, so the steps for pods come before those for the rest. */
 function turnOf(step: Write | Wait): number {
-  const isEarly = ['mark', 'release'].includes(step.stage) && objectsOf(step).every(isPod);
-  return isEarly ? rank('prod') + (step.stage === 'mark' ? 0.25 : 0.5) : rank(step.stage);
+  const isEarly = ['wait-for-deletion', 'remove-later'].includes(step.stage) && objectsOf(step).every(isPod);
+  return isEarly ? rank('nudge') + (step.stage === 'wait-for-deletion' ? 0.25 : 0.5) : rank(step.stage);
 }
 
+const byTurn = (a: Write | Wait, b: Write | Wait): number => turnOf(a) - turnOf(b);
+
 const podsApart = (wait: Wait): Wait[] =>
-  wait.stage === 'mark'
+  wait.stage === 'wait-for-deletion'
     ? [...Map.groupBy(wait.objects, isPod).values()].map((objects) => ({ ...wait, objects }))
     : [wait];
 
-/** Targets that only need our steps go first, so that one which may take for ever holds up no other. */
-export function makePlan(traces: readonly Trace[], options: PlanOptions, now: number): Action[] {
-  const isSlow = ({ causes, later }: Trace): boolean =>
+/** Targets that only need our steps come first, so that they do not wait for a target that may never finish. */
+export function makePlan(results: readonly TargetResult[], options: PlanOptions, now: number): Action[] {
+  const isSlow = ({ findings, later }: TargetResult): boolean =>
     later !== undefined ||
-    causes.some(
-      ({ stance, remedy }) =>
-        (stance === 'wait' && remedy.length > 0) ||
-        openingWrites(remedy).some(({ notBefore = 0 }) => notBefore > now + options.stuckAfter + 1000),
+    findings.some(
+      ({ state, steps }) =>
+        (state === 'waiting' && steps.length > 0) ||
+        openingWrites(steps).some(({ notBefore = 0 }) => notBefore > now + options.stuckAfter + 1000),
     );
-  const [fast, slow] = [traces.filter((trace) => !isSlow(trace)), traces.filter(isSlow)];
+  const [fast, slow] = [results.filter((result) => !isSlow(result)), results.filter(isSlow)];
   const ofSlow = proposalsOf(slow);
   if (fast.length === 0) return planTogether(slow, ofSlow, options, now);
 
-  // No volume waits its turn: a slow target can move by itself while the others are dealt with.
+  // Volumes are set to Retain first, because a slow target's deletion can continue by itself at any time.
   const isProtecting = (each: Proposal): boolean => openingWrites([each]).some(({ stage }) => stage === 'protect');
   const early = ofSlow.filter(isProtecting);
   const rest = ofSlow.filter((each) => each.kind !== 'write' || !isProtecting(each));
   return [
-    // Each step has one result, so a bypass that is made twice is two values.
+    // Results are stored by step, so a bypass that is made twice needs two objects.
     ...planTogether(fast, [...structuredClone(early), ...proposalsOf(fast)], options, now),
     ...planTogether(slow, rest, options, now),
   ];
 }
 
-const proposalsOf = (traces: readonly Trace[]): Proposal[] =>
-  traces.flatMap(({ causes, closing }) => [...causes.flatMap(({ remedy }) => remedy), ...closing]);
+const proposalsOf = (results: readonly TargetResult[]): Proposal[] =>
+  results.flatMap(({ findings, finalSteps }) => [...findings.flatMap(({ steps }) => steps), ...finalSteps]);
 
-/** Orders the steps of several targets into one plan, in which each detour encloses the steps that need it. */
-function planTogether(traces: readonly Trace[], all: readonly Proposal[], options: PlanOptions, now: number): Action[] {
+/** Orders the steps of several targets into one plan. Each temporary change encloses the steps that need it. */
+function planTogether(
+  results: readonly TargetResult[],
+  all: readonly Proposal[],
+  options: PlanOptions,
+  now: number,
+): Action[] {
   const proposals = options.force
     ? all
     : all.filter((each) => openingWrites([each]).every(({ risk }) => risk !== 'forced'));
-  const writes = inOrder(
-    uniqueBy(
-      proposals.filter((each) => each.kind === 'write'),
-      consentKey,
-    ),
-  );
-  // Outermost first. Of two targets that need one detour, the one that needs it sooner decides.
-  const detours = uniqueBy(
+  const allWrites = proposals.filter((each) => each.kind === 'write');
+  const writes = inOrder(uniqueBy(allWrites, consentKey));
+  // The outermost comes first. If two targets need the same temporary change, the earlier stage is used.
+  const temporaryChanges = uniqueBy(
     proposals
-      .filter((each) => each.kind === 'detour')
+      .filter((each) => each.kind === 'temporary')
       .sort((a, b) => rank(a.apply.stage) - rank(b.apply.stage) || rank(b.restore.stage) - rank(a.restore.stage)),
     ({ apply }) => consentKey(apply),
   );
   const waits = mergeWaits(
     [...proposals.filter((each) => each.kind === 'wait'), ...secondWave(writes, options)].flatMap(podsApart),
   );
-  const enclosed = (steps: readonly (Write | Wait)[]): Action[] =>
-    nest(
-      steps.toSorted((a, b) => turnOf(a) - turnOf(b)),
-      detours,
-    );
+  const enclosed = (steps: readonly (Write | Wait)[]): Action[] => nest(steps.toSorted(byTurn), temporaryChanges);
   const draft = enclosed([...writes, ...waits]);
   return [
-    ...enclosed([...writes, ...ripening(draft, traces, options, now), ...waits]),
-    ...traces.flatMap(({ later = [] }) => later),
+    ...enclosed([...writes, ...waitForAge(draft, results, options, now), ...waits]),
+    ...results.flatMap(({ later = [] }) => later),
   ];
 }
 
 /**
- * Keeps like writes together. On one object, guards go last, and otherwise the highest index first, so that
- * each patch is as true of the live object as of the one that the steps before it leave.
+ * Keeps similar writes together. On one object, protection finalizers are removed last, and the others from the highest
+ * index down. So each patch is valid both before and after the earlier steps.
  */
 function inOrder(writes: readonly Write[]): Write[] {
-  const place = ({ change, seen, address }: Write): number => {
+  const position = ({ change, seen, address }: Write): number => {
     if (change.op !== 'remove-finalizer' || !seen) return change.op === 'delete' ? -1 : 0;
-    const finalizers = finalizersOf(seen);
-    return (
-      (lookUp(change.finalizer, address.type.kind)?.forced ? 1000 : 0) +
-      finalizers.length -
-      1 -
-      finalizers.indexOf(change.finalizer)
-    );
+    const fromEnd = finalizersOf(seen).length - 1 - finalizersOf(seen).indexOf(change.finalizer);
+    return (lookUp(change.finalizer, address.type.kind)?.forced ? 1000 : 0) + fromEnd;
   };
   const isCore = ({ address }: Write): number => Number(address.type.group === '');
-  const sorted = writes.toSorted((a, b) => place(a) - place(b) || isCore(a) - isCore(b));
-  return [...Map.groupBy(sorted, (write) => `${place(write)} ${foldKey(write)}`).values()].flat();
+  const sorted = writes.toSorted((a, b) => position(a) - position(b) || isCore(a) - isCore(b));
+  return [...Map.groupBy(sorted, (write) => `${position(write)} ${foldKey(write)}`).values()].flat();
 }
 
-/** No finalizer is removed from an object before it is marked, and before its controller has had the time to act. */
+/** A finalizer is removed only after its object is Terminating and its controller has had time to act. */
 function secondWave(writes: readonly Write[], { stuckAfter }: PlanOptions): Wait[] {
-  const unmarked = writes.filter(({ change, seen }) => change.op === 'remove-finalizer' && seen && !isMarked(seen));
-  if (unmarked.length === 0) return [];
-  const action = `Wait for {} to be marked for deletion${stuckAfter > 0 ? `, then ${duration(stuckAfter)} for a controller to act` : ''}`;
-  return [
-    {
-      kind: 'wait',
-      stage: 'mark',
-      objects: unmarked.map(({ address }) => address),
-      until: { state: 'marked', forAtLeast: stuckAfter },
-      action,
-    },
-  ];
+  const notTerminating = writes.filter(
+    ({ change, seen }) => change.op === 'remove-finalizer' && seen && !isTerminating(seen),
+  );
+  if (notTerminating.length === 0) return [];
+  const action = `Wait for {} to become Terminating${stuckAfter > 0 ? `, then ${duration(stuckAfter)} for a controller to act` : ''}`;
+  const objects = notTerminating.map(({ address }) => address);
+  const until = { state: 'terminating', forAtLeast: stuckAfter } as const;
+  return [{ kind: 'wait', stage: 'wait-for-deletion', objects, until, action }];
 }
 
-function ripening(
+function waitForAge(
   draft: readonly Action[],
-  traces: readonly Trace[],
+  results: readonly TargetResult[],
   { stuckAfter }: PlanOptions,
   now: number,
 ): Wait[] {
   const opening = (actions: readonly Action[]): Write[] =>
-    actions.flatMap((each) => [...openingWrites([each]), ...(each.kind === 'detour' ? opening(each.inner) : [])]);
+    actions.flatMap((each) => [...openingWrites([each]), ...(each.kind === 'temporary' ? opening(each.inner) : [])]);
   const writes = opening(draft);
   const at = writes.reduce((latest, { notBefore = 0 }) => Math.max(latest, notBefore), 0);
   if (at <= now) return [];
   const why = writes.some(({ notBefore, awaitsKubelet }) => awaitsKubelet && notBefore === at)
-    ? 'to give the kubelet its time'
-    : `in case it is only slow (--stuck-after ${duration(stuckAfter)})`;
+    ? 'to give the kubelet time'
+    : `in case the deletion is only slow (--stuck-after ${duration(stuckAfter)})`;
   const action = `Wait ${duration(Math.max(at - now, 1000))}, ${why}`;
-  return [
-    {
-      kind: 'wait',
-      stage: 'ripen',
-      objects: traces.flatMap(({ target, later, blockers }) =>
-        later ? blockers.map(({ item }) => addressOf(item)) : [target],
-      ),
-      until: { state: 'time', at },
-      action,
-    },
-  ];
+  const objects = results.flatMap(({ target, later, blockers = [] }) =>
+    later ? blockers.map(({ item }) => addressOf(item)) : [target],
+  );
+  return [{ kind: 'wait', stage: 'wait-for-age', objects, until: { state: 'time', at }, action }];
 }
 
 function mergeWaits(waits: readonly Wait[]): Wait[] {
-  return [
-    ...Map.groupBy(waits, (wait) => [turnOf(wait), wait.action, JSON.stringify(wait.until)].join()).values(),
-  ].flatMap((same) =>
-    same.slice(0, 1).map((first) => ({
-      ...first,
-      objects: uniqueBy(
-        same.flatMap(({ objects }) => objects),
-        objectPath,
-      ),
-    })),
+  const groups = Map.groupBy(waits, (wait) => [turnOf(wait), wait.action, JSON.stringify(wait.until)].join());
+  return [...groups.values()].flatMap((same) =>
+    same[0] ? { ...same[0], objects: uniqueBy(same.flatMap(objectsOf), objectPath) } : [],
   );
 }
 
@@ -177,11 +153,11 @@ const isRepeated = (step: Write | Wait, next: Write | Wait | undefined): boolean
   next.until.state === 'gone' &&
   step.objects.map(objectPath).join() === next.objects.map(objectPath).join();
 
-/** Both lists are sorted, the detours outermost first. A detour with nothing to enclose is not worth making. */
-function nest(steps: readonly (Write | Wait)[], [outer, ...others]: readonly DetourSpec[]): Action[] {
+/** Both lists are sorted, with the outermost change first. A temporary change with no steps inside is left out. */
+function nest(steps: readonly (Write | Wait)[], [outer, ...others]: readonly TemporaryChangeSpec[]): Action[] {
   if (!outer) return steps.filter((step, index) => !isRepeated(step, steps[index + 1]));
   const [from, to] = [rank(outer.apply.stage), rank(outer.restore.stage)];
-  const startsInside = ({ apply }: DetourSpec): boolean => rank(apply.stage) <= to;
+  const startsInside = ({ apply }: TemporaryChangeSpec): boolean => rank(apply.stage) <= to;
   const inner = nest(
     steps.filter(({ stage }) => rank(stage) >= from && rank(stage) <= to),
     others.filter(startsInside),

@@ -1,60 +1,58 @@
-import { causeKey } from '../model/cause.ts';
-import { label } from '../model/resource.ts';
-import type { Ending, RunResult } from '../model/result.ts';
-import { homeOf } from '../model/step.ts';
-import { listOf, unique } from '../model/words.ts';
+import { isInconclusive } from '../findings/diagnosis.ts';
+import { causeKey } from '../findings/finding.ts';
+import type { Ending, RunResult } from '../findings/result.ts';
+import { label } from '../k8s/resource.ts';
+import { homeOf } from '../steps/step.ts';
+import { listOf, unique } from '../text/words.ts';
 import { writeCauses, writeNotices, writeUnseen } from './findings.ts';
 import type { Page } from './page.ts';
 
 const WHY_STUCK: Partial<Record<Ending, string>> = {
   declined: 'You did not agree to the plan.',
-  'nobody-to-ask': 'There is no terminal to ask at. To carry out the plan, add --yes.',
-  timeout: 'The time set by --timeout is up. Run this again to go on waiting.',
+  'nobody-to-ask': 'There is no terminal to ask for confirmation. To apply the plan, add --yes.',
+  timeout: 'The --timeout has passed. Run this again to keep waiting.',
   interrupted: 'Interrupted.',
-  'no-progress': 'The plan made no difference, so it is not tried again.',
+  'no-progress': 'The plan had no effect, so it is not repeated.',
 };
 
 function whyStuck({ ending, steps }: RunResult): string {
   if (ending === 'nobody-to-ask' && steps.every(({ step }) => step.kind === 'wait'))
-    return 'So far the plan only waits. To wait, and to agree to any fix that comes due, add --yes.';
+    return 'For now, the plan only waits. To wait, and to apply any fix that becomes necessary, add --yes.';
   const hasWaited = steps.some(({ step, sent }) => step.kind === 'wait' && sent && sent.status !== 'done');
   return WHY_STUCK[ending] ?? (hasWaited && ending === 'blocked' ? 'Waiting has not helped: see "Next" above.' : '');
 }
 
-/** How a fix ended. `told` holds the keys of the causes, and the summaries of the notices, that are on the screen already. */
+/** How a fix ended. `told` has the cause keys and notice summaries that were already printed. */
 export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<string>): void {
-  const { finished, traces, ending, steps, run, error } = result;
+  const { finished, results, ending, steps, run, error } = result;
   const { paint } = page;
-  writeCauses(
-    page,
-    result.causes.filter((cause) => !told.has(causeKey(cause))),
-    homeOf(traces.map(({ target }) => target)),
-  );
+  const newCauses = result.causes.filter((cause) => !told.has(causeKey(cause)));
+  const newNotices = result.notices.filter(({ summary }) => !told.has(summary));
+  writeCauses(page, newCauses, homeOf(results.map(({ target }) => target)));
   page.gap();
   for (const { target, success } of finished.slice(0, 20))
     page.say(success ?? `${label(target)} is gone.`, `${paint.green('✓')} `, paint.bold);
-  if (finished.length > 20) page.say(`So are ${finished.length - 20} more.`, `${paint.green('✓')} `);
-  if (traces.length > 0) {
-    const names = traces.map(({ target, name }) => name ?? label(target));
-    // After a signal or an error there was no last look, so nothing is claimed either way.
-    const state = ending === 'interrupted' || error ? 'Not finished' : 'Still stuck';
+  if (finished.length > 20) page.say(`${finished.length - 20} more are done too.`, `${paint.green('✓')} `);
+  if (results.length > 0) {
+    const names = results.map(({ target, name }) => name ?? label(target));
+    // After a signal or an error there was no final diagnosis, so we do not claim that it is still stuck.
+    const isUnsure = results.every(isInconclusive);
+    const state = ending === 'interrupted' || error ? 'Not finished' : isUnsure ? 'Could not check' : 'Still stuck';
     const untouched =
       !run && !steps.some(({ step, sent }) => step.kind === 'write' && sent && sent.status !== 'skipped');
     const restored = !error && ending === 'interrupted' && !untouched ? 'No temporary change is left in place.' : '';
-    page.say(
-      [`${state}: ${listOf(unique(names))}.`, whyStuck(result), restored, untouched ? 'Nothing was changed.' : '']
-        .filter(Boolean)
-        .join(' '),
-      `${paint.red('✗')} `,
-      paint.bold,
-    );
+    const lines = [
+      `${state}: ${listOf(unique(names))}.`,
+      whyStuck(result),
+      restored,
+      untouched && 'Nothing was changed.',
+    ];
+    page.say(lines.filter(Boolean).join(' '), `${paint.red('✗')} `, paint.bold);
   }
-  writeNotices(
-    page,
-    result.notices.filter(({ summary }) => !told.has(summary)),
-  );
+  writeNotices(page, newNotices);
   if (told.size === 0) writeUnseen(page, result.unseen);
-  if (run) page.verbatim(`Saved copies: kubectl unstick history ${run}`);
-  if (traces.length === 0)
-    for (const lesson of unique(result.resolved.flatMap((cause) => cause.lesson ?? [])).slice(0, 2)) page.say(lesson);
+  if (run) page.verbatim(`Backups: kubectl unstick history ${run}`);
+  if (results.length === 0)
+    for (const prevention of unique(result.resolved.flatMap((cause) => cause.prevention ?? [])).slice(0, 2))
+      page.say(prevention);
 }

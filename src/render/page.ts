@@ -1,7 +1,8 @@
 import picocolors from 'picocolors';
+import stripAnsi from 'strip-ansi';
 import wrapAnsi from 'wrap-ansi';
-import type { Advice } from '../model/cause.ts';
-import { UNPRINTABLE } from '../model/commands.ts';
+import { UNPRINTABLE } from '../findings/commands.ts';
+import type { Advice } from '../findings/finding.ts';
 
 export type Colours = ReturnType<typeof picocolors.createColors>;
 
@@ -11,18 +12,16 @@ export interface Style {
 }
 
 const escaped = (character: string): string =>
-  [...Array(character.length).keys()]
-    .map((index) => `\\u${character.charCodeAt(index).toString(16).padStart(4, '0')}`)
-    .join('');
+  character.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-/** Makes text from the cluster harmless to a terminal. The escapes are valid in JSON strings too. */
+/** Escapes the characters that a terminal would act on. The escapes are valid in JSON strings too. */
 export const printable = (text: string): string =>
   text.replace(UNPRINTABLE, (character) => (character === '\n' ? '\\n' : escaped(character)));
 
-/** The same for text whose line breaks are ours. */
+/** The same, but it keeps line breaks. */
 export const printableLines = (text: string): string => text.split('\n').map(printable).join('\n');
 
-/** Advice as it stands before its command. */
+/** Ends advice with a colon, because a command follows it. */
 export const leadIn = (text: string): string => (text.endsWith('?') ? text : `${text.replace(/\.$/, '')}:`);
 
 /** Lines of output. Every method escapes its text, so nothing reaches the terminal raw. */
@@ -36,9 +35,9 @@ export class Page {
     this.paint = picocolors.createColors(colour);
   }
 
-  /** Wraps the text under a prefix of our own, which may be coloured. */
+  /** Wraps the text and indents it to the width of the prefix. The prefix is not escaped, so it may be coloured. */
   say(text: string, prefix: string = '', tint: (text: string) => string = String): void {
-    const indent = prefix.replace(/\p{Cc}\[\d+m/gu, '').length;
+    const indent = stripAnsi(prefix).length;
     const wrapped = wrapAnsi(printable(text), Math.max(20, this.width - indent), { hard: true }).split('\n');
     for (const [index, line] of wrapped.entries())
       this.lines.push((index === 0 ? prefix : ' '.repeat(indent)) + tint(line));
@@ -49,7 +48,7 @@ export class Page {
       this.lines.push(tint(`# ${line}`));
   }
 
-  /** A line that must stay whole to be copied or applied. */
+  /** A line that is never wrapped, so that it can be copied. */
   verbatim(text: string, prefix: string = '', tint: (text: string) => string = String): void {
     this.lines.push(prefix + tint(printable(text)));
   }

@@ -1,6 +1,5 @@
-import { label } from '../model/resource.ts';
-import { fold, objectsOf, summarize, type Risk, type Step } from '../model/step.ts';
-import { listOf } from '../model/words.ts';
+import { labelsOf } from '../k8s/resource.ts';
+import { fold, objectsOf, summarize, type Risk, type Step } from '../steps/step.ts';
 import type { Page } from './page.ts';
 
 export const riskOf = (step: Step): Risk => (step.kind === 'write' ? step.risk : 'safe');
@@ -22,15 +21,8 @@ export function writePlan(page: Page, steps: readonly Step[], home: string | und
     const risk = riskOf(first);
     page.say(summarize(some, home), `  ${String(index + 1).padStart(digits)}. ${tintOf(page, risk)(risk.padEnd(6))} `);
     if (first.kind !== 'write') continue;
-    if (some.length > 1)
-      page.say(
-        listOf(
-          some.flatMap(objectsOf).map((address) => label(address, home)),
-          first.change.op === 'delete' ? 12 : 4,
-        ),
-        indent,
-        page.paint.dim,
-      );
+    const most = first.change.op === 'delete' ? 12 : 4;
+    if (some.length > 1) page.say(labelsOf(some.flatMap(objectsOf), most, home), indent, page.paint.dim);
     if (first.consequence) page.say(first.consequence, indent);
   }
   page.gap();

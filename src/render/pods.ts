@@ -1,29 +1,24 @@
-import type { Cause } from '../model/cause.ts';
-import { isMarked } from '../model/objects.ts';
-import { count } from '../model/words.ts';
+import type { Cause } from '../findings/finding.ts';
+import { isPod } from '../k8s/builtin-types.ts';
+import { isTerminating } from '../k8s/objects.ts';
+import { count } from '../text/words.ts';
 import type { Page } from './page.ts';
 
 const MOST_WORKLOADS = 8;
 
-/** The pods of a cause, folded under their workloads. */
+/** Lists the pods of a cause, with one line for each workload. */
 export function writeSpread(page: Page, { spread, affected }: Cause): void {
   const lines = spread?.workloads ?? [];
-  const shown = lines.length > MOST_WORKLOADS + 1 ? lines.slice(0, MOST_WORKLOADS) : lines;
-  const pods = affected.filter(({ type }) => type.kind === 'Pod');
-  const going = pods.filter(isMarked).length;
-  const rest = [
-    ...(shown.length < lines.length
-      ? [`and ${count(lines.length - shown.length, 'more workload')}: ${count(pods.length, 'pod')} in all`]
-      : []),
-    ...(going > 0 ? [`and ${count(going, 'pod')} stuck in Terminating`] : []),
-  ];
-  page.under(
-    'Affects',
-    [...shown, ...rest].map((text) => ({ text })),
-  );
+  const shown = lines.slice(0, lines.length > MOST_WORKLOADS + 1 ? MOST_WORKLOADS : undefined);
+  const pods = affected.filter(isPod);
+  const [hidden, terminating] = [lines.length - shown.length, pods.filter(isTerminating).length];
+  if (hidden > 0) shown.push(`and ${count(hidden, 'more workload')} (${count(pods.length, 'pod')} in total)`);
+  if (terminating > 0) shown.push(`and ${count(terminating, 'pod')} stuck in Terminating`);
+  const paragraphs = shown.map((text) => ({ text }));
+  page.under('Affects', paragraphs);
 }
 
-/** Lines that start with a time keep it in a column of its own. */
+/** If a line starts with a time, the time gets a column of its own. */
 export function writeTimeline(page: Page, lines: readonly string[]): void {
   for (const line of lines) {
     const [time = ''] = /^\+\w+ +/.exec(line) ?? [];

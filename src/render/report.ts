@@ -1,14 +1,14 @@
 import { dump } from 'js-yaml';
-import type { Advice, Cause } from '../model/cause.ts';
-import { UNPRINTABLE } from '../model/commands.ts';
-import { REPORT_FORMAT, type Report, type ReportedCause, type ReportedStep } from '../model/report.ts';
-import { referenceTo } from '../model/resource.ts';
-import type { RunResult } from '../model/result.ts';
-import { objectsOf, summarize } from '../model/step.ts';
+import { UNPRINTABLE } from '../findings/commands.ts';
+import type { Advice, Cause } from '../findings/finding.ts';
+import { REPORT_FORMAT, type Report, type ReportedCause, type ReportedStep } from '../findings/report.ts';
+import type { RunResult } from '../findings/result.ts';
+import { referenceTo } from '../k8s/resource.ts';
+import { objectsOf, summarize } from '../steps/step.ts';
 import { leadIn, printableLines } from './page.ts';
 import { riskOf } from './plan.ts';
 
-const STATUS = { fix: 'fixable', wait: 'waiting', stop: 'blocked' } as const;
+export const YAML_STYLE = { noRefs: true, seqNoIndent: true, lineWidth: -1, quoteStyle: 'double' } as const;
 
 const sentence = ({ text, command }: Advice): string => (command ? `${leadIn(text)} ${command}` : text);
 
@@ -19,39 +19,25 @@ export function reportOf(result: RunResult): Report {
     cluster,
     outcome,
     causes: [
-      ...result.causes.map((cause) => causeOf(cause, STATUS[cause.stance])),
+      ...result.causes.map((cause) => causeOf(cause, cause.state)),
       ...result.resolved.map((cause) => causeOf(cause, 'resolved')),
     ],
     steps: result.steps.flatMap(stepOf),
     unseen,
-    notices: result.notices.map(({ code, summary, affected = [], details, advice = [] }) => ({
-      code,
-      summary,
-      affected,
-      details,
-      advice: advice.map(sentence),
-    })),
+    notices: result.notices.map(({ code, summary, affected = [], details, advice = [] }) => {
+      return { code, summary, affected, details, advice: advice.map(sentence) };
+    }),
     invocation,
     run,
     error: error?.message,
   };
 }
 
-function causeOf(
-  { code, summary, subject, verdict, finalizers, evidence, affected, advice }: Cause,
-  status: ReportedCause['status'],
-): ReportedCause {
-  return {
-    code,
-    summary,
-    status,
-    subject,
-    verdict,
-    finalizers,
-    evidence,
-    affected: affected.map(referenceTo),
-    advice: advice.map(sentence),
-  };
+function causeOf(cause: Cause, status: ReportedCause['status']): ReportedCause {
+  const { code, summary, subject, verdict, finalizers, evidence } = cause;
+  const [affected, advice] = [cause.affected.map(referenceTo), cause.advice.map(sentence)];
+  const chain = cause.chain.map(({ object }) => object);
+  return { code, summary, status, subject, verdict, finalizers, evidence, affected, chain, advice };
 }
 
 function stepOf({ step, sent }: RunResult['steps'][number]): ReportedStep[] {
@@ -65,30 +51,18 @@ function stepOf({ step, sent }: RunResult['steps'][number]): ReportedStep[] {
     detail: sent?.detail,
   } as const;
   if (step.kind === 'wait') return [common];
-  return [
-    {
-      ...common,
-      consequence: step.consequence,
-      request: sent?.request ?? step.request,
-      dryRun: step.check?.by ?? 'client',
-      strands: step.strands?.map(referenceTo),
-    },
-  ];
+  const { consequence, check, strands } = step;
+  const request = sent?.request ?? step.request;
+  return [{ ...common, consequence, request, dryRun: check?.by ?? 'client', strands: strands?.map(referenceTo) }];
 }
 
 /** JSON or YAML that parses to the same values, with nothing in it that a terminal would act on. */
 export function serialize(value: object, format: 'json' | 'yaml'): string {
   const json = JSON.stringify(value, undefined, 2);
   if (format === 'json') return `${printableLines(json)}\n`;
-  // Escapes mean something only between double quotes.
+  // YAML reads escapes only between double quotes.
   const forceQuotes = json.replaceAll('\n', '').search(UNPRINTABLE) >= 0 || /\\[tu]/.test(json);
-  const yaml = dump(JSON.parse(json), {
-    noRefs: true,
-    seqNoIndent: true,
-    lineWidth: -1,
-    quoteStyle: 'double',
-    forceQuotes,
-  });
+  const yaml = dump(JSON.parse(json), { ...YAML_STYLE, forceQuotes });
   // YAML has no surrogate pairs.
   const wide = (character: string): string =>
     character.length > 1 ? `\\U${(character.codePointAt(0) ?? 0).toString(16).padStart(8, '0')}` : character;

@@ -1,54 +1,62 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { Execution, type Review } from '../execute/execution.ts';
-import { causeKey, type Assessment, type Cause } from '../model/cause.ts';
-import { unstick } from '../model/commands.ts';
-import { CommandError, isForbidden } from '../model/failure.ts';
-import { objectPath } from '../model/resource.ts';
-import type { Ending } from '../model/result.ts';
-import { consentKey, flatten, summarize, writesIn, type Action, type Step, type Write } from '../model/step.ts';
-import { listOf } from '../model/words.ts';
-import { rehearse } from '../plan/rehearse.ts';
-import type { Assessor } from './assessor.ts';
-import type { Ledger } from './ledger.ts';
-import { Narrator } from './narrator.ts';
+import { Execution, type ExecutionEnvironment, type Review } from '../execute/execution.ts';
+import { unstick } from '../findings/commands.ts';
+import type { Assessment } from '../findings/diagnosis.ts';
+import { causeKey, type Cause } from '../findings/finding.ts';
+import type { Ending } from '../findings/result.ts';
+import { CommandError, isForbidden } from '../k8s/failure.ts';
+import { objectPath } from '../k8s/resource.ts';
+import type { Clock } from '../kube/api.ts';
+import { simulate } from '../plan/simulate.ts';
+import { consentKey, flatten, summarize, writesIn, type Action, type Step, type Write } from '../steps/step.ts';
+import { listOf } from '../text/words.ts';
+import type { Planner } from './planner.ts';
+import { ProgressReporter } from './progress-reporter.ts';
+import type { RunState } from './run-state.ts';
 import type { Screen } from './screen.ts';
 import type { Session } from './session.ts';
 
 export interface Fix {
   readonly session: Session;
   readonly screen: Screen;
-  readonly assessor: Assessor;
-  readonly ledger: Ledger;
+  readonly planner: Planner;
+  readonly runState: RunState;
   /** Milliseconds of waiting allowed. Time at a prompt does not count. */
   readonly timeout: number;
-  /** Whether a terminal may ask which way to go with a stopped controller. */
+  /** Whether the user may be asked to run or skip the cleanup of a stopped controller. */
   readonly mayChoose: boolean;
+}
+
+interface Approved {
+  readonly steps: readonly Step[];
+  readonly isShown: boolean;
+  /** Time has passed at a prompt, so the diagnosis must be repeated before the first write. */
+  readonly isStale: boolean;
 }
 
 const keysOf = (plan: readonly Action[]): string[] => writesIn(plan).map(consentKey);
 
-/** The same for two plans of which the second can achieve no more. What we deleted and is back has a new UID, and is no news. */
-function signatureOf({ plan, traces }: Assessment, deleted: ReadonlySet<string>): string {
-  const keys = writesIn(plan).map((write) =>
-    consentKey(
-      write.change.op === 'delete' && deleted.has(objectPath(write.address))
-        ? { ...write, address: { ...write.address, uid: undefined } }
-        : write,
-    ),
-  );
-  return [...keys, ...traces.map(({ fingerprint }) => fingerprint)].join('\n');
+/** Two plans have the same signature if the second can achieve no more than the first. */
+function signatureOf({ plan, results }: Assessment, deleted: ReadonlySet<string>): string {
+  // Ignore the UID of an object that we deleted, so that its re-creation does not count as progress.
+  const keys = writesIn(plan).map((write) => {
+    const wasDeleted = write.change.op === 'delete' && deleted.has(objectPath(write.address));
+    return consentKey(wasDeleted ? { ...write, address: { ...write.address, uid: undefined } } : write);
+  });
+  return [...keys, ...results.map(({ fingerprint }) => fingerprint)].join('\n');
 }
 
-const stopsOf = ({ causes }: Assessment): Cause[] => causes.filter(({ stance }) => stance === 'stop');
+const stopsOf = ({ causes }: Assessment): Cause[] =>
+  causes.filter(({ state, isDeeper }) => state === 'blocked' && !isDeeper);
 
-/** Diagnoses, shows, asks and acts, again and again, until the targets are gone or nothing more can be done. */
+/** Repeats diagnosing, showing the plan, asking and writing, until nothing is stuck or nothing more can be done. */
 export class Loop {
   private readonly fix: Fix;
+  private readonly clock: Clock;
   private readonly agreed = new Set<string>();
   private readonly tried = new Set<string>();
-  /** The paths to which a delete has gone out. */
+  /** The paths of the objects for which a delete was sent. */
   private readonly deleted = new Set<string>();
-  /** The writes that have been due before: sent, or the reason for a new plan. */
+  /** The writes that were already sent, or that already caused a new plan. */
   private readonly due = new Set<string>();
   private deadline: number;
   private hasShown = false;
@@ -57,72 +65,73 @@ export class Loop {
 
   constructor(fix: Fix) {
     this.fix = fix;
-    this.deadline = performance.now() + fix.timeout;
+    this.clock = fix.session.client.clock;
+    this.deadline = this.clock.elapsed() + fix.timeout;
   }
 
   async run(first: Assessment): Promise<Ending> {
-    const { assessor, ledger } = this.fix;
+    const { planner, runState } = this.fix;
     let ending: Ending | undefined;
-    for (let assessment = first; ; assessment = await assessor.assess()) {
-      ledger.saw(assessment);
-      if (assessment.traces.length === 0) return 'finished';
+    for (let assessment = first; ; assessment = await planner.assess()) {
+      runState.saw(assessment);
+      if (assessment.results.length === 0) return 'finished';
       if (ending) return ending;
       if (await this.choose(assessment)) continue;
-      const refusal = await this.admit(assessment);
-      if (typeof refusal === 'string') return refusal;
-      ending = await this.execute(assessment, refusal.steps, refusal.isShown, refusal.isStale);
+      const approved = await this.approve(assessment);
+      if (typeof approved === 'string') return approved;
+      ending = await this.execute(assessment, approved);
     }
   }
 
   private async paused<T>(asking: Promise<T>): Promise<T> {
-    const started = performance.now();
+    const started = this.clock.elapsed();
     const answer = await asking;
-    this.deadline += performance.now() - started;
+    this.deadline += this.clock.elapsed() - started;
     return answer;
   }
 
   private async choose(assessment: Assessment): Promise<boolean> {
-    const { screen, assessor, mayChoose } = this.fix;
+    const { screen, planner, mayChoose } = this.fix;
     const open = assessment.causes.filter(({ choices }) => choices);
-    if (!mayChoose || screen.consent !== 'ask' || this.hasAsked || assessor.options.cleanup || open.length === 0)
+    if (!mayChoose || screen.consent !== 'ask' || this.hasAsked || planner.options.cleanup || open.length === 0)
       return false;
     this.hasAsked = true;
     this.show(assessment, []);
     const cleanup = await this.paused(screen.chooseCleanup(open));
-    if (cleanup) assessor.options = { ...assessor.options, cleanup };
+    if (cleanup) planner.options = { ...planner.options, cleanup };
     return cleanup !== undefined;
   }
 
   private show(assessment: Assessment, steps: readonly Step[]): void {
     this.fix.screen.present(assessment, steps, !this.hasShown);
-    this.fix.ledger.shown(assessment);
+    this.fix.runState.shown(assessment);
     this.hasShown = true;
   }
 
-  /** Shows a plan that has anything new in it and gets consent, or says why the run ends here. */
-  private async admit(assessment: Assessment): Promise<Ending | { steps: Step[]; isShown: boolean; isStale: boolean }> {
-    const { screen, ledger } = this.fix;
-    const { plan, traces } = assessment;
+  /** Shows the plan if it has a new write, and gets consent. Otherwise returns why the run ends here. */
+  private async approve(assessment: Assessment): Promise<Ending | Approved> {
+    const { screen, runState } = this.fix;
+    const { plan, results } = assessment;
     const keys = keysOf(plan);
-    const isHopeless =
-      keys.length === 0 && traces.every((trace) => trace.causes.some(({ stance }) => stance === 'stop'));
-    if (plan.length === 0 || isHopeless) {
+    const isAllBlocked =
+      keys.length === 0 && results.every((result) => result.findings.some(({ state }) => state === 'blocked'));
+    if (plan.length === 0 || isAllBlocked) {
       if (!this.hasShown) this.show(assessment, []);
       return 'blocked';
     }
     if (this.tried.has(signatureOf(assessment, this.deleted))) {
       if (keys.length > 0) return 'no-progress';
-      await sleep(500, undefined, { signal: this.fix.session.signal });
+      await this.clock.sleep(this.fix.session.timings.repeatPause, this.fix.session.signal);
     }
-    if (this.hasRun && performance.now() >= this.deadline) return 'timeout';
+    if (this.hasRun && this.clock.elapsed() >= this.deadline) return 'timeout';
 
     this.hasRun = true;
 
-    const steps = rehearse(plan);
+    const steps = simulate(plan);
     const isNew = keys.some((key) => !this.agreed.has(key));
     const isShown = isNew || !this.hasShown;
     if (isShown) this.show(assessment, steps);
-    ledger.planned(steps);
+    runState.planned(steps);
     if (screen.consent === 'nobody') return 'nobody-to-ask';
     refuseWithoutRights(plan);
     const asks = isNew && screen.consent === 'ask';
@@ -131,74 +140,60 @@ export class Loop {
     return { steps, isShown, isStale: asks };
   }
 
-  /** Whether a fresh plan starts with a write that is due, so that the wait before it has lost its reason. Once a write. */
-  private hastens(plan: readonly Action[]): boolean {
+  /** Whether a new plan starts with a write, so that the current wait is no longer needed. True once for each write. */
+  private startsWithNewWrite(plan: readonly Action[]): boolean {
     const first = flatten(plan).find((step) => step.kind === 'wait' || step.change.op !== 'nudge');
     if (first?.kind !== 'write' || this.due.has(consentKey(first))) return false;
     this.due.add(consentKey(first));
     return true;
   }
 
-  private async execute(
-    assessment: Assessment,
-    steps: readonly Step[],
-    isShown: boolean,
-    isStale: boolean,
-  ): Promise<Ending | undefined> {
-    const { session, screen, assessor, ledger } = this.fix;
-    const narrator = new Narrator(screen, assessment.plan, assessment.traces, isShown);
+  private async execute(assessment: Assessment, { steps, isShown, isStale }: Approved): Promise<Ending | undefined> {
+    const { session, screen, planner, runState } = this.fix;
+    const reporter = new ProgressReporter(screen, this.clock, assessment, isShown);
     const knownStops = new Set(stopsOf(assessment).map(causeKey));
-    let isHastened = false;
-    const review = async (inDetour: boolean, isWaiting: boolean): Promise<Review> => {
-      const fresh = await assessor.assess(inDetour);
-      // A wave is called for only once it is the first.
-      const later = new Set(fresh.traces.flatMap((trace) => trace.later ?? []));
-      const wanted = keysOf(fresh.plan.filter((action) => !later.has(action)));
-      // A nudge only saves time. It is worth a new plan when nothing else would move.
-      const isIdle = !inDetour && fresh.causes.some(({ needsRetry }) => needsRetry);
+    let isWaitCutShort = false;
+    const review = async (inTemporaryChange: boolean, isWaiting: boolean): Promise<Review> => {
+      const fresh = await planner.assess(inTemporaryChange);
+      // The steps of a later teardown wave are not wanted until that wave is the first.
+      const later = new Set(fresh.results.flatMap((result) => result.later ?? []));
+      const current = fresh.plan.filter((action) => !later.has(action));
+      // A nudge only saves time. It causes a new plan only if nothing else would make progress.
+      const isIdle =
+        !inTemporaryChange && fresh.results.some(({ findings }) => findings.some(({ needsRetry }) => needsRetry));
       const isNew = (write: Write): boolean =>
         !this.agreed.has(consentKey(write)) && (isIdle || write.change.op !== 'nudge');
       const newStops = stopsOf(fresh).filter((cause) => !knownStops.has(causeKey(cause)));
-      narrator.traces = fresh.traces;
-      if (inDetour) ledger.metInDetour(newStops);
-      isHastened = isWaiting && !inDetour && this.hastens(fresh.plan.filter((action) => !later.has(action)));
-      return {
-        wanted: new Set(wanted),
-        overtaken: isHastened || fresh.traces.length === 0 || newStops.length > 0 || writesIn(fresh.plan).some(isNew),
-      };
+      reporter.results = fresh.results;
+      if (inTemporaryChange) runState.foundInTemporaryChange(newStops);
+      isWaitCutShort = isWaiting && !inTemporaryChange && this.startsWithNewWrite(current);
+      const isOutdated =
+        isWaitCutShort || fresh.results.length === 0 || newStops.length > 0 || writesIn(fresh.plan).some(isNew);
+      return { wanted: new Set(keysOf(current)), isOutdated };
     };
-    const finished: ConstructorParameters<typeof Execution>[0]['finished'] = (some) => {
-      if (some[0]?.kind === 'write') assessor.noteWrite();
+    const finished: ExecutionEnvironment['finished'] = (some) => {
+      if (some[0]?.kind === 'write') planner.noteWrite();
       for (const step of some) if (step.kind === 'write') this.due.add(consentKey(step));
-      narrator.finished(some, execution.results);
+      reporter.finished(some, execution.sentByStep);
     };
-    const execution: Execution = new Execution(
-      {
-        ...session,
-        deadline: () => this.deadline,
-        review,
-        finished,
-        progress: (some, left) => narrator.progress(some, left),
-      },
-      isStale,
-    );
+    const progress = reporter.progress.bind(reporter);
+    const environment = { ...session, deadline: () => this.deadline, review, finished, progress };
+    const execution: Execution = new Execution(environment, isStale);
     let ending;
     try {
       ending = await execution.run(assessment.plan);
     } finally {
-      ledger.executed(
-        steps,
-        flatten(assessment.plan).map((step) => execution.results.get(step)),
-      );
-      if (execution.unrestored.length > 0) ledger.failed(notPutBack(session, execution));
+      const outcomes = flatten(assessment.plan).map((step) => execution.sentByStep.get(step));
+      runState.executed(steps, outcomes);
+      if (execution.unrestored.length > 0) runState.failed(notReverted(session, execution));
     }
-    for (const [step, { request }] of execution.results)
+    for (const [step, { request }] of execution.sentByStep)
       if (step.kind === 'write' && request?.method === 'DELETE') this.deleted.add(objectPath(step.address));
-    // Another run can close its detour before we are through, and then this plan has not had its chance.
-    if (!execution.hasBorrowed && !isHastened) this.tried.add(signatureOf(assessment, this.deleted));
-    assessor.noteDenials(execution.results.values());
-    if (execution.reverted) ledger.metInDetour([execution.reverted]);
-    const forbidden = [...execution.results].find(
+    // If another run's temporary change was used, it may have ended too early. So this plan may be tried again.
+    if (!execution.usedOthersChange && !isWaitCutShort) this.tried.add(signatureOf(assessment, this.deleted));
+    planner.noteDenials(execution.sentByStep.values());
+    if (execution.reverted) runState.foundInTemporaryChange([execution.reverted]);
+    const forbidden = [...execution.sentByStep].find(
       ([step, { failure }]) => failure && isForbidden(failure) && step.kind === 'write' && step.change.op !== 'nudge',
     );
     if (forbidden) throw withoutRights(forbidden[1].failure?.message ?? '');
@@ -210,19 +205,19 @@ export class Loop {
 const withoutRights = (message: string): CommandError =>
   new CommandError(
     `this plan cannot be carried out: ${message}`,
-    'Run it with a context that has those rights. `kubectl unstick diff` needs none to write.',
+    'Use a context that has this permission. `kubectl unstick diff` needs no write permission.',
   );
 
-/** Half a plan can be worse than none, so missing rights stop it before its first write. */
+/** A half-finished plan can be worse than none, so a missing permission stops the plan before its first write. */
 function refuseWithoutRights(plan: readonly Action[]): void {
   for (const { check } of writesIn(plan))
     if (check?.by === 'client' && check.forbidden) throw withoutRights(check.forbidden);
 }
 
-function notPutBack(session: Session, { unrestored, results }: Execution): CommandError {
-  const what = listOf(unrestored.map((write) => `"${summarize([write])}" (${results.get(write)?.detail ?? 'failed'})`));
+function notReverted(session: Session, { unrestored, sentByStep }: Execution): CommandError {
+  const describe = (write: Write): string => `"${summarize([write])}" (${sentByStep.get(write)?.detail ?? 'failed'})`;
   return new CommandError(
-    `a temporary change could not be put back: ${what}`,
-    `The next fix tries again, and so does: ${unstick(session, 'undo', session.journal.run ?? '')}`,
+    `a temporary change could not be reverted: ${listOf(unrestored.map(describe))}`,
+    `The next fix tries again. To try now: ${unstick(session, 'undo', session.journal.run ?? '')}`,
   );
 }

@@ -1,61 +1,48 @@
-import { dryRun } from '../execute/dry-run.ts';
 import type { Sender } from '../execute/send.ts';
+import type { Cluster } from '../findings/report.ts';
 import { Journal } from '../journal/journal.ts';
-import type { Client } from '../kube/client.ts';
+import { NAMESPACES } from '../k8s/builtin-types.ts';
+import { labelsOf, objectPath } from '../k8s/resource.ts';
+import type { Api } from '../kube/api.ts';
 import { getObject } from '../kube/read.ts';
-import { NAMESPACES } from '../model/builtin-types.ts';
-import type { Look } from '../model/look.ts';
-import type { Cluster } from '../model/report.ts';
-import { label, objectPath } from '../model/resource.ts';
-import { listOf } from '../model/words.ts';
-import { observe, type Sources } from '../observe/observer.ts';
-import { inventoryOf, isDeliberate } from '../rules/deletion/inventory.ts';
+import { inventoryOf, isDeliberate } from '../snapshot/inventory.ts';
+import { observe, type Reader } from '../snapshot/reader.ts';
+import { liveSource } from './live-source.ts';
 
 /** One command's connection to one cluster. */
 export interface Session extends Sender {
   readonly contextName: string;
-  /** Flags for suggested commands. They hold no credential. */
+  /** The flags for suggested commands. They contain no credentials. */
   readonly connectionFlags: readonly string[];
   readonly cluster: () => Promise<Cluster>;
 }
 
-export function sourcesOf(client: Client, signal: AbortSignal): Sources {
-  return { client, signal, dryRun: (request) => dryRun(client, request, signal) };
-}
-
 export function openSession(
-  client: Client,
-  settings: Pick<Session, 'contextName' | 'connectionFlags' | 'signal'>,
+  client: Api,
+  settings: Pick<Session, 'contextName' | 'connectionFlags' | 'signal' | 'timings'>,
   command: string,
 ): Session {
   let identified: Promise<Cluster> | undefined;
   const identify = async (): Promise<Cluster> => {
-    const system = await getObject(
-      client,
-      objectPath({ type: NAMESPACES, name: 'kube-system' }),
-      'metadata',
-      settings.signal,
-    );
-    return {
-      context: settings.contextName,
-      server: client.server,
-      id: system.ok ? system.value.metadata.uid : undefined,
-    };
+    const path = objectPath({ type: NAMESPACES, name: 'kube-system' });
+    const system = await getObject(client, path, 'metadata', settings.signal);
+    const id = system.ok ? system.value.metadata.uid : undefined;
+    return { context: settings.contextName, server: client.server, id };
   };
   const cluster = (): Promise<Cluster> => (identified ??= identify());
-  // This is part of a restore, which goes on after Ctrl-C.
-  const newcomers: Sender['newcomers'] = (namespace, known) =>
-    observe(sourcesOf(client, new AbortController().signal), (look) => newcomersIn(look, namespace, new Set(known)));
-  return { ...settings, client, cluster, newcomers, journal: new Journal(cluster, command) };
+  // This check is part of a revert, so it must continue after Ctrl-C.
+  const reasonToKeep: Sender['reasonToKeep'] = (namespace, known) =>
+    observe(liveSource(client, new AbortController().signal), (read) =>
+      reasonToKeepNamespace(read, namespace, new Set(known)),
+    );
+  return { ...settings, client, cluster, reasonToKeep, journal: new Journal(cluster, command) };
 }
 
-function newcomersIn(look: Look, namespace: string, known: ReadonlySet<string>): string | undefined {
-  const inventory = inventoryOf(look, namespace);
+function reasonToKeepNamespace(read: Reader, namespace: string, known: ReadonlySet<string>): string | undefined {
+  const inventory = inventoryOf(read, namespace);
   const added = inventory.items.filter((item) => !known.has(item.metadata.uid) && isDeliberate(item));
-  if (added.length > 0)
-    return `new objects have appeared in it: ${listOf(added.map((item) => label(item, namespace)))}`;
+  if (added.length > 0) return `new objects have appeared in it: ${labelsOf(added, 3, namespace)}`;
   // Nobody can add anything to an API that does not answer.
-  return inventory.gaps.every(({ failure }) => failure.code === 503)
-    ? undefined
-    : 'not everything in it could be listed';
+  const isChecked = inventory.gaps.every(({ failure }) => failure.code === 503);
+  return isChecked ? undefined : 'not everything in it could be listed';
 }

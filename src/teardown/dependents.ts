@@ -1,81 +1,82 @@
-import type { V1RoleBinding } from '@kubernetes/client-node';
-import { API_SERVICES, CLUSTER_ROLE_BINDINGS, PODS, ROLE_BINDINGS } from '../model/builtin-types.ts';
-import type { Notice } from '../model/cause.ts';
-import type { Look } from '../model/look.ts';
-import { fieldAt, isMarked, type KubeObject, type Stored } from '../model/objects.ts';
-import { itemOf, label, placeOf, placeOfItem, referenceTo, type Item, type ResourceType } from '../model/resource.ts';
-import { listOf, unique, uniqueBy } from '../model/words.ts';
-import { isDefault } from '../rules/deletion/inventory.ts';
-import { allHooks } from '../rules/deletion/webhooks.ts';
-import { isKind } from './family.ts';
-import { serviceAt, usedBy } from './needs.ts';
+import { allWebhooks } from '../admission/webhooks.ts';
+import { allGrants } from '../controllers/rights.ts';
+import type { Notice } from '../findings/diagnosis.ts';
+import { API_SERVICES, isKind, PODS } from '../k8s/builtin-types.ts';
+import { fieldAt, isTerminating, type KubeObject } from '../k8s/objects.ts';
+import { keysUsedBy } from '../k8s/pods.ts';
+import {
+  itemOf,
+  keyOfItem,
+  labelsOf,
+  referenceTo,
+  uniqueItems,
+  type Item,
+  type ResourceType,
+} from '../k8s/resource.ts';
+import { isDefault } from '../snapshot/inventory.ts';
+import type { DetailReader, Reader } from '../snapshot/reader.ts';
+import { unique } from '../text/words.ts';
+import { serviceAt } from './needs.ts';
 import type { Scope } from './scope.ts';
 
 interface Use {
   readonly user: Item;
-  readonly places: readonly string[];
+  readonly keys: readonly string[];
 }
 
-/** Warns of what stays and will miss something that goes. The manifests name it, so it goes all the same. */
-export function dependentNotices(look: Look, { doomed, family }: Scope): Notice[] {
-  const going = new Map(doomed.filter((item) => !isDefault(item)).map((item) => [placeOfItem(item), item]));
-  const some = (...kinds: string[]): Item[] => doomed.filter((item) => isKind(item, ...kinds));
-  const uses = <T extends KubeObject>(type: ResourceType, places: (object: T) => string[], namespace?: string): Use[] =>
-    look.glance<T>(type, { namespace }).map((object) => ({ user: itemOf(type, object), places: places(object) }));
+/** Warns about objects outside the manifests that use a deleted object. The deletion is still planned. */
+export function dependentNotices(read: Reader, detail: DetailReader, { toDelete, ownership }: Scope): Notice[] {
+  const deleted = new Map(toDelete.filter((item) => !isDefault(item)).map((item) => [keyOfItem(item), item]));
+  const some = (...kinds: string[]): Item[] => toDelete.filter((item) => isKind(item, ...kinds));
+  const uses = <T extends KubeObject>(type: ResourceType, keys: (object: T) => string[], namespace?: string): Use[] =>
+    detail.list<T>(type, { namespace }).map((object) => ({ user: itemOf(type, object), keys: keys(object) }));
   const callers = (): Use[] =>
     some('Service').length === 0
       ? []
-      : look
+      : read
           .all(
             () =>
-              (allHooks(look) ?? []).map(({ item, webhook }) => ({
+              (allWebhooks(read) ?? []).map(({ item, webhook }) => ({
                 user: item,
-                places: [serviceAt(webhook.clientConfig.service)],
+                keys: [serviceAt(webhook.clientConfig.service)],
               })),
             () => uses(API_SERVICES, (api) => [serviceAt(fieldAt(api, 'spec', 'service'))]),
           )
           .flat();
   const bindings = (): Use[] =>
-    look
-      .each(some('Role', 'ClusterRole').length > 0 ? [CLUSTER_ROLE_BINDINGS, ROLE_BINDINGS] : [], (type) =>
-        uses<Stored<V1RoleBinding>>(type, ({ metadata, roleRef: { kind, name } }) => [
-          placeOf(type.group, kind, kind === 'Role' ? metadata.namespace : undefined, name),
-        ]),
-      )
-      .flat();
+    (some('Role', 'ClusterRole').length > 0 ? allGrants(read).grants : []).map(({ binding, roleKeys }) => ({
+      user: binding,
+      keys: roleKeys.slice(0, 1),
+    }));
   const pods = (): Use[] =>
-    look
-      .each(
-        unique(some('ConfigMap', 'Secret', 'PersistentVolumeClaim').map(({ metadata }) => metadata.namespace)),
-        (namespace) => uses(PODS, (pod) => usedBy(fieldAt(pod, 'spec'), namespace), namespace),
-      )
-      .flat();
+    read.flatMap(
+      unique(some('ConfigMap', 'Secret', 'PersistentVolumeClaim').map(({ metadata }) => metadata.namespace)),
+      (namespace) => uses(PODS, keysUsedBy, namespace),
+    );
   const kinds = [
-    { find: callers, effect: 'Calls to it will fail, and can block others. Delete the caller too' },
-    { find: bindings, effect: 'Whoever is bound loses those rights' },
-    { find: pods, effect: 'A pod cannot start again without it, and keeps a claim from going' },
+    { find: callers, effect: 'Calls to the Service will fail, which can block other requests. Delete the caller too' },
+    { find: bindings, effect: 'The subjects of the binding lose these permissions' },
+    { find: pods, effect: 'A pod cannot restart without it, and a claim stays Terminating while a pod uses it' },
   ];
-  return look
-    .each(kinds, ({ find, effect }): Notice[] => {
-      const found = find().filter(({ user, places }) => !isMarked(user) && places.some((place) => going.has(place)));
-      const users = family.among(
-        found.map(({ user }) => user),
-        'foreign',
-      );
-      if (users.length === 0) return [];
-      const outside = new Set(users);
-      const used = unique(
-        found.flatMap(({ user, places }) => (outside.has(user) ? places.flatMap((each) => going.get(each) ?? []) : [])),
-      );
-      const shown = uniqueBy(users, ({ metadata }) => metadata.uid);
-      const names = (items: readonly Item[]): string => listOf(items.map((item) => label(item)));
-      return [
-        {
-          code: 'in-use',
-          summary: `Deleting ${names(used)} takes it from ${names(shown)}, outside the set. ${effect}.`,
-          affected: [...used, ...shown].map(referenceTo),
-        },
-      ];
-    })
-    .flat();
+  return read.flatMap(kinds, ({ find, effect }): Notice[] => {
+    const found = find().filter(({ user, keys }) => !isTerminating(user) && keys.some((key) => deleted.has(key)));
+    const users = ownership.among(
+      found.map(({ user }) => user),
+      'foreign',
+    );
+    if (users.length === 0) return [];
+    const outside = new Set(users);
+    const used = unique(
+      found.flatMap(({ user, keys }) => (outside.has(user) ? keys.flatMap((each) => deleted.get(each) ?? []) : [])),
+    );
+    const shown = uniqueItems(users);
+    return [
+      {
+        code: 'in-use',
+        level: 'warning',
+        summary: `The plan deletes ${labelsOf(used)}, which is used outside the manifests by ${labelsOf(shown)}. ${effect}.`,
+        affected: [...used, ...shown].map(referenceTo),
+      },
+    ];
+  });
 }

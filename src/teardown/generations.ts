@@ -1,91 +1,77 @@
-import { isCustomGroup } from '../model/builtin-types.ts';
-import { storedTypes } from '../model/discovery.ts';
-import type { Look } from '../model/look.ts';
-import type { KubeObject } from '../model/objects.ts';
-import { placeOf, typeName, itemOf, placeOfItem, type Item } from '../model/resource.ts';
-import { uniqueBy } from '../model/words.ts';
-import { inventoryOf, isComplete, listType } from '../rules/deletion/inventory.ts';
-import { isKind, uidsOf, type Family } from './family.ts';
+import type { Ownership } from '../impact/ownership.ts';
+import { isCustomGroup, isKind, STORAGE_CLASSES, VOLUMES } from '../k8s/builtin-types.ts';
+import { storedTypes } from '../k8s/discovery.ts';
+import type { KubeObject } from '../k8s/objects.ts';
+import { itemOf, keyOf, keyOfItem, typeName, type Item, type ResourceType } from '../k8s/resource.ts';
+import { inventoryOf, listType } from '../snapshot/inventory.ts';
+import type { Reader } from '../snapshot/reader.ts';
+import { uniqueBy } from '../text/words.ts';
 import type { Members } from './members.ts';
 
-/** Kustomize's hash: ten hex digits, with 0, 1, 3, a and e swapped for letters so that it spells nothing. */
+/** The name suffix from kustomize: ten hex digits, in which 0, 1, 3, a and e are replaced by other letters. */
 const HASHED = /^(.+)-[2456789bcdfghkmt]{10}$/;
 
-/** Labels that change from one release of an overlay to the next. Any other that differs marks another overlay's. */
-const MOVING = /version|revision|release|chart|commit|build|hash|sha/i;
+/** These labels change between releases of an overlay. If any other label differs, the object is from another overlay. */
+const VERSION_LABEL = /version|revision|release|chart|commit|build|hash|sha/i;
 
-function lineOf(kind: string, namespace: string | undefined, name: string): string | undefined {
+function keyWithoutHash(kind: string, namespace: string | undefined, name: string): string | undefined {
   const base = HASHED.exec(name)?.[1];
-  return base && placeOf('', kind, namespace, base);
+  return base && keyOf('', kind, namespace, base);
 }
 
-/** Earlier generations of the set's generated ConfigMaps and Secrets that nothing outside the set uses. */
-export function earlierGenerations(look: Look, { named, labels }: Members, family: Family): Item[] {
+/** Old ConfigMaps and Secrets that kustomize generated for these manifests, and that no other object uses. */
+export function earlierGenerations(read: Reader, { named, labels }: Members, ownership: Ownership): Item[] {
   const generated = named.filter((address) => isKind(address, 'ConfigMap', 'Secret') && HASHED.test(address.name));
-  const lines = new Map(
+  const labelsByName = new Map(
     generated.map((address) => [
-      lineOf(address.type.kind, address.namespace, address.name),
-      labels.get(placeOfItem(address)) ?? {},
+      keyWithoutHash(address.type.kind, address.namespace, address.name),
+      labels.get(keyOfItem(address)) ?? {},
     ]),
   );
-  const current = new Set(generated.map(({ type, namespace, name }) => placeOf('', type.kind, namespace, name)));
-  const listed = look.each(
+  const current = new Set(generated.map(({ type, namespace, name }) => keyOf('', type.kind, namespace, name)));
+  const listed = read.each(
     uniqueBy(generated, ({ type, namespace }) => `${type.kind} ${namespace ?? ''}`),
-    ({ type, namespace }) => listType(look, type, namespace).items,
+    ({ type, namespace }) => listType(read, type, namespace).items,
   );
   const older = listed.flat().filter(({ type, metadata: { namespace, name, ownerReferences, labels: own = {} } }) => {
-    const given = lines.get(lineOf(type.kind, namespace, name));
+    const given = labelsByName.get(keyWithoutHash(type.kind, namespace, name));
     return (
       !ownerReferences?.length &&
       given !== undefined &&
-      Object.entries(given).every(([key, value]) => MOVING.test(key) || (own[key] ?? value) === value) &&
-      !current.has(placeOf('', type.kind, namespace, name))
+      Object.entries(given).every(([key, value]) => VERSION_LABEL.test(key) || (own[key] ?? value) === value) &&
+      !current.has(keyOf('', type.kind, namespace, name))
     );
   });
-  return look
-    .each([...Map.groupBy(older, ({ metadata }) => metadata.namespace)], ([namespace, candidates]) => {
-      const used = namesUsedByOthers(look, namespace ?? '', family);
-      return used ? candidates.filter(({ metadata }) => !used.has(metadata.name)) : [];
-    })
-    .flat();
+  return read.flatMap([...Map.groupBy(older, ({ metadata }) => metadata.namespace)], ([namespace, candidates]) => {
+    const used = read.track(() => namesUsedByOthers(read, namespace ?? '', ownership));
+    return used.unseen.length > 0 ? [] : candidates.filter(({ metadata }) => !used.value.has(metadata.name));
+  });
 }
 
-/** Any kind can name a ConfigMap, in any field, so every hashed name that stands in a foreign object counts. */
-function namesUsedByOthers(look: Look, namespace: string, family: Family): Set<string> | undefined {
-  const [content, shared] = look.all(
-    () => inventoryOf(look, namespace),
-    () => clusterScopedReaders(look, family),
-  );
-  const readers = content.items.filter((item) => !isKind(item, 'ConfigMap', 'Secret', 'Event'));
-  const foreign = family.among(readers, 'foreign');
-  const uids = uidsOf(foreign);
-  const lists = look.each(
-    uniqueBy(foreign, ({ type }) => typeName(type)),
-    ({ type }) => look.list(type, { namespace }),
-  );
-  if (!isComplete(content) || lists.some(({ ok }) => !ok)) return undefined;
-  const objects = lists.flatMap((fact) => (fact.ok ? fact.value : [])).filter(({ metadata }) => uids.has(metadata.uid));
-  return new Set(
-    [...objects, ...shared].flatMap((object) => JSON.stringify(object).match(/[a-z0-9.-]{12,253}/g) ?? []),
-  );
-}
-
-/** An issuer, a provider's configuration or a volume names its Secret from outside any namespace. */
-function clusterScopedReaders(look: Look, family: Family): KubeObject[] {
-  const types = storedTypes(look.discovery()).filter(
+/** Any field of any kind can name a ConfigMap, so every text that looks like a generated name counts as a use. */
+function namesUsedByOthers(read: Reader, namespace: string, ownership: Ownership): Set<string> {
+  // A cluster-scoped object, such as an issuer or a volume, can name a Secret too.
+  const clusterScoped = storedTypes(read.discovery()).filter(
     (type) =>
-      !type.namespaced && (isCustomGroup(type.group) || ['PersistentVolume', 'StorageClass'].includes(type.kind)),
+      !type.namespaced && (isCustomGroup(type.group) || isKind({ type, name: '' }, VOLUMES.kind, STORAGE_CLASSES.kind)),
   );
-  return look
-    .each(types, (type) => {
-      const objects = look.glance(type);
-      const foreign = uidsOf(
-        family.among(
-          objects.map((object) => itemOf(type, object)),
-          'foreign',
+  const foreignIn = (type: ResourceType): KubeObject[] => {
+    const listed = read.list(type, { namespace: type.namespaced ? namespace : undefined });
+    if (!listed.ok) return [];
+    return read.filter(listed.value, (object) => ownership.among([itemOf(type, object)], 'foreign').length > 0);
+  };
+  const objects = read.all(
+    () => read.flatMap(clusterScoped, foreignIn),
+    () => {
+      const users = inventoryOf(read, namespace).items.filter((item) => !isKind(item, 'ConfigMap', 'Secret', 'Event'));
+      return read.flatMap(
+        uniqueBy(
+          ownership.among(users, 'foreign').map(({ type }) => type),
+          typeName,
         ),
+        foreignIn,
       );
-      return objects.filter(({ metadata }) => foreign.has(metadata.uid));
-    })
-    .flat();
+    },
+  );
+  return new Set(objects.flat().flatMap((object) => JSON.stringify(object).match(/[a-z0-9.-]{12,253}/g) ?? []));
 }

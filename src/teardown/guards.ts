@@ -1,12 +1,13 @@
-import { CRDS, isCustomGroup } from '../model/builtin-types.ts';
-import type { Look } from '../model/look.ts';
-import { isMarked } from '../model/objects.ts';
-import { label, placeOfItem, type Item } from '../model/resource.ts';
-import { RESOURCE_POLICY, saysKeep } from '../model/secrets.ts';
-import { isComplete, isDefault, type Inventory } from '../rules/deletion/inventory.ts';
-import { contentOf, isContainer, ownedContainers } from './containers.ts';
-import { isKind, uidsOf, type Family } from './family.ts';
-import { carriersOf, type Guard } from './guard.ts';
+import type { Ownership } from '../impact/ownership.ts';
+import { CRDS, isCustomGroup, isKind, uidsOf, VOLUMES } from '../k8s/builtin-types.ts';
+import { isTerminating } from '../k8s/objects.ts';
+import { label, keyOfItem, type Item } from '../k8s/resource.ts';
+import { isComplete, isDefault, type Inventory } from '../snapshot/inventory.ts';
+import { RESOURCE_POLICY, saysKeep } from '../snapshot/masking.ts';
+import { namesOfUnseen } from '../snapshot/query.ts';
+import type { Reader } from '../snapshot/reader.ts';
+import { containedIn, isContainer, ownedContainers } from './containers.ts';
+import { deletedWith, type Guard } from './guard.ts';
 import { operatorGuards } from './operator-guards.ts';
 import { boundVolumes } from './volumes.ts';
 
@@ -17,73 +18,75 @@ const KEEP = `${RESOURCE_POLICY}: keep`;
 const isProtected = (item: Item): boolean => isKind(item, 'Namespace') && PROTECTED.includes(item.metadata.name);
 
 export const isToBeKept = (item: Item): boolean =>
-  !isMarked(item) && saysKeep(item.metadata.annotations?.[RESOURCE_POLICY]);
+  !isTerminating(item) && saysKeep(item.metadata.annotations?.[RESOURCE_POLICY]);
 
-/** What no flag deletes: Kubernetes' own namespaces, and what Helm is told to keep. */
-export function fixedGuards(look: Look, members: readonly Item[], marked: ReadonlySet<string>): Guard[] {
-  const keep = members.filter((item) => isToBeKept(item) || (!isMarked(item) && marked.has(placeOfItem(item))));
-  return look
+/** No flag deletes the system namespaces, or the objects with Helm's keep annotation. */
+export function fixedGuards(read: Reader, members: readonly Item[], annotated: ReadonlySet<string>): Guard[] {
+  const keep = members.filter((item) => isToBeKept(item) || (!isTerminating(item) && annotated.has(keyOfItem(item))));
+  return read
     .each(
       [
         { kept: members.filter(isProtected), why: 'Kubernetes needs it' },
-        { kept: keep, why: `it is marked ${KEEP}` },
+        { kept: keep, why: `it has the annotation ${KEEP}` },
       ],
-      (guard) => ({ ...guard, support: carriersOf(look, members, guard.kept), foreign: [], isLiftable: false }),
+      (guard) => ({ ...guard, support: deletedWith(read, members, guard.kept), foreign: [], canOverride: false }),
     )
     .filter(({ kept }) => kept.length > 0);
 }
 
-/** What others depend on. What could not be listed counts as somebody's. */
-export function foreignGuards(look: Look, unmarked: readonly Item[], family: Family): Guard[] {
-  return look
+/** Keeps what objects outside the manifests depend on. If a list fails, such objects are assumed to exist. */
+export function foreignGuards(read: Reader, notTerminating: readonly Item[], ownership: Ownership): Guard[] {
+  return read
     .all(
-      () => containerGuards(look, unmarked, family),
-      () => operatorGuards(look, unmarked, family),
-      () => volumeGuards(look, unmarked, family),
+      () => containerGuards(read, notTerminating, ownership),
+      () => operatorGuards(read, notTerminating, ownership),
+      () => volumeGuards(read, notTerminating, ownership),
     )
     .flat();
 }
 
-/** Namespaces and CRDs take their content along, whether they are in the set or owned by something in it. */
-function containerGuards(look: Look, members: readonly Item[], family: Family): Guard[] {
-  const owned = ownedContainers(look, members, family);
+/** Keeps a namespace or CRD with foreign content, whether the manifests name it or one of their objects owns it. */
+function containerGuards(read: Reader, members: readonly Item[], ownership: Ownership): Guard[] {
+  const { value: owned, unseen: missed } = read.track(() => ownedContainers(read, members, ownership));
   const own = uidsOf(members);
   const apis = new Set(members.filter((item) => isKind(item, 'APIService')).map(({ metadata }) => metadata.name));
-  const guards = look.each([...members.filter(isContainer), ...owned.items], (container): Guard[] => {
-    const content = withoutApis(contentOf(look, container), apis);
+  const guards = read.each([...members.filter(isContainer), ...owned], (container): Guard[] => {
+    const content = withoutApis(containedIn(read, container), apis);
     const isDefinition = isKind(container, CRDS.kind);
-    // An instance that is being deleted still needs its CRD. A namespace would only wait for it.
-    const foreign = family.among(
-      content.items.filter((item) => !isDefault(item) && (isDefinition || !isMarked(item))),
+    // A Terminating instance still needs its CRD. A Terminating object in a namespace only delays that namespace.
+    const foreign = ownership.among(
+      content.items.filter((item) => !isDefault(item) && (isDefinition || !isTerminating(item))),
       'foreign',
     );
     if (foreign.length === 0 && isComplete(content) && !isProtected(container)) return [];
-    const [holds, unseen] = isDefinition
-      ? ['has instances outside the set', 'has instances that could not be listed']
-      : ['holds objects outside the set', 'may hold objects that could not be listed'];
-    const marked = foreign.filter(isToBeKept);
-    const fixed = isProtected(container) ? 'Kubernetes needs' : marked.length > 0 && `holds objects marked ${KEEP}`;
-    const fault = fixed || (foreign.length > 0 ? holds : unseen);
-    const carriers = carriersOf(look, members, [container]);
-    const guard = { foreign: marked.length > 0 ? marked : foreign, isCascade: true, isLiftable: !fixed };
+    const [hasForeign, unseen] = isDefinition
+      ? ['has instances that are not in the manifests', 'has instances that could not be listed']
+      : ['contains objects that are not in the manifests', 'may contain objects that could not be listed'];
+    const annotated = foreign.filter(isToBeKept);
+    const fixed = isProtected(container)
+      ? 'Kubernetes needs'
+      : annotated.length > 0 && `contains objects with the annotation ${KEEP}`;
+    const reason = fixed || (foreign.length > 0 ? hasForeign : unseen);
+    const enclosing = deletedWith(read, members, [container]);
+    const guard = { foreign: annotated.length > 0 ? annotated : foreign, isCascade: true, canOverride: !fixed };
     if (own.has(container.metadata.uid))
-      return [{ ...guard, kept: [container], support: carriers, why: `it ${fault}` }];
-    return carriers.length > 0
-      ? [{ ...guard, kept: carriers, why: `it owns ${label(container)}, which ${fault}` }]
+      return [{ ...guard, kept: [container], support: enclosing, why: `it ${reason}` }];
+    return enclosing.length > 0
+      ? [{ ...guard, kept: enclosing, why: `it owns ${label(container)}, which ${reason}` }]
       : [];
   });
-  const unsure = isComplete(owned) ? [] : members.filter(({ type }) => !type.namespaced && isCustomGroup(type.group));
-  const blind: Guard = {
+  const unsure = missed.length === 0 ? [] : members.filter(({ type }) => !type.namespaced && isCustomGroup(type.group));
+  const unchecked: Guard = {
     kept: unsure,
-    support: carriersOf(look, members, unsure),
+    support: deletedWith(read, members, unsure),
     why: 'the namespaces and CRDs that it may own could not be listed',
     foreign: [],
-    isLiftable: true,
+    canOverride: true,
   };
-  return [...guards.flat(), ...(unsure.length > 0 ? [blind] : [])];
+  return [...guards.flat(), ...(unsure.length > 0 ? [unchecked] : [])];
 }
 
-/** The set's own APIs are unregistered before any namespace goes, so no namespace takes along what they store. */
+/** The APIServices of the manifests are deleted before any namespace, so a namespace cannot delete their objects. */
 function withoutApis(content: Inventory, apis: ReadonlySet<string>): Inventory {
   const stays = ({ version, group }: { version: string; group: string }): boolean => !apis.has(`${version}.${group}`);
   return {
@@ -93,18 +96,25 @@ function withoutApis(content: Inventory, apis: ReadonlySet<string>): Inventory {
   };
 }
 
-/** A volume that is deleted under a claim that stays would hang, and be lost as soon as that claim goes. */
-function volumeGuards(look: Look, members: readonly Item[], family: Family): Guard[] {
+/** A deleted volume stays Terminating while its claim exists, and is lost when that claim is deleted. */
+function volumeGuards(read: Reader, members: readonly Item[], ownership: Ownership): Guard[] {
   const volumes = members.filter((item) => isKind(item, 'PersistentVolume'));
   if (volumes.length === 0) return [];
-  const claims = new Map(boundVolumes(look).map(({ volume, claim }) => [volume.metadata.uid, claim]));
-  return look
-    .each(volumes, (volume): Guard[] => {
-      const claim = claims.get(volume.metadata.uid);
-      const foreign = claim && !isMarked(claim) ? family.among([claim], 'foreign') : [];
-      return foreign.length > 0
-        ? [{ kept: [volume], why: 'it is bound to a claim that stays', foreign, isLiftable: true }]
-        : [];
-    })
-    .flat();
+  const bound = read.track(() => boundVolumes(read));
+  const [byVolume, isListed] = [
+    new Map(bound.value.map((each) => [each.volume.metadata.uid, each])),
+    read.list(VOLUMES).ok,
+  ];
+  const own = uidsOf(members);
+  return read.flatMap(volumes, (volume): Guard[] => {
+    const { claim, claimUid } = byVolume.get(volume.metadata.uid) ?? {};
+    const foreign = claim && !isTerminating(claim) ? ownership.among([claim], 'foreign') : [];
+    if (foreign.length > 0)
+      return [{ kept: [volume], why: 'it is bound to a claim that is not deleted', foreign, canOverride: true }];
+    const isUnsure =
+      bound.unseen.length > 0 &&
+      (claimUid ? !claim && !own.has(claimUid) && !ownership.earlier.uids.has(claimUid) : !isListed);
+    const why = `it may be bound to a claim that is not deleted, and ${namesOfUnseen(bound.unseen)} could not be read`;
+    return isUnsure ? [{ kept: [volume], why, foreign, canOverride: true }] : [];
+  });
 }

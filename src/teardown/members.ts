@@ -1,31 +1,31 @@
-import { CRDS, isCustomGroup } from '../model/builtin-types.ts';
-import type { Manifest, ManifestSelection } from '../model/context.ts';
-import { preferredTypes } from '../model/discovery.ts';
-import { CommandError } from '../model/failure.ts';
-import type { Look } from '../model/look.ts';
-import { collectionKey, groupOf, label, placeOf, placeOfItem, type Address, type Item } from '../model/resource.ts';
-import { uniqueBy } from '../model/words.ts';
-import { listType, readObject, type Crd } from '../rules/deletion/inventory.ts';
+import type { Manifest, ManifestSelection } from '../findings/context.ts';
+import { CRDS, isCustomGroup } from '../k8s/builtin-types.ts';
+import { preferredTypes } from '../k8s/discovery.ts';
+import { CommandError } from '../k8s/failure.ts';
+import { collectionKey, groupOf, label, keyOf, keyOfItem, type Address, type Item } from '../k8s/resource.ts';
+import { listType, readObject, type Crd } from '../snapshot/inventory.ts';
+import type { Reader } from '../snapshot/reader.ts';
+import { uniqueBy } from '../text/words.ts';
 
 export interface Members {
   /** Every object that the manifests name, whether or not it exists. */
   readonly named: readonly Address[];
-  /** Those that are looked for in the context's namespace, because neither they nor -n name one. */
+  /** The objects for which neither the manifests nor -n give a namespace. They are looked up in that of the context. */
   readonly defaulted: readonly Address[];
   readonly live: readonly Item[];
-  /** The places of those that the manifests mark to be kept. */
-  readonly marked: ReadonlySet<string>;
-  /** By place, the labels that the manifests give to ConfigMaps and Secrets. */
+  /** The keys of the objects that have Helm's keep annotation in the manifests. */
+  readonly annotatedKeep: ReadonlySet<string>;
+  /** The labels of each ConfigMap and Secret in the manifests, by its key. */
   readonly labels: ReadonlyMap<string, Manifest['labels']>;
-  /** Those whose kind the cluster does not serve, so that none can exist. */
+  /** The manifests of a kind that the cluster does not serve. Their objects cannot exist. */
   readonly unserved: readonly Manifest[];
 }
 
-/** Where the kinds of the `extensions` group went. Their objects outlived that upgrade. */
+/** The kinds of the `extensions` group moved to these groups, and their objects still exist there. */
 const ONCE_EXTENSIONS = ['apps', 'networking.k8s.io', 'policy'];
 
-export function findMembers(look: Look, selection: ManifestSelection): Members {
-  const discovery = look.discovery();
+export function findMembers(read: Reader, selection: ManifestSelection): Members {
+  const discovery = read.discovery();
   // kubectl also takes a kind in lower case.
   const types = new Map(
     preferredTypes(discovery).flatMap((type) =>
@@ -34,7 +34,7 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
   );
   const unserved: Manifest[] = [];
   const defaulted: Address[] = [];
-  const marked = new Set<string>();
+  const annotatedKeep = new Set<string>();
   const labels = new Map<string, Manifest['labels']>();
   const all = selection.manifests.flatMap((manifest): Address[] => {
     const { apiVersion, kind, name, source } = manifest;
@@ -45,10 +45,10 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
     if (!type) {
       if (discovery.failed.some((failed) => failed.group === group))
         throw new CommandError(
-          `${source}: the API ${apiVersion} does not answer, so ${kind} ${name} cannot be looked for`,
-          'Nothing more is deleted. See what ails it with: kubectl get apiservices',
+          `${source}: the API ${apiVersion} does not answer, so ${kind} ${name} cannot be read`,
+          'Nothing more is deleted. To see which API is unavailable, run: kubectl get apiservices',
         );
-      // A custom kind goes with its CRD, and an old version with an upgrade. Any other is a mistake.
+      // A custom kind disappears with its CRD, and a beta version with an upgrade. Any other unknown kind is a mistake.
       if (!isCustomGroup(group) && /^(\w[\w.]*\/)?v\d+$/.test(apiVersion))
         throw new CommandError(`${source}: the cluster has no kind ${kind} in ${apiVersion}`, 'Nothing was deleted.');
       unserved.push(manifest);
@@ -58,65 +58,71 @@ export function findMembers(look: Look, selection: ManifestSelection): Members {
     if (type.namespaced && selection.isNamespaceGiven && namespace !== selection.namespace) {
       throw new CommandError(
         `${source}: ${kind} ${name} is in the namespace ${namespace ?? ''}, and -n says ${selection.namespace}`,
-        'Nothing was deleted. Leave -n out, or make the two agree.',
+        'Nothing was deleted. Leave -n out, or give the namespace of the manifest.',
       );
     }
-    if (manifest.labels) labels.set(placeOf(type.group, type.kind, namespace, name), manifest.labels);
-    if (manifest.keep) marked.add(placeOf(type.group, type.kind, namespace, name));
+    if (manifest.labels) labels.set(keyOf(type.group, type.kind, namespace, name), manifest.labels);
+    if (manifest.keep) annotatedKeep.add(keyOf(type.group, type.kind, namespace, name));
     if (type.namespaced && !manifest.namespace && !selection.isNamespaceGiven)
       defaulted.push({ type, namespace, name });
     return [{ type, namespace, name }];
   });
-  look.each(
+  read.each(
     uniqueBy(unserved, ({ apiVersion, kind }) => `${apiVersion} ${kind}`),
-    (each) => requireNoneStored(look, each),
+    (each) => requireNoneStored(read, each),
   );
-  const named = uniqueBy(all, placeOfItem);
+  const named = uniqueBy(all, keyOfItem);
   const collections = Map.groupBy(named, collectionKey);
   return {
     named,
     defaulted,
-    marked,
+    annotatedKeep,
     labels,
     unserved,
-    live: look.each([...collections.values()], (addresses) => liveAmong(look, addresses)).flat(),
+    live: read.flatMap([...collections.values()], (addresses) => liveAmong(read, addresses)),
   };
 }
 
-/** A CRD that serves no version hides its instances, and they are not gone. */
-function requireNoneStored(look: Look, { apiVersion, kind, name, source }: Manifest): void {
+/** If a CRD serves no version, its instances cannot be read, but they still exist. */
+function requireNoneStored(read: Reader, { apiVersion, kind, name, source }: Manifest): void {
   const group = groupOf(apiVersion);
-  const definitions = look.each(
-    look.glance(CRDS, { form: 'metadata' }).filter(({ metadata }) => metadata.name.replace(/^[^.]*\./, '') === group),
-    ({ metadata }) => look.peek<Crd>({ type: CRDS, name: metadata.name }),
-  );
+  const crds = read.list(CRDS, { form: 'metadata' });
+  // Most users who may not list CRDs have no such CRD either, and the failed read is reported.
+  if (!crds.ok) return;
+  const names = crds.value
+    .map(({ metadata }) => metadata.name)
+    .filter((each) => each.replace(/^[^.]*\./, '') === group);
+  const definitions = read.each(names, (each) => {
+    const crd = read.get<Crd>({ type: CRDS, name: each });
+    if (!crd.ok)
+      throw new CommandError(`cannot read the CRD ${each}: ${crd.failure.message}`, 'Nothing more is deleted.');
+    return crd.value;
+  });
   const hidden = definitions.find(
     (each) => each?.spec.names.kind === kind && !each.spec.versions.some(({ served }) => served),
   );
   if (hidden)
     throw new CommandError(
-      `${source}: ${hidden.metadata.name} serves no version, so ${kind} ${name} cannot be looked for`,
+      `${source}: ${hidden.metadata.name} serves no version, so ${kind} ${name} cannot be read`,
       'Nothing more is deleted. Set `served: true` on a version of that CRD, and run this again.',
     );
 }
 
-/** One list for a type in a namespace. Where that is refused, each object by name. */
-function liveAmong(look: Look, addresses: readonly Address[]): Item[] {
+/** Sends one list request for a type in a namespace. If that fails, reads each object by name. */
+function liveAmong(read: Reader, addresses: readonly Address[]): Item[] {
   const [first] = addresses;
   if (!first) return [];
   const names = new Set(addresses.map(({ name }) => name));
-  const { items, gaps } = listType(look, first.type, first.namespace);
+  const { items, gaps } = listType(read, first.type, first.namespace);
   if (gaps.length === 0) return items.filter(({ metadata }) => names.has(metadata.name));
-  return look
-    .each(addresses, (address) => {
-      const found = readObject(look, address);
-      const [gap] = found.gaps;
-      if (gap)
-        throw new CommandError(
-          `cannot read ${label(address)}: ${gap.failure.message}`,
-          'The order of deletion depends on it, so nothing more is deleted.',
-        );
-      return found.items;
-    })
-    .flat();
+  return read.flatMap(addresses, (address) => {
+    const found = readObject(read, address);
+    const [gap] = found.gaps;
+    if (gap)
+      throw new CommandError(
+        `cannot read ${label(address)}: ${gap.failure.message}`,
+        'The order of deletion depends on it, so nothing more is deleted.',
+      );
+    return found.items;
+  });
 }

@@ -1,37 +1,44 @@
-import { isNamespaceGoing } from '../controllers/workloads.ts';
-import type { Cause, Notice } from '../model/cause.ts';
-import { unstick } from '../model/commands.ts';
-import type { Context } from '../model/context.ts';
-import { preferredTypes } from '../model/discovery.ts';
-import type { Look } from '../model/look.ts';
-import { isMarked } from '../model/objects.ts';
-import { addressOf, label, placeOfItem, referenceTo, type Address, type Item } from '../model/resource.ts';
-import { count, listOf, unique, uniqueBy } from '../model/words.ts';
-import { isDefault } from '../rules/deletion/inventory.ts';
-import { ownersOf } from '../rules/deletion/owners.ts';
-import { contentOf, isContainer } from './containers.ts';
-import { controllersOf, isHeld } from './controllers.ts';
-import { isKind, uidsOf } from './family.ts';
+import { needsCleanup } from '../catalogue/catalogue.ts';
+import { unstick } from '../findings/commands.ts';
+import type { Context } from '../findings/context.ts';
+import type { Notice } from '../findings/diagnosis.ts';
+import type { CheckedFinding, Observation } from '../findings/finding.ts';
+import { ownersOf } from '../impact/owners.ts';
+import { isKind, uidsOf } from '../k8s/builtin-types.ts';
+import { preferredTypes } from '../k8s/discovery.ts';
+import { isTerminating } from '../k8s/objects.ts';
+import {
+  addressOf,
+  keyOfItem,
+  label,
+  labelsOf,
+  referenceTo,
+  uniqueItems,
+  type Address,
+  type Item,
+} from '../k8s/resource.ts';
+import { isDefault } from '../snapshot/inventory.ts';
+import { isNamespaceTerminating } from '../snapshot/lookups.ts';
+import { Reader } from '../snapshot/reader.ts';
+import { count, listOf, unique } from '../text/words.ts';
+import { containedIn, isContainer } from './containers.ts';
+import { controllersOf } from './controllers.ts';
 import { keptBy, type Guard } from './guard.ts';
 import type { Scope } from './scope.ts';
 
 const MOST_HINTS = 3;
 
-const names = (items: readonly Item[], most: number = 8): string =>
-  listOf(
-    items.map((item) => label(item)),
-    most,
-  );
+const names = (items: readonly Item[], most: number = 8): string => labelsOf(items, most);
 
 const reason = ({ kept, why, foreign }: Guard): string =>
   `${kept.length > 1 ? why.replace(/\bit\b/, 'each').replace(/each$/, 'them') : why}${foreign.length > 0 ? `: ${names(foreign)}` : ''}`;
 
 export function keptNotices(context: Context, { guards }: Scope): Notice[] {
   const words = context.words ?? [];
-  // The flag is offered only where it would delete something that no other guard holds on to.
-  const fixed = uidsOf(keptBy(guards.filter(({ isLiftable }) => !isLiftable)));
-  const liftable = guards.filter(({ kept }) => kept.some(({ metadata }) => !fixed.has(metadata.uid)));
-  const what = liftable.length > 1 ? 'all that is kept for objects outside the set' : 'it all the same';
+  // Suggest the flag only if it would delete something that no other guard keeps.
+  const fixed = uidsOf(keptBy(guards.filter(({ canOverride }) => !canOverride)));
+  const overridable = guards.filter(({ kept }) => kept.some(({ metadata }) => !fixed.has(metadata.uid)));
+  const what = overridable.length > 1 ? 'everything that is kept for other objects' : 'it anyway';
   const advice = {
     text: `To delete ${what}${words.includes('-') ? ', pipe the same manifests to' : ''}`,
     command: unstick(
@@ -45,9 +52,10 @@ export function keptNotices(context: Context, { guards }: Scope): Notice[] {
     const { kept, support = [], foreign } = guard;
     return {
       code: 'kept',
-      summary: `Keeping ${names(kept)}: ${reason(guard)}.${support.length > 0 ? ` That also keeps ${names(support, 12)}.` : ''}`,
+      level: 'warning',
+      summary: `Keeping ${names(kept)}: ${reason(guard)}.${support.length > 0 ? ` For the same reason, keeping ${names(support, 12)}.` : ''}`,
       affected: [...kept, ...support, ...foreign].map(referenceTo),
-      advice: guard === liftable.at(-1) ? [advice] : guard.advice ? [{ text: guard.advice }] : [],
+      advice: guard === overridable.at(-1) ? [advice] : guard.advice ? [{ text: guard.advice }] : [],
     };
   });
 }
@@ -55,84 +63,90 @@ export function keptNotices(context: Context, { guards }: Scope): Notice[] {
 export function overruledNotices({ overruled }: Scope): Notice[] {
   return overruled.map((guard) => ({
     code: 'overruled',
+    level: 'warning',
     summary: `--include-foreign deletes ${names(guard.kept)}, although ${reason(guard)}.`,
     affected: [...guard.kept, ...guard.foreign].map(referenceTo),
   }));
 }
 
-/** A guard comes too late for a namespace or a CRD that is being deleted already. */
-export function tooLateNotices(look: Look, { doomed, family }: Scope): Notice[] {
-  const notices = look.each(
-    doomed.filter((item) => isContainer(item) && isMarked(item)),
+/** Warns about foreign objects in a namespace or CRD that is already Terminating. They can no longer be kept. */
+export function tooLateNotices(read: Reader, { toDelete, ownership }: Scope): Notice[] {
+  return read.flatMap(
+    toDelete.filter((item) => isContainer(item) && isTerminating(item)),
     (container): Notice[] => {
-      const foreign = family.among(
-        contentOf(look, container).items.filter((item) => !isDefault(item)),
+      const foreign = ownership.among(
+        containedIn(read, container).items.filter((item) => !isDefault(item)),
         'foreign',
       );
-      const held = foreign.some(isHeld) ? ' Their finalizers are dealt with like those of the set.' : '';
-      const summary = `${label(container)} is being deleted already, and takes along objects outside the set: ${names(foreign)}.${held}`;
+      const held = foreign.some(needsCleanup) ? ' The plan handles their finalizers too.' : '';
+      const summary = `${label(container)} is already Terminating, so Kubernetes also deletes objects that are not in the manifests: ${names(foreign)}.${held}`;
       return foreign.length > 0
-        ? [{ code: 'overruled', summary, affected: [container, ...foreign].map(referenceTo) }]
+        ? [{ code: 'overruled', level: 'warning', summary, affected: [container, ...foreign].map(referenceTo) }]
         : [];
     },
   );
-  return notices.flat();
 }
 
-/** What a hanging `kubectl delete` has removed first is often the very controller that it waits for. */
-export function withMissingWorkloads(cause: Cause, { named, live }: Scope): Cause {
-  if (cause.code !== 'controller-gone') return cause;
-  const present = new Set(live.map(placeOfItem));
+/** A `kubectl delete` often hangs because it has already deleted the controller that it waits for. */
+export function withMissingWorkloads(finding: CheckedFinding, { named, live }: Scope): CheckedFinding {
+  if (finding.verdict !== 'gone') return finding;
+  const present = new Set(live.map(keyOfItem));
   const missing = named.filter(
-    (address) => isKind(address, 'Deployment', 'StatefulSet', 'DaemonSet') && !present.has(placeOfItem(address)),
+    (address) => isKind(address, 'Deployment', 'StatefulSet', 'DaemonSet') && !present.has(keyOfItem(address)),
   );
-  const text = `The manifests name ${listOf(missing.map((address) => label(address)))}, which the cluster no longer has. If that is the controller, apply it again with its rights first, and nothing is left behind.`;
-  return missing.length > 0 ? { ...cause, advice: [...cause.advice, { text }] } : cause;
+  const text = `The manifests name ${labelsOf(missing)}, which the cluster no longer has. If that is the controller, first apply it and its RBAC objects again, so that it can run its cleanup.`;
+  return missing.length > 0 ? { ...finding, advice: [...finding.advice, { text }] } : finding;
 }
 
-/** The last word of a run: a guard can come or go between waves, and its warning has scrolled away. */
+/** Printed at the end of a run, because the guards can change between waves and the first warning is far above. */
 export function remainingNotices({ guards }: Scope): Notice[] {
   const kept = unique(keptBy(guards));
   return kept.length > 0
-    ? [{ code: 'still-kept', summary: `Kept, and still there: ${names(kept)}.`, affected: kept.map(referenceTo) }]
+    ? [{ code: 'still-kept', summary: `These objects were kept: ${names(kept)}.`, affected: kept.map(referenceTo) }]
     : [];
 }
 
-export function absentNotices(look: Look, context: Context, { named, live, unserved, defaulted }: Scope): Notice[] {
-  const present = new Set(live.map(placeOfItem));
-  const absent = named.filter((address) => !present.has(placeOfItem(address)));
+export function absentNotices(read: Reader, context: Context, { named, live, unserved, defaulted }: Scope): Notice[] {
+  const present = new Set(live.map(keyOfItem));
+  const absent = named.filter((address) => !present.has(keyOfItem(address)));
   const total = absent.length + unserved.length;
   if (total === 0) return [];
-  const which = absent.length > 0 ? `: ${listOf(absent.map((address) => label(address)))}` : '';
+  const which = absent.length > 0 ? `: ${labelsOf(absent)}` : '';
   const kinds =
     unserved.length > 0
       ? ` The cluster does not serve ${listOf(unique(unserved.map(({ kind, apiVersion }) => `${kind} (${apiVersion})`)))}.`
       : '';
-  const homes = defaulted.some((address) => present.has(placeOfItem(address))) ? [] : homesOf(look, defaulted);
+  const namespaces = defaulted.some((address) => present.has(keyOfItem(address)))
+    ? []
+    : namespacesWith(read, defaulted);
   return [
     {
       code: 'not-found',
-      summary: `${count(total, 'object of the set does', 'objects of the set do')} not exist${which}.${kinds}`,
-      advice: homes.map((namespace) => ({
-        text: `They name no namespace, and ${namespace} has objects of these names. If those are meant`,
+      summary: `${count(total, 'object in the manifests does', 'objects in the manifests do')} not exist${which}.${kinds}`,
+      advice: namespaces.map((namespace) => ({
+        text: `The manifests give no namespace, and ${namespace} has objects with these names. If you meant those objects`,
         command: unstick(context, 'diff', ...(context.words ?? []), '-n', namespace),
       })),
     },
   ];
 }
 
-/** The namespaces that hold namesakes of these, for someone who forgot -n. */
-function homesOf(look: Look, addresses: readonly Address[]): string[] {
+/** The namespaces that contain objects with these names. The user may have forgotten -n. */
+function namespacesWith(read: Reader, addresses: readonly Address[]): string[] {
   const byType = [...Map.groupBy(addresses, ({ type }) => type)].slice(0, MOST_HINTS);
-  const namesakes = look.each(byType, ([type, some]) => {
-    const wanted = new Set(some.map(({ name }) => name));
-    return look.glance(type, { form: 'metadata' }).filter(({ metadata }) => wanted.has(metadata.name));
-  });
-  return unique(namesakes.flat().flatMap(({ metadata }) => metadata.namespace ?? [])).slice(0, MOST_HINTS);
+  const namespaces = read.explain((detail) =>
+    read.flatMap(byType, ([type, some]) => {
+      const wanted = new Set(some.map(({ name }) => name));
+      return detail
+        .list(type, { form: 'metadata' })
+        .flatMap(({ metadata }) => (wanted.has(metadata.name) ? (metadata.namespace ?? []) : []));
+    }),
+  );
+  return unique(namespaces).slice(0, MOST_HINTS);
 }
 
-/** The GitOps object that will put an object back. */
-function trackerOf(look: Look, { metadata: { labels = {}, annotations = {} } }: Item): string | undefined {
+/** The GitOps object that will re-create an object. */
+function trackerOf(read: Reader, { metadata: { labels = {}, annotations = {} } }: Item): string | undefined {
   for (const [prefix, kind] of [
     ['kustomize', 'Kustomization'],
     ['helm', 'HelmRelease'],
@@ -145,31 +159,34 @@ function trackerOf(look: Look, { metadata: { labels = {}, annotations = {} } }: 
   // Helm sets this label too, so it counts only where such an Application exists.
   const instance = labels['app.kubernetes.io/instance'];
   if (!instance) return undefined;
-  const applications = look.once('applications', () => {
-    const type = preferredTypes(look.discovery()).find(
+  const applications = read.once('applications', () => {
+    const type = preferredTypes(read.discovery()).find(
       ({ group, kind }) => group === 'argoproj.io' && kind === 'Application',
     );
-    return new Set((type ? look.glance(type, { form: 'metadata' }) : []).map(({ metadata }) => metadata.name));
+    return new Set(
+      type && read.explain((detail) => detail.list(type, { form: 'metadata' }).map(({ metadata }) => metadata.name)),
+    );
   });
   return applications.has(instance) ? `Argo CD's Application ${instance}` : undefined;
 }
 
-export function trackedNotices(look: Look, { doomed, family }: Scope): Notice[] {
-  // A controller keeps what it owns in being, whether or not it is a GitOps tool.
+export function trackedNotices(read: Reader, { toDelete, ownership }: Scope): Notice[] {
+  // Any controller re-creates the objects that it owns.
   const ownerOf = (item: Item): string | undefined => {
     const uid = item.metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
-    const owner = uid && ownersOf(look, item).find((each) => each.uid === uid)?.item;
-    const stays = typeof owner === 'object' && !isMarked(owner) && family.among([owner], 'foreign').length > 0;
+    const owner = uid && ownersOf(read, item).find((each) => each.uid === uid)?.item;
+    const stays = typeof owner === 'object' && !isTerminating(owner) && ownership.among([owner], 'foreign').length > 0;
     return stays ? `The owner ${label(owner)}` : undefined;
   };
-  const tracked = look.each(doomed, (item) => ({ item, tracker: trackerOf(look, item) ?? ownerOf(item) }));
+  const tracked = read.each(toDelete, (item) => ({ item, tracker: trackerOf(read, item) ?? ownerOf(item) }));
   return [...Map.groupBy(tracked, ({ tracker }) => tracker)].flatMap(([tracker, some]) => {
     const items = some.map(({ item }) => item);
     return tracker
       ? [
           {
             code: 'tracked',
-            summary: `${tracker} tracks ${names(items, 3)}, and may put it all back. Suspend it, or delete through it.`,
+            level: 'warning',
+            summary: `${tracker} manages ${names(items, 3)}, and may re-create what is deleted. Suspend it first, or use it to delete these objects.`,
             affected: items.map(referenceTo),
           },
         ]
@@ -178,13 +195,13 @@ export function trackedNotices(look: Look, { doomed, family }: Scope): Notice[] 
 }
 
 /** What `kubectl delete` would have done with the same input. */
-export function plainDeleteNotices(look: Look, { live, guards, adopted }: Scope): Notice[] {
+export function plainDeleteNotices(read: Reader, { live, guards, includedForeign }: Scope): Notice[] {
   const set = new Set(
     live.flatMap((item) => [item.metadata.uid, ...(isKind(item, 'Namespace') ? [item.metadata.name] : [])]),
   );
   const served = controllersOf(
-    look,
-    live.filter((item) => isHeld(item) && !isMarked(item)),
+    read,
+    live.filter((item) => needsCleanup(item) && !isTerminating(item)),
   );
   const hung = unique(
     served
@@ -195,14 +212,13 @@ export function plainDeleteNotices(look: Look, { live, guards, adopted }: Scope)
       )
       .flatMap(({ items }) => items),
   );
-  const carriers = guards.filter(({ isCascade }) => isCascade);
-  const inSet = new Set(live.map(({ metadata }) => metadata.uid));
-  const destroyed = uniqueBy(
-    [...carriers.flatMap(({ foreign }) => foreign), ...adopted],
-    ({ metadata }) => metadata.uid,
-  ).filter(({ metadata }) => !inSet.has(metadata.uid));
+  const enclosing = guards.filter(({ isCascade }) => isCascade);
+  const inManifests = uidsOf(live);
+  const destroyed = uniqueItems([...enclosing.flatMap(({ foreign }) => foreign), ...includedForeign]).filter(
+    ({ metadata }) => !inManifests.has(metadata.uid),
+  );
   const effects = [
-    hung.length > 0 && `hung on ${names(hung)}, with no controller left to clean up`,
+    hung.length > 0 && `hung on ${names(hung)}, because no controller would be left to run the cleanup`,
     destroyed.length > 0 && `destroyed ${names(destroyed)}, which the manifests do not name`,
   ].filter(Boolean);
   return effects.length > 0
@@ -216,25 +232,25 @@ export function plainDeleteNotices(look: Look, { live, guards, adopted }: Scope)
     : [];
 }
 
-export function recreatedCauses(look: Look, { recreated }: Scope): Cause[] {
-  return look.each(recreated, (item): Cause => {
-    const creator = look
-      .peek(addressOf(item))
-      ?.metadata.managedFields?.find(({ subresource }) => !subresource)?.manager;
-    const tracker = trackerOf(look, item);
+export function recreatedFindings(read: Reader, { recreated }: Scope): Observation[] {
+  return read.each(recreated, (item): Observation => {
+    const creator = read.explain(
+      (detail) => detail.get(addressOf(item))?.metadata.managedFields?.find(({ subresource }) => !subresource)?.manager,
+    );
+    const tracker = trackerOf(read, item);
     const { namespace } = item.metadata;
-    const fate = namespace && isNamespaceGoing(look, namespace) ? 'go with their namespace' : 'are left alone';
+    const outcome =
+      namespace && isNamespaceTerminating(read, namespace) ? 'are deleted with their namespace' : 'are not deleted';
     const who = creator ? `"${creator}"` : (tracker ?? 'Something');
     return {
       code: 'recreated',
-      identity: `${who} ${fate}`,
-      summary: `${who} has re-created objects of the set. The new ones ${fate}.`,
+      groupKey: `${who} ${outcome}`,
+      summary: `${who} has re-created objects of the manifests. The new objects ${outcome}.`,
       subject: referenceTo(item),
-      evidence: [`${label(item)} is back, with a new UID.`, ...(tracker ? [`${tracker} tracks it.`] : [])],
+      evidence: [`${label(item)} exists again, with a new UID.`, ...(tracker ? [`${tracker} manages it.`] : [])],
       affected: [item],
-      advice: [{ text: 'Stop that manager, or take the objects out of its source, and run this again.' }],
-      stance: 'stop',
-      remedy: [],
+      advice: [{ text: 'Stop that controller, or remove the objects from its source. Then run this command again.' }],
+      state: 'blocked',
     };
   });
 }

@@ -1,149 +1,174 @@
-import type { Workload } from '../controllers/workloads.ts';
-import { API_SERVICES, CRDS, isCustomGroup, VOLUMES } from '../model/builtin-types.ts';
-import { storedTypes } from '../model/discovery.ts';
-import type { Look } from '../model/look.ts';
-import { fieldAt, type KubeObject } from '../model/objects.ts';
-import { placeOf, placeOfItem, typeName, type Item, type ResourceType } from '../model/resource.ts';
-import { listOf, unique, uniqueBy } from '../model/words.ts';
-import { listType } from '../rules/deletion/inventory.ts';
-import { allHooks } from '../rules/deletion/webhooks.ts';
-import { isKind, type Family } from './family.ts';
-import { carriersOf, definitionOf, type Guard } from './guard.ts';
+import { allWebhooks } from '../admission/webhooks.ts';
+import type { WorkloadProfile } from '../controllers/workloads.ts';
+import type { Ownership } from '../impact/ownership.ts';
+import { API_SERVICES, CRDS, isCustomGroup, isKind, VOLUMES } from '../k8s/builtin-types.ts';
+import { storedTypes } from '../k8s/discovery.ts';
+import { fieldAt } from '../k8s/objects.ts';
+import { keyOf, keyOfItem, typeName, uniqueItems, type Item, type ResourceType } from '../k8s/resource.ts';
+import { listType, type Crd } from '../snapshot/inventory.ts';
+import type { Reader, Tracked } from '../snapshot/reader.ts';
+import { listOf, unique } from '../text/words.ts';
+import { definitionOf, deletedWith, type Guard } from './guard.ts';
 import { isIn, needsOf, serviceAt, servicesCalledBy, servicesOf, suppliersOf } from './needs.ts';
-import { fieldsOf, groupsWrittenBy, operatorsAmong, seesControllers, servedBy, type Operator } from './operators.ts';
+import {
+  groupsWrittenBy,
+  objectsServedBy,
+  operatorsAmong,
+  seesControllers,
+  servedBy,
+  type Operator,
+} from './operators.ts';
 import { volumesOfOthers } from './volumes.ts';
 
-/** What one type's objects outside the set ask of an operator. */
-interface Duty {
+/** The objects of one type, outside the manifests, that need an operator. */
+interface Dependency {
   readonly type: ResourceType;
   readonly foreign: readonly Item[];
-  /** They could not be listed, or their controller could not be looked for. */
+  /** Set if the objects could not be listed, or if the search for their controller failed. */
   readonly isUnsure: boolean;
 }
 
 const DRIVER_IMAGE = /\bcsi|provisioner|node-driver-registrar/;
 
 const apiServiceOf = ({ group, version }: ResourceType): string =>
-  placeOf(API_SERVICES.group, API_SERVICES.kind, undefined, `${version}.${group}`);
+  keyOf(API_SERVICES.group, API_SERVICES.kind, undefined, `${version}.${group}`);
 
-/** Keeps each controller of the set that serves objects outside it, with all that it needs. */
-export function operatorGuards(look: Look, members: readonly Item[], family: Family): Guard[] {
-  const operators = operatorsAmong(look, members);
+/** Keeps each controller that serves objects outside the manifests, and everything that it needs. */
+export function operatorGuards(read: Reader, members: readonly Item[], ownership: Ownership): Guard[] {
+  const operators = operatorsAmong(read, members);
   if (operators.length === 0) return [];
-  // A CRD that is kept, or is gone already, still shows whose type it is.
-  const places = new Set([...members.map(placeOfItem), ...family.past.places]);
-  const volumes = { type: VOLUMES, foreign: volumesOfOthers(look, members, family), isUnsure: false };
-  const defined = storedTypes(look.discovery()).filter(
-    (type) => isCustomGroup(type.group) && (places.has(definitionOf(type)) || places.has(apiServiceOf(type))),
+  // A CRD in the manifests links its type to their operator, even if the CRD is kept or already deleted.
+  const keys = new Set([...members.map(keyOfItem), ...ownership.earlier.keys]);
+  const others = read.track(() => volumesOfOthers(read, members, ownership));
+  const volumes = { type: VOLUMES, foreign: others.value, isUnsure: others.unseen.length > 0 };
+  const defined = storedTypes(read.discovery()).filter(
+    (type) => isCustomGroup(type.group) && (keys.has(definitionOf(type)) || keys.has(apiServiceOf(type))),
   );
-  const answered = look.each(defined, (type) => {
-    const { items, gaps } = listType(look, type);
-    const duty = { type, foreign: family.dependentsAmong(items), isUnsure: gaps.length > 0 };
-    return isOwed(duty) ? [{ duty, service: backendOf(look, type) }] : [];
+  const answered = read.flatMap(defined, (type) => {
+    const { items, gaps } = listType(read, type);
+    const dependency = { type, foreign: ownership.dependentsAmong(items), isUnsure: gaps.length > 0 };
+    return hasDependents(dependency) ? [{ dependency, backend: serviceBehind(read, type) }] : [];
   });
-  return look
-    .each(operators, (operator): Guard[] => {
-      const { workload, sources } = operator;
-      const duties = [
-        ...dutiesOf(look, workload, family, places),
-        ...(isOwed(volumes) && workload.images.some((image) => DRIVER_IMAGE.test(image)) ? [volumes] : []),
-        ...answered.flat().flatMap(({ duty, service }) => {
-          if (service && servicesOf(look, workload)?.includes(service)) return [duty];
-          // A set that defines a type most likely runs its controller too.
-          return seesControllers(look) ? [] : [{ ...duty, isUnsure: true }];
-        }),
-      ];
-      if (duties.length === 0) return [];
-      const sure = duties.filter(({ isUnsure }) => !isUnsure);
-      const types = listOf(unique((sure.length > 0 ? sure : duties).map(({ type }) => typeName(type))));
-      const who = sources.every(({ metadata }) => metadata.uid === workload.item.metadata.uid)
-        ? 'it'
-        : `it installs ${workload.item.metadata.name}, which`;
-      return [
-        {
-          kept: sources,
-          support: supportOf(look, operator, duties, operators, members),
-          why:
-            sure.length > 0
-              ? `${who} serves ${types} outside the set`
-              : `${who} may serve ${types} outside the set, and not enough could be read to tell`,
-          foreign: uniqueBy(
-            duties.flatMap(({ foreign }) => foreign),
-            ({ metadata }) => metadata.uid,
-          ),
-          isLiftable: true,
-        },
-      ];
-    })
-    .flat();
+  return read.flatMap(operators, (operator): Guard[] => {
+    const { workload, sources } = operator;
+    const dependencies = [
+      ...dependenciesOf(read, workload, ownership, keys),
+      ...(hasDependents(volumes) && (workload.isUnread || workload.images.some((image) => DRIVER_IMAGE.test(image)))
+        ? [volumes]
+        : []),
+      ...answered.flatMap(({ dependency, backend }) => {
+        const services = backend.value || backend.unseen.length > 0 ? servicesOf(read, workload) : [];
+        if (backend.value && services?.includes(backend.value)) return [dependency];
+        if (!services || (backend.unseen.length > 0 && services.length > 0)) return [{ ...dependency, isUnsure: true }];
+        // Manifests that define a type probably contain its controller too.
+        return seesControllers(read) ? [] : [{ ...dependency, isUnsure: true }];
+      }),
+    ];
+    if (dependencies.length === 0) return [];
+    const sure = dependencies.filter(({ isUnsure }) => !isUnsure);
+    const types = listOf(unique((sure.length > 0 ? sure : dependencies).map(({ type }) => typeName(type))));
+    const who = sources.every(({ metadata }) => metadata.uid === workload.item.metadata.uid)
+      ? 'it'
+      : `it installs ${workload.item.metadata.name}, which`;
+    return [
+      {
+        kept: sources,
+        support: supportOf(read, operator, dependencies, operators, members),
+        why:
+          sure.length > 0
+            ? `${who} serves ${types} that are not in the manifests`
+            : `${who} may serve ${types} that are not in the manifests, and some reads that would show this failed`,
+        foreign: uniqueItems(dependencies.flatMap(({ foreign }) => foreign)),
+        canOverride: true,
+      },
+    ];
+  });
 }
 
-const isOwed = ({ foreign, isUnsure }: Duty): boolean => isUnsure || foreign.length > 0;
+const hasDependents = ({ foreign, isUnsure }: Dependency): boolean => isUnsure || foreign.length > 0;
 
-function dutiesOf(look: Look, workload: Workload, family: Family, places: ReadonlySet<string>): Duty[] {
-  const isBlind = !seesControllers(look);
-  return look
-    .each(fieldsOf(look, workload), ({ type, items, gaps, isLikely }): Duty => {
-      const foreign = family.dependentsAmong(items);
-      const definesType = places.has(definitionOf(type));
-      const served = servedBy(look, workload, foreign, definesType);
+function dependenciesOf(
+  read: Reader,
+  workload: WorkloadProfile,
+  ownership: Ownership,
+  keys: ReadonlySet<string>,
+): Dependency[] {
+  const isSearchIncomplete = !seesControllers(read);
+  return read
+    .each(objectsServedBy(read, workload), ({ type, items, gaps, isLikely }): Dependency => {
+      const foreign = ownership.dependentsAmong(items);
+      const definesType = keys.has(definitionOf(type));
+      const served = servedBy(read, workload, foreign, definesType);
       if (served.length > 0) return { type, foreign: served, isUnsure: false };
-      const isUnsure = (isLikely || definesType) && (gaps.length > 0 || (isBlind && foreign.length > 0));
+      const isUnsure = (isLikely || definesType) && (gaps.length > 0 || (isSearchIncomplete && foreign.length > 0));
       return { type, foreign: isUnsure ? foreign : [], isUnsure };
     })
-    .filter(isOwed);
+    .filter(hasDependents);
 }
 
 /** The Service without which a type cannot be read: its conversion webhook, or its aggregated API. */
-function backendOf(look: Look, type: ResourceType): string | undefined {
-  const [definition, api] = look.all(
-    () => look.peek<KubeObject>({ type: CRDS, name: typeName(type) }),
-    () => look.peek<KubeObject>({ type: API_SERVICES, name: `${type.version}.${type.group}` }),
-  );
-  const service =
-    fieldAt(definition, 'spec', 'conversion', 'webhook', 'clientConfig', 'service') ?? fieldAt(api, 'spec', 'service');
-  return service ? serviceAt(service) : undefined;
+function serviceBehind(read: Reader, type: ResourceType): Tracked<string | undefined> {
+  return read.track(() => {
+    const [crd, api] = read.all(
+      () => read.get<Crd>({ type: CRDS, name: typeName(type) }),
+      () => read.get({ type: API_SERVICES, name: `${type.version}.${type.group}` }),
+    );
+    const service =
+      (crd.ok && crd.value?.spec.conversion?.webhook?.clientConfig?.service) ||
+      (api.ok && fieldAt(api.value, 'spec', 'service'));
+    return service ? serviceAt(service) : undefined;
+  });
 }
 
-/** The members that a kept operator needs, with the workloads that it calls or that serve its webhooks, and a CSI node agent. */
+/**
+ * The members that a kept operator needs. This includes the workloads that it calls, the backends of its webhooks,
+ * and the node plugin of a CSI driver.
+ */
 function supportOf(
-  look: Look,
+  read: Reader,
   operator: Operator,
-  duties: readonly Duty[],
+  dependencies: readonly Dependency[],
   operators: readonly Operator[],
   members: readonly Item[],
 ): Item[] {
-  const types = duties.map(({ type }) => type).filter(({ group }) => isCustomGroup(group));
+  if (operator.workload.isUnread) return members.filter((item) => !operator.sources.includes(item));
+  const types = dependencies.map(({ type }) => type).filter(({ group }) => isCustomGroup(group));
   // An operator fails when a type that it watches disappears.
-  const groups = new Set([...types.map(({ group }) => group), ...groupsWrittenBy(look, operator.workload)]);
+  const groups = new Set([...types.map(({ group }) => group), ...groupsWrittenBy(read, operator.workload)]);
+  const [backends, webhooks] = read.all(
+    () => read.each(types, (type) => serviceBehind(read, type)),
+    () => allWebhooks(read),
+  );
+  // If the callers cannot be read, any Service may be the backend of one.
+  const isAnyCalled = !webhooks || backends.some(({ unseen }) => unseen.length > 0);
   const called = new Set([
     ...servicesCalledBy(operator.workload),
-    ...look.each(types, (type) => backendOf(look, type)),
-    ...(allHooks(look) ?? [])
+    ...backends.map(({ value }) => value),
+    ...(webhooks ?? [])
       .filter(({ webhook }) => webhook.rules?.some(({ apiGroups }) => apiGroups?.some((group) => groups.has(group))))
       .map(({ webhook }) => serviceAt(webhook.clientConfig.service)),
   ]);
-  const mounts = duties.some(({ type }) => type.kind === 'PersistentVolume');
-  const isPartner = ({ workload }: Operator): boolean =>
+  const mounts = dependencies.some(({ type }) => type.kind === 'PersistentVolume');
+  const isNeeded = ({ workload }: Operator): boolean =>
     (mounts && workload.images.some((image) => image.endsWith('node-driver-registrar'))) ||
-    (servicesOf(look, workload) ?? []).some((service) => called.has(service));
-  const team = look.each(operators, (each) => (each === operator || isPartner(each) ? [each] : [])).flat();
+    (servicesOf(read, workload)?.some((service) => isAnyCalled || called.has(service)) ?? true);
+  const kept = read.flatMap(operators, (each) => (each === operator || isNeeded(each) ? [each] : []));
   const needs = new Set([
-    ...look.each(team, ({ workload }) => [...needsOf(look, workload)]).flat(),
-    ...duties.flatMap(({ type }) => CLASSES[type.kind] ?? []),
+    ...read.flatMap(kept, ({ workload }) => [...needsOf(read, workload)]),
+    ...dependencies.flatMap(({ type }) => CLASSES[type.kind] ?? []),
   ]);
   const needed = [
-    ...team.flatMap(({ sources }) => sources),
-    ...look.each(team, ({ workload }) => suppliersOf(look, workload, members)).flat(),
+    ...kept.flatMap(({ sources }) => sources),
+    ...read.flatMap(kept, ({ workload }) => suppliersOf(read, workload, members)),
     ...members.filter(
       (item) =>
         isIn(needs, item) || (isKind(item, CRDS.kind) && groups.has(item.metadata.name.replace(/^[^.]*\./, ''))),
     ),
   ];
-  return unique([...needed, ...carriersOf(look, members, needed)]).filter((item) => !operator.sources.includes(item));
+  return unique([...needed, ...deletedWith(read, members, needed)]).filter((item) => !operator.sources.includes(item));
 }
 
-/** By the kind that a controller serves, the kinds through which those objects name it. */
+/** For a kind that a controller serves, the class kinds through which its objects select that controller. */
 const CLASSES: Readonly<Record<string, readonly string[]>> = {
   Ingress: ['IngressClass'],
   Gateway: ['GatewayClass'],

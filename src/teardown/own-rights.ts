@@ -1,19 +1,14 @@
-import {
-  CLUSTER_ROLE_BINDINGS,
-  CLUSTER_ROLES,
-  ROLE_BINDINGS,
-  ROLES,
-  SERVICE_ACCOUNTS,
-} from '../model/builtin-types.ts';
-import type { Look } from '../model/look.ts';
-import { collectionKey, itemOf, label, placeOfItem, type Address, type Item } from '../model/resource.ts';
-import { listOf, unique, uniqueBy } from '../model/words.ts';
-import { carriersOf, type Guard } from './guard.ts';
+import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES, SERVICE_ACCOUNTS } from '../k8s/builtin-types.ts';
+import { CommandError, isForbidden, type Failure } from '../k8s/failure.ts';
+import { collectionKey, itemOf, keyOfItem, label, labelsOf, type Address, type Item } from '../k8s/resource.ts';
+import type { Reader } from '../snapshot/reader.ts';
+import { unique, uniqueBy } from '../text/words.ts';
+import { deletedWith, type Guard } from './guard.ts';
 
 const VERBS = ['list', 'delete'];
 
 const NAMED = String.raw`(\w+) "((?:[^"\\]|\\.)*)"`;
-/** How Kubernetes' RBAC explains a yes. A namespaced binding and an account are written as `name/namespace`. */
+/** The reason that RBAC gives for an allowed request. It writes a RoleBinding or service account as `name/namespace`. */
 const GRANT = new RegExp(`^RBAC: allowed by ${NAMED} of ${NAMED} to ${NAMED}$`);
 
 /** The binding, the role and the service account that a reason names. Other authorizers name none. */
@@ -30,36 +25,48 @@ function sourcesIn(reason: string): Address[] {
   ];
 }
 
-/** What lets this run see and delete the set. All that the manifests name counts, since each look lists it again. */
-function sourcesOfRights(look: Look, named: readonly Address[]): Address[] {
+/** The RBAC objects that allow this run to list and delete. Deleted objects count too, because each round lists them. */
+function sourcesOfRights(read: Reader, named: readonly Address[]): Address[] {
   const collections = uniqueBy(named, collectionKey);
-  const reasons = look.each(VERBS, (verb) => {
-    const everywhere = look.whyAllowed({ verb, group: '*', resource: '*' });
+  const reasons = read.each(VERBS, (verb) => {
+    const everywhere = read.whyAllowed({ verb, group: '*', resource: '*' });
     if (!everywhere.ok || everywhere.value !== undefined) return [everywhere];
-    return look.each(collections, ({ type, namespace }) =>
-      look.whyAllowed({ verb, group: type.group, resource: type.plural, namespace }),
+    return read.each(collections, ({ type, namespace }) =>
+      read.whyAllowed({ verb, group: type.group, resource: type.plural, namespace }),
     );
   });
-  const given = unique(reasons.flat().flatMap((fact) => (fact.ok ? (fact.value ?? []) : [])));
-  return uniqueBy(given.flatMap(sourcesIn), placeOfItem);
+  const given = reasons.flat().flatMap((reason) => {
+    if (!reason.ok && !isForbidden(reason.failure)) throw cannotCheck('your own permissions', reason.failure);
+    return (reason.ok && reason.value) || [];
+  });
+  return uniqueBy(unique(given).flatMap(sourcesIn), keyOfItem);
 }
 
-/** A run that deleted its own rights would stop halfway, unable even to tell what is left. */
-export function ownRightsGuards(look: Look, members: readonly Item[], named: readonly Address[]): Guard[] {
+/** Keeps the permissions of the current user. Without them, the run would stop and could not report what remains. */
+export function ownRightsGuards(read: Reader, members: readonly Item[], named: readonly Address[]): Guard[] {
   if (members.length === 0) return [];
-  const sources = look.once('own rights', () =>
-    look.each(sourcesOfRights(look, named), (address) => {
+  const sources = read.once('own rights', () =>
+    read.each(sourcesOfRights(read, named), (address) => {
       const { type, namespace, name } = address;
-      return itemOf(type, look.peek(address) ?? { metadata: { namespace, name, uid: '' } });
+      const found = read.get(address);
+      if (!found.ok && !isForbidden(found.failure)) throw cannotCheck(label(address), found.failure);
+      // Most users may not read their own binding. It is still kept by its name, but its owners are unknown.
+      return itemOf(type, (found.ok && found.value) || { metadata: { namespace, name, uid: '' } });
     }),
   );
-  const places = new Set(sources.map(placeOfItem));
-  const kept = members.filter((item) => places.has(placeOfItem(item)));
-  const carriers = carriersOf(look, members, sources);
-  const guard = { foreign: [], isLiftable: false, advice: 'To delete that too, run this again as another user.' };
-  if (kept.length > 0) return [{ ...guard, kept, support: carriers, why: 'this run gets its rights from it' }];
-  if (carriers.length === 0) return [];
-  const carried = sources.filter((source) => carriersOf(look, carriers, [source]).length > 0);
-  const why = `it would take along ${listOf(carried.map((item) => label(item)))}, from which this run gets its rights`;
-  return [{ ...guard, kept: carriers, why }];
+  const keys = new Set(sources.map(keyOfItem));
+  const kept = members.filter((item) => keys.has(keyOfItem(item)));
+  const enclosing = deletedWith(read, members, sources);
+  const guard = { foreign: [], canOverride: false, advice: 'To delete that too, run this command as another user.' };
+  if (kept.length > 0) return [{ ...guard, kept, support: enclosing, why: 'you get your permissions from it' }];
+  if (enclosing.length === 0) return [];
+  const carried = sources.filter((source) => deletedWith(read, enclosing, [source]).length > 0);
+  const why = `deleting it would also delete ${labelsOf(carried)}, from which you get your permissions`;
+  return [{ ...guard, kept: enclosing, why }];
 }
+
+const cannotCheck = (what: string, { message }: Failure): CommandError =>
+  new CommandError(
+    `cannot read ${what}: ${message}`,
+    'The teardown could delete its own permissions, so it stops here.',
+  );

@@ -1,58 +1,64 @@
-import { isCustomGroup } from '../model/builtin-types.ts';
-import type { Look } from '../model/look.ts';
-import type { Address, Item } from '../model/resource.ts';
-import { unique, uniqueBy } from '../model/words.ts';
-import { inventoryOf } from '../rules/deletion/inventory.ts';
-import { contentOf, isContainer } from './containers.ts';
-import { controllersOf, isHeld } from './controllers.ts';
-import { isKind, isWorkload, uidsOf, type Family } from './family.ts';
-import { fieldsOf, operatorsAmong } from './operators.ts';
+import { needsCleanup } from '../catalogue/catalogue.ts';
+import { Ownership } from '../impact/ownership.ts';
+import { isCustomGroup, isKind, isWorkload, uidsOf } from '../k8s/builtin-types.ts';
+import { uniqueItems, type Address, type Item } from '../k8s/resource.ts';
+import { inventoryOf } from '../snapshot/inventory.ts';
+import { Reader } from '../snapshot/reader.ts';
+import { unique } from '../text/words.ts';
+import { containedIn, isContainer } from './containers.ts';
+import { controllersOf } from './controllers.ts';
+import { objectsServedBy, operatorsAmong } from './operators.ts';
 
-/** Past this many, one list of each type for the whole cluster is fewer requests than one for each namespace. */
+/** With more namespaces than this, one cluster-wide list for each type needs fewer requests. */
 const MANY_NAMESPACES = 8;
 
-/** What the doomed own: all of it in their namespaces, and elsewhere what their CRDs define or their controllers serve. */
-export function ownedBy(look: Look, named: readonly Address[], doomed: readonly Item[], family: Family): Item[] {
+/**
+ * The dependents of the objects to delete. They are searched for in the namespaces of those objects, among the
+ * instances of their CRDs, and among the objects that their controllers serve.
+ */
+export function ownedBy(
+  read: Reader,
+  named: readonly Address[],
+  toDelete: readonly Item[],
+  ownership: Ownership,
+): Item[] {
   const namespaces = unique(
-    [...named, ...doomed.map(({ metadata }) => metadata)].flatMap(({ namespace }) => namespace ?? []),
+    [...named, ...toDelete.map(({ metadata }) => metadata)].flatMap(({ namespace }) => namespace ?? []),
   );
-  const around = look.all(
+  const around = read.all(
     () =>
       namespaces.length > MANY_NAMESPACES
-        ? [inventoryOf(look)]
-        : look.each(namespaces, (name) => inventoryOf(look, name)),
-    () => look.each(doomed.filter(isContainer), (container) => contentOf(look, container)),
-    () => look.each(operatorsAmong(look, doomed), ({ workload }) => fieldsOf(look, workload)).flat(),
+        ? [inventoryOf(read)]
+        : read.each(namespaces, (name) => inventoryOf(read, name)),
+    () => read.each(toDelete.filter(isContainer), (container) => containedIn(read, container)),
+    () => read.flatMap(operatorsAmong(read, toDelete), ({ workload }) => objectsServedBy(read, workload)),
   );
-  const members = uidsOf(doomed);
+  const members = uidsOf(toDelete);
   const dependents = unique(around.flat().map(({ items }) => items))
     .flat()
     .filter(({ metadata }) => metadata.ownerReferences && !members.has(metadata.uid));
-  return family.among(
-    uniqueBy(dependents, ({ metadata }) => metadata.uid),
-    'own',
-  );
+  return ownership.among(uniqueItems(dependents), 'own');
 }
 
 /**
- * What needs a controller, and the garbage collector would reach only after that controller: its owner is the
- * controller itself, or something that goes later still, such as a ClusterRole. It is deleted by name, in time.
+ * Dependents with a finalizer that the garbage collector would delete only after their controller is gone. Their owner
+ * is that controller, or an object of a later wave such as a ClusterRole. The plan deletes them by name before that.
  */
-export function lateFollowers(look: Look, doomed: readonly Item[], owned: readonly Item[]): Item[] {
-  const members = new Map(doomed.map((item) => [item.metadata.uid, item]));
+export function dependentsToDeleteEarly(read: Reader, toDelete: readonly Item[], owned: readonly Item[]): Item[] {
+  const members = new Map(toDelete.map((item) => [item.metadata.uid, item]));
   const candidates = owned.filter(
-    (item) => isHeld(item) && !isWorkload(item) && !isKind(item, 'PersistentVolumeClaim'),
+    (item) => needsCleanup(item) && !isWorkload(item) && !isKind(item, 'PersistentVolumeClaim'),
   );
   const controllers = uidsOf(
-    controllersOf(look, candidates).flatMap((served) => served.controllers.map(({ item }) => item)),
+    controllersOf(read, candidates).flatMap((served) => served.controllers.map(({ item }) => item)),
   );
   const isLate = (owner: Item | undefined): boolean =>
     owner !== undefined &&
     !isCustomGroup(owner.type.group) &&
-    !isHeld(owner) &&
+    !needsCleanup(owner) &&
     (!isWorkload(owner) || controllers.has(owner.metadata.uid));
-  // What is below another candidate goes with that one.
-  const between = new Map(owned.filter((item) => !isHeld(item)).map((item) => [item.metadata.uid, item]));
+  // The garbage collector deletes the dependents of another candidate together with it.
+  const between = new Map(owned.filter((item) => !needsCleanup(item)).map((item) => [item.metadata.uid, item]));
   const hasLateOwner = ({ metadata }: Item, below: readonly string[]): boolean =>
     (metadata.ownerReferences ?? []).some(({ uid }) => {
       const link = below.includes(uid) ? undefined : between.get(uid);

@@ -1,50 +1,51 @@
-import type { ManifestSelection } from '../model/context.ts';
-import type { Look } from '../model/look.ts';
-import { isMarked } from '../model/objects.ts';
-import { addressOf, collectionKey, placeOfItem, type Address, type Item } from '../model/resource.ts';
-import { uniqueBy } from '../model/words.ts';
-import { isDefault, listType } from '../rules/deletion/inventory.ts';
-import { contentOf, isContainer, ownedContainers } from './containers.ts';
-import { Family, isKind, pastOf, uidsOf } from './family.ts';
+import type { ManifestSelection } from '../findings/context.ts';
+import { earlierStateOf, Ownership } from '../impact/ownership.ts';
+import { isKind, uidsOf } from '../k8s/builtin-types.ts';
+import { isTerminating } from '../k8s/objects.ts';
+import { addressOf, collectionKey, keyOfItem, uniqueItems, type Address, type Item } from '../k8s/resource.ts';
+import { isDefault, listType } from '../snapshot/inventory.ts';
+import type { Reader } from '../snapshot/reader.ts';
+import { uniqueBy } from '../text/words.ts';
+import { containedIn, isContainer, ownedContainers } from './containers.ts';
 import { earlierGenerations } from './generations.ts';
 import { keptBy, type Guard } from './guard.ts';
 import { fixedGuards, foreignGuards, isToBeKept } from './guards.ts';
 import { findMembers, type Members } from './members.ts';
 import { ownRightsGuards } from './own-rights.ts';
-import { lateFollowers, ownedBy } from './owned.ts';
+import { dependentsToDeleteEarly, ownedBy } from './owned.ts';
 import { volumesToReclaim } from './volumes.ts';
 
-/** What earlier looks in this run saw. It is empty at the first. */
+/** What earlier rounds of this run saw. It is empty in the first round. */
 export interface Memory {
-  /** By place, the UID of each object that the first look set out to delete, or '' where there was none. */
+  /** For each object key, the UID that the first round planned to delete, or '' if the object did not exist. */
   readonly pins: ReadonlyMap<string, string>;
   /** The UIDs of the members, and of what they own. */
-  readonly family: ReadonlySet<string>;
-  readonly markedAtFirst: ReadonlySet<string>;
-  /** What the members own. Its by-products outlast it by a moment. */
+  readonly ownership: ReadonlySet<string>;
+  readonly terminatingAtFirst: ReadonlySet<string>;
+  /** What the members own. Objects such as their Endpoints and Leases can exist a little longer than they do. */
   readonly owned?: readonly Address[];
   /** What was deleted by name although no manifest names it. */
-  readonly hastened?: readonly Address[];
-  /** The server's time at the last look that found something to delete. */
+  readonly deletedEarly?: readonly Address[];
+  /** The server's time in the last round that found something to delete. */
   readonly busyAt?: number;
 }
 
 export interface Scope extends Members {
-  readonly doomed: readonly Item[];
+  readonly toDelete: readonly Item[];
   readonly generations: ReadonlySet<Item>;
-  /** Outside the set, and deleted with it because of --include-foreign. */
-  readonly adopted: ReadonlySet<Item>;
-  /** Owned by the set, and deleted by name before their controller goes. */
-  readonly hastened: ReadonlySet<Item>;
-  /** What the doomed own. */
+  /** Not in the manifests, and deleted because of --include-foreign. */
+  readonly includedForeign: ReadonlySet<Item>;
+  /** Dependents that are deleted by name while their controller still runs. */
+  readonly deletedEarly: ReadonlySet<Item>;
+  /** The dependents of the objects to delete. */
   readonly owned: readonly Item[];
-  /** What a driver in the set deletes after the doomed claims. */
+  /** The volumes that a CSI driver in the manifests deletes after their claims. */
   readonly volumes: readonly Item[];
   readonly guards: readonly Guard[];
   /** The guards that --include-foreign overrules without deleting what they protect. */
   readonly overruled: readonly Guard[];
   readonly recreated: readonly Item[];
-  readonly family: Family;
+  readonly ownership: Ownership;
   readonly at: number;
 }
 
@@ -54,101 +55,106 @@ function without(items: readonly Item[], others: readonly Item[]): Item[] {
 }
 
 /** Decides what a teardown deletes, and what it must keep. */
-export function scopeOf(look: Look, selection: ManifestSelection, memory: Memory, keepVolumes: boolean): Scope {
-  const members = findMembers(look, selection);
-  const isNew = (item: Item): boolean =>
-    (memory.pins.get(placeOfItem(item)) ?? item.metadata.uid) !== item.metadata.uid;
+export function scopeOf(read: Reader, selection: ManifestSelection, memory: Memory, keepVolumes: boolean): Scope {
+  const members = findMembers(read, selection);
+  const isNew = (item: Item): boolean => (memory.pins.get(keyOfItem(item)) ?? item.metadata.uid) !== item.metadata.uid;
   const present = members.live.filter((item) => !isNew(item));
-  const past = pastOf(memory.family, [...members.named, ...(memory.owned ?? [])], isNew);
+  const earlier = earlierStateOf(memory.ownership, [...members.named, ...(memory.owned ?? [])], isNew);
   const reclaimed = (items: readonly Item[]): Item[] =>
-    keepVolumes ? [] : without(volumesToReclaim(look, items, new Family(look, items, past)), members.live);
-  const familyOf = (items: readonly Item[]): Family => new Family(look, [...items, ...reclaimed(items)], past);
+    keepVolumes ? [] : without(volumesToReclaim(read, items, new Ownership(read, items, earlier)), members.live);
+  const ownershipOf = (items: readonly Item[]): Ownership =>
+    new Ownership(read, [...items, ...reclaimed(items)], earlier);
 
-  const guards = fixedGuards(look, present, members.marked);
+  const guards = fixedGuards(read, present, members.annotatedKeep);
   let named = without(present, keptBy(guards));
-  // What one guard keeps is outside the set for the next: a kept operator keeps its namespace.
+  // A kept object is foreign in the next pass. For example, a kept operator causes its namespace to be kept.
   for (;;) {
-    const generations = earlierGenerations(look, members, familyOf(named)).filter((item) => !isToBeKept(item));
+    const generations = earlierGenerations(read, members, ownershipOf(named)).filter((item) => !isToBeKept(item));
     const own = without([...named, ...generations], keptBy(guards));
-    const adopted = selection.includeForeign ? carriedOff(look, own, familyOf(own), keptBy(guards), isNew) : [];
-    const all = [...own, ...adopted];
-    const family = familyOf(all);
-    const unmarked = all.filter((item) => !isMarked(item));
-    const found = look
+    const includedForeign = selection.includeForeign
+      ? foreignContentOf(read, own, ownershipOf(own), keptBy(guards), isNew)
+      : [];
+    const all = [...own, ...includedForeign];
+    const ownership = ownershipOf(all);
+    const notTerminating = all.filter((item) => !isTerminating(item));
+    const found = read
       .all(
-        () => foreignGuards(look, unmarked, family),
-        () => ownRightsGuards(look, unmarked, members.named),
+        () => foreignGuards(read, notTerminating, ownership),
+        () => ownRightsGuards(read, notTerminating, members.named),
       )
       .flat();
-    const binding = found.filter(({ isLiftable }) => !isLiftable || !selection.includeForeign);
-    guards.push(...binding);
-    named = without(named, keptBy(binding));
-    if (binding.length > 0) continue;
+    const enforced = found.filter(({ canOverride }) => !canOverride || !selection.includeForeign);
+    guards.push(...enforced);
+    named = without(named, keptBy(enforced));
+    if (enforced.length > 0) continue;
 
-    const owned = ownedBy(look, members.named, all, family);
-    const hastened = lateFollowers(look, all, without(owned, members.live)).filter((item) => !isNew(item));
+    const owned = ownedBy(read, members.named, all, ownership);
+    const deletedEarly = dependentsToDeleteEarly(read, all, without(owned, members.live)).filter(
+      (item) => !isNew(item),
+    );
     return {
       ...members,
-      doomed: [...all, ...hastened],
+      toDelete: [...all, ...deletedEarly],
       generations: new Set(generations),
-      adopted: new Set(adopted),
-      hastened: new Set(hastened),
-      owned: without(owned, hastened),
+      includedForeign: new Set(includedForeign),
+      deletedEarly: new Set(deletedEarly),
+      owned: without(owned, deletedEarly),
       volumes: reclaimed(all),
       guards,
       overruled: found,
-      // Kubernetes itself makes its defaults again.
-      recreated: [...members.live, ...atPlaces(look, memory.hastened ?? [])].filter(
+      // Kubernetes re-creates its default objects, such as the default ServiceAccount.
+      recreated: [...members.live, ...existingAt(read, memory.deletedEarly ?? [])].filter(
         (item) => isNew(item) && !isDefault(item),
       ),
-      family,
-      at: look.now,
+      ownership,
+      at: read.now,
     };
   }
 }
 
-function atPlaces(look: Look, addresses: readonly Address[]): Item[] {
-  const places = new Set(addresses.map(placeOfItem));
+function existingAt(read: Reader, addresses: readonly Address[]): Item[] {
+  const keys = new Set(addresses.map(keyOfItem));
   const collections = uniqueBy(addresses, collectionKey);
-  return look
-    .each(collections, ({ type, namespace }) => listType(look, type, namespace).items)
-    .flat()
-    .filter((item) => places.has(placeOfItem(item)));
+  return read
+    .flatMap(collections, ({ type, namespace }) => listType(read, type, namespace).items)
+    .filter((item) => keys.has(keyOfItem(item)));
 }
 
-/** What a doomed namespace or CRD would take along. Deleting each by name saves it first, and in the right order. */
-function carriedOff(
-  look: Look,
-  doomed: readonly Item[],
-  family: Family,
+/** The foreign content of the namespaces and CRDs to delete. Deleting it by name gives it a backup and the right order. */
+function foreignContentOf(
+  read: Reader,
+  toDelete: readonly Item[],
+  ownership: Ownership,
   kept: readonly Item[],
   isNew: (item: Item) => boolean,
 ): Item[] {
-  const containers = [...doomed.filter(isContainer), ...ownedContainers(look, doomed, family).items];
-  const content = look.each(containers, (container) => contentOf(look, container).items).flat();
-  const candidates = uniqueBy(without(content, kept), ({ metadata }) => metadata.uid).filter(
+  const containers = [...toDelete.filter(isContainer), ...ownedContainers(read, toDelete, ownership)];
+  const content = read.flatMap(containers, (container) => containedIn(read, container).items);
+  const candidates = uniqueItems(without(content, kept)).filter(
     (item) => !isDefault(item) && !isNew(item) && !isToBeKept(item),
   );
   const all = uidsOf(candidates);
   const isRoot = (item: Item): boolean =>
     !item.metadata.ownerReferences?.some(({ uid }) => all.has(uid)) && !isKind(item, 'Endpoints', 'Lease');
-  return family.among(candidates.filter(isRoot), 'foreign');
+  return ownership.among(candidates.filter(isRoot), 'foreign');
 }
 
 export function remember(memory: Memory, scope: Scope): Memory {
-  const { named, live, doomed, owned, volumes, hastened, family, at } = scope;
+  const { named, live, toDelete, owned, volumes, deletedEarly, ownership, at } = scope;
   const isFirst = memory.pins.size === 0;
-  const uids = new Map(live.map((item) => [placeOfItem(item), item.metadata.uid]));
+  const uids = new Map(live.map((item) => [keyOfItem(item), item.metadata.uid]));
   return {
     pins: new Map([
-      ...named.map((address): [string, string] => [placeOfItem(address), uids.get(placeOfItem(address)) ?? '']),
-      ...doomed.map((item): [string, string] => [placeOfItem(item), item.metadata.uid]),
+      ...named.map((address): [string, string] => [keyOfItem(address), uids.get(keyOfItem(address)) ?? '']),
+      ...toDelete.map((item): [string, string] => [keyOfItem(item), item.metadata.uid]),
       ...memory.pins,
     ]),
-    family: new Set([...memory.family, ...uidsOf(doomed), ...uidsOf(owned), ...family.records]),
-    hastened: uniqueBy([...(memory.hastened ?? []), ...[...hastened].map(addressOf)], placeOfItem),
-    markedAtFirst: isFirst ? uidsOf([...doomed, ...owned, ...volumes].filter(isMarked)) : memory.markedAtFirst,
-    owned: uniqueBy([...(memory.owned ?? []), ...[...doomed, ...owned].map(addressOf)], placeOfItem),
-    busyAt: doomed.length > 0 ? at : memory.busyAt,
+    ownership: new Set([...memory.ownership, ...uidsOf(toDelete), ...uidsOf(owned), ...ownership.records]),
+    deletedEarly: uniqueBy([...(memory.deletedEarly ?? []), ...[...deletedEarly].map(addressOf)], keyOfItem),
+    terminatingAtFirst: isFirst
+      ? uidsOf([...toDelete, ...owned, ...volumes].filter(isTerminating))
+      : memory.terminatingAtFirst,
+    owned: uniqueBy([...(memory.owned ?? []), ...[...toDelete, ...owned].map(addressOf)], keyOfItem),
+    busyAt: toDelete.length > 0 ? at : memory.busyAt,
   };
 }

@@ -1,26 +1,30 @@
-import { gather, type Cause, type Findings, type Trace } from '../model/cause.ts';
-import type { Context, ManifestSelection } from '../model/context.ts';
-import type { Look } from '../model/look.ts';
-import { isMarked, stuckAt } from '../model/objects.ts';
-import { addressOf, referenceTo, typeName, type Address, type Item } from '../model/resource.ts';
-import type { Proposal, Wait, Write } from '../model/step.ts';
-import { count, uniqueBy } from '../model/words.ts';
+import { checkedAlone } from '../admission/check-steps.ts';
+import { keepVolumes, volumeNotices } from '../analyzers/deletion/volumes.ts';
+import { engine } from '../analyzers/index.ts';
+import { needsCleanup } from '../catalogue/catalogue.ts';
+import { withChains } from '../engine/link.ts';
+import { traitsOf } from '../findings/codes.ts';
+import type { Context, ManifestSelection } from '../findings/context.ts';
+import { gather, type Diagnosis, type TargetResult } from '../findings/diagnosis.ts';
+import { causeKey, type CheckedFinding, type Finding } from '../findings/finding.ts';
+import { observed, runRule } from '../findings/rule.ts';
+import { fromObjects } from '../graph/graph.ts';
+import { untilGone } from '../graph/steps.ts';
+import { isKind, isWorkload } from '../k8s/builtin-types.ts';
+import { isTerminating, stuckAt } from '../k8s/objects.ts';
+import { addressOf, referenceTo, type Address, type Item } from '../k8s/resource.ts';
 import { isAllowed } from '../plan/gate.ts';
-import { checkedAlone, withWholeObjects } from '../rules/deletion/admission.ts';
-import { setScene } from '../rules/deletion/scene.ts';
-import { untilGone } from '../rules/deletion/steps.ts';
-import { namedNamespace } from '../rules/deletion/targets.ts';
-import { trace } from '../rules/deletion/trace.ts';
-import { keepVolumes, volumeNotices } from '../rules/deletion/volumes.ts';
-import { isHeld } from './controllers.ts';
+import { Reader } from '../snapshot/reader.ts';
+import type { Wait, Write } from '../steps/step.ts';
+import { namedNamespace } from '../targets/named.ts';
+import { count } from '../text/words.ts';
 import { dependentNotices } from './dependents.ts';
-import { isKind, isWorkload } from './family.ts';
 import {
   absentNotices,
   keptNotices,
   overruledNotices,
   plainDeleteNotices,
-  recreatedCauses,
+  recreatedFindings,
   remainingNotices,
   tooLateNotices,
   trackedNotices,
@@ -29,7 +33,7 @@ import {
 import { scopeOf, type Memory, type Scope } from './scope.ts';
 import { wavesOf, type Wave } from './waves.ts';
 
-/** Stands for the set in reports. No request is ever sent to it. */
+/** The type that represents the manifests in reports. No request uses it. */
 const MANIFESTS = {
   group: 'kubectl-unstick',
   version: 'v1',
@@ -38,34 +42,35 @@ const MANIFESTS = {
   namespaced: false,
 };
 
-/** How long to look on after the last wave, for a manager that puts things back. */
-const SETTLE = 2000;
-const SETTLE_IF_TRACKED = 10_000;
-
-/** Plans the first wave that is not gone through the deletion rules, and the waves after it as plain deletes. */
+/** Runs the deletion rules on the first wave that still exists. The later waves are planned as plain deletes. */
 export function teardown(
-  look: Look,
+  read: Reader,
   given: Context,
   selection: ManifestSelection,
   memory: Memory,
-): Findings & { scope: Scope } {
+): Diagnosis & { scope: Scope } {
   const context = { ...given, words: [...selection.words, ...(selection.includeForeign ? ['--include-foreign'] : [])] };
   const target: Address = { type: MANIFESTS, name: selection.title };
-  const scope = look.once('scope', () => scopeOf(look, selection, memory, context.options.keepVolumes));
-  const whole = look.once('whole set', () => setScene(look, target, [], [...scope.doomed, ...scope.owned], 'doomed'));
+  const scope = read.once('scope', () => scopeOf(read, selection, memory, context.options.keepVolumes));
+  const whole = read.once('whole set', () =>
+    engine.graphOf(read, context, {
+      ...fromObjects(target, []),
+      others: [...scope.toDelete, ...scope.owned].map((item) => ({ item, deletionState: 'pending' })),
+    }),
+  );
   const isFirst = memory.pins.size === 0;
-  const [waves, tracked, volumes, plain, recreated, dependents] = look.all(
-    () => look.once('waves', () => wavesOf(look, scope.doomed, scope.owned, scope.volumes)),
-    () => trackedNotices(look, scope),
-    () => volumeNotices(look, context, whole),
-    () => (context.mode === 'diff' ? plainDeleteNotices(look, scope) : []),
-    () => recreatedCauses(look, scope),
+  const [waves, tracked, volumes, plain, recreated, dependents] = read.all(
+    () => read.once('waves', () => wavesOf(read, scope.toDelete, scope.owned, scope.volumes)),
+    () => trackedNotices(read, scope),
+    () => volumeNotices(read, context, whole),
+    () => (context.mode === 'diff' ? plainDeleteNotices(read, scope) : []),
+    () => withChains(whole, recreatedFindings(read, scope).map(observed), () => undefined),
     () =>
       isFirst
-        ? look
+        ? read
             .all(
-              () => tooLateNotices(look, scope),
-              () => dependentNotices(look, scope),
+              () => tooLateNotices(read, scope),
+              () => read.explain((detail) => dependentNotices(read, detail, scope)),
             )
             .flat()
         : [],
@@ -79,110 +84,113 @@ export function teardown(
           ...tracked,
           ...volumes,
           ...plain,
-          ...absentNotices(look, context, scope),
+          ...absentNotices(read, context, scope),
         ]
       : []),
   ];
   const [current, ...later] = waves;
-  // The last wave can go with an earlier one, so that the plan's own last step is never reached.
-  const isSettling = look.now < (memory.busyAt ?? -Infinity) + SETTLE;
+  // The last wave can be deleted together with an earlier one. Re-created objects must still be watched for.
+  const isSettling = read.now < (memory.busyAt ?? -Infinity) + context.timings.watchAfterTeardown;
   if (!current && recreated.length === 0 && !isSettling)
-    return { traces: [], notices: isFirst ? notices : [...notices, ...remainingNotices(scope)], scope };
+    return { results: [], notices: isFirst ? notices : [...notices, ...remainingNotices(scope)], scope };
 
-  const settle = watchFor([target], tracked.length > 0 ? SETTLE_IF_TRACKED : SETTLE);
-  const caveat = tracked.length > 0 ? ' What is tracked can still come back later: run this again to see.' : '';
-  const base: Trace = {
+  const settle = watchFor([target], context.timings[tracked.length > 0 ? 'watchIfTracked' : 'watchAfterTeardown']);
+  const caveat =
+    tracked.length > 0 ? ' Their manager can still re-create objects later. Run this command again to check.' : '';
+  const base: TargetResult = {
     target,
     headline: `Tearing down ${selection.title}.`,
     success: `The teardown of ${selection.title} is finished.${caveat}`,
     name: `the teardown of ${selection.title}`,
-    causes: recreated,
-    closing: [],
+    findings: recreated,
+    finalSteps: [],
     later: [],
-    blockers: [],
-    remaining: 0,
-    fingerprint: [scope.doomed.length, scope.doomed.filter(isMarked).length, scope.owned.length].join(),
+    fingerprint: [scope.toDelete.length, scope.toDelete.filter(isTerminating).length, scope.owned.length].join(),
   };
-  if (!current) return { traces: [recreated.length > 0 ? base : { ...base, later: [settle] }], notices, scope };
+  if (!current) return { results: [recreated.length > 0 ? base : { ...base, later: [settle] }], notices, scope };
 
   const items = [...current.members, ...current.followers];
-  // A controller gets its time first, so that one out of our sight is not taken for missing.
+  // Wait for --stuck-after first. Otherwise a controller outside the cluster could be reported as gone.
   const isStuck = (item: Item): boolean =>
-    isMarked(item) &&
+    isTerminating(item) &&
     (isFirst ||
-      memory.markedAtFirst.has(item.metadata.uid) ||
-      look.now >= (stuckAt(item, context.options.stuckAfter) ?? 0));
+      memory.terminatingAtFirst.has(item.metadata.uid) ||
+      read.now >= (stuckAt(item, context.options.stuckAfter) ?? 0));
   const [namespaces, stuck] = [true, false].map((wanted) =>
     items.filter((item) => isStuck(item) && isKind(item, 'Namespace') === wanted),
   );
-  const scene = setScene(
-    look,
-    target,
-    stuck ?? [],
-    items.filter((item) => !isStuck(item)),
-    'live',
-  );
-  const cause: Cause = {
+  const others = items.filter((item) => !isStuck(item)).map((item) => ({ item, deletionState: 'live' }) as const);
+  const graph = engine.graphOf(read, context, { ...fromObjects(target, stuck ?? []), others });
+  const finding: Finding = {
     code: 'teardown',
-    identity: selection.title,
-    summary: `${count(scope.doomed.length, 'object is', 'objects are')} to go in ${count(waves.length, 'wave')}, each gone before the next starts.`,
+    groupKey: selection.title,
+    summary: `${count(scope.toDelete.length, 'object')} will be deleted in ${count(waves.length, 'wave')}. A wave starts when the objects of the previous wave are gone.`,
     subject: referenceTo(target),
-    evidence: [],
-    affected: [...scope.doomed, ...current.followers],
-    advice: [],
-    stance: 'fix',
-    remedy: deletes(scope, current),
+    affected: [...scope.toDelete, ...current.followers],
+    state: 'fixable',
+    steps: deletes(scope, current),
   };
-  const [own, held] = look.all(
-    () => trace(look, context, scene, [cause, ...keepVolumes(look, context, whole)]),
-    () => gather(look.each(namespaces ?? [], ({ metadata }) => namedNamespace(look, context, metadata.name))),
+  const [own, held] = read.all(
+    () =>
+      engine.analyze(read, context, graph, [
+        ...runRule(read, () => [finding]),
+        ...runRule(read, () => keepVolumes(read, context, whole)),
+      ]),
+    () => gather(read.each(namespaces ?? [], ({ metadata }) => namedNamespace(read, context, metadata.name))),
   );
-  const causes = own.traces
-    .flatMap((each) => each.causes)
-    .filter(({ code }) => code !== 'deletion-in-progress' && code !== 'unexplained')
+  const findings = own.results
+    .flatMap((each) => each.findings)
+    .filter((each) => !traitsOf(each).isFallback)
     .map((each) => withMissingWorkloads(each, scope));
-  const isBlocked = [...causes, ...held.traces.flatMap((each) => each.causes)].some(({ stance }) => stance === 'stop');
-  const found: Trace = {
+  const isBlocked = [...findings, ...held.results.flatMap((each) => each.findings)].some(
+    ({ state }) => state === 'blocked',
+  );
+  const found: TargetResult = {
     ...base,
-    causes: [...causes.map((each) => (isBlocked && each.code === 'teardown' ? halted(each) : each)), ...recreated],
-    closing: isBlocked ? [] : waitsFor(scope, current),
-    later: isBlocked ? [] : [...laterWaves(look, context, scope, later), settle],
+    findings: [
+      ...findings.map((each) => (isBlocked && causeKey(each) === causeKey(finding) ? halted(each) : each)),
+      ...recreated,
+    ],
+    deeper: own.results.flatMap(({ deeper = [] }) => deeper),
+    finalSteps: isBlocked ? [] : waitsFor(context, scope, current),
+    later: isBlocked ? [] : [...laterWaves(read, context, scope, later), settle],
     blockers: stuck?.length
-      ? own.traces
-          .flatMap(({ blockers }) => blockers)
-          .filter(({ item, holdsUp }) => holdsUp !== undefined || isMarked(item))
+      ? own.results
+          .flatMap(({ blockers = [] }) => blockers)
+          .filter(({ item, holdsUp }) => holdsUp !== undefined || isTerminating(item))
       : [],
-    fingerprint: scene.fingerprint,
+    fingerprint: graph.fingerprint,
   };
-  return { traces: [found, ...held.traces], notices, scope };
+  return { results: [found, ...held.results], notices, scope };
 }
 
-const halted = (cause: Cause): Cause => ({
-  ...cause,
-  stance: 'stop',
-  identity: `${cause.identity} halted`,
-  summary: 'The teardown stops at this wave, so that nothing it waits for is removed.',
+const halted = (finding: CheckedFinding): CheckedFinding => ({
+  ...finding,
+  state: 'blocked',
+  groupKey: `${finding.groupKey} halted`,
+  summary: 'The teardown stops at this wave, because its objects may still need those of the later waves.',
 });
 
-function deletes({ generations, adopted, hastened }: Scope, { title, members }: Wave): Write[] {
+function deletes({ generations, includedForeign, deletedEarly }: Scope, { title, members }: Wave): Write[] {
   const note = (item: Item): string | undefined =>
     generations.has(item)
-      ? "An earlier generation of one of the set's own, which nothing else uses."
-      : adopted.has(item)
-        ? 'Not in the set: deleted because of --include-foreign.'
-        : hastened.has(item)
-          ? 'Owned by the set, and deleted now, while its controller can still clean up.'
+      ? `An old ${item.type.kind} that kustomize generated. Nothing uses it.`
+      : includedForeign.has(item)
+        ? 'It is not in the manifests, and is deleted because of --include-foreign.'
+        : deletedEarly.has(item)
+          ? 'Its owner is in the manifests. It is deleted now, while its controller can still run the cleanup.'
           : undefined;
   const writes = members
-    .filter((item) => !isMarked(item))
+    .filter((item) => !isTerminating(item))
     .map((item): Write => ({
       kind: 'write',
       stage: 'remove',
       risk: 'lossy',
       address: addressOf(item),
-      // A workload counts as gone once its pods are. One with a finalizer may be the controller that must release it.
+      // Foreground deletion waits for a workload's pods. It is not used if the workload has a finalizer, which its own
+      // pods may have to remove.
       change:
-        isWorkload(item) && !isKind(item, 'Pod') && !isHeld(item)
+        isWorkload(item) && !isKind(item, 'Pod') && !needsCleanup(item)
           ? { op: 'delete', foreground: true }
           : { op: 'delete' },
       action: `Delete {} (${title})`,
@@ -197,30 +205,24 @@ const watchFor = (objects: readonly Address[], after: number): Wait => ({
   stage: 'finalized',
   objects,
   until: { state: 'settled', after },
-  action: 'Watch for objects that come back',
+  action: 'Watch for re-created objects',
 });
 
-/** An operator may make again what it owns. That must show while it can still be kept. */
-function waitsFor({ hastened }: Scope, { members, followers }: Wave): Wait[] {
-  const early = members.filter((item) => hastened.has(item)).map(addressOf);
-  return [untilGone('gone', [...members, ...followers]), ...(early.length > 0 ? [watchFor(early, SETTLE)] : [])];
+/** An operator may re-create the objects that it owns. Detect that before the operator is deleted. */
+function waitsFor({ timings }: Context, { deletedEarly }: Scope, { members, followers }: Wave): Wait[] {
+  const early = members.filter((item) => deletedEarly.has(item)).map(addressOf);
+  return [
+    untilGone('gone', [...members, ...followers]),
+    ...(early.length > 0 ? [watchFor(early, timings.watchAfterTeardown)] : []),
+  ];
 }
 
-/** Each is diagnosed in its turn. For now a diff tries every delete, and a fix one of each type, for the rights. */
-function laterWaves(look: Look, context: Context, scope: Scope, waves: readonly Wave[]): (Write | Wait)[] {
+/** A later wave is diagnosed when it starts. Until then, dry runs only check that its deletes are allowed. */
+function laterWaves(read: Reader, context: Context, scope: Scope, waves: readonly Wave[]): (Write | Wait)[] {
   const all = waves.map((wave) => ({ wave, writes: deletes(scope, wave) }));
   const uncovered = all.findIndex(({ writes }) => !writes.every((write) => isAllowed(context, write)));
-  return look
-    .each(all.slice(0, uncovered < 0 ? undefined : uncovered), ({ wave, writes }) => {
-      const tried = new Set(
-        context.mode === 'diff' ? writes : uniqueBy(writes, ({ address }) => typeName(address.type)),
-      );
-      const checked: Proposal[] = look
-        .each(writes, (write) =>
-          tried.has(write) ? checkedAlone(look, context, withWholeObjects(look, context, [write])) : [write],
-        )
-        .flat();
-      return [...checked.filter((each) => each.kind === 'write'), ...waitsFor(scope, wave)];
-    })
-    .flat();
+  return read.flatMap(all.slice(0, uncovered < 0 ? undefined : uncovered), ({ wave, writes }) => [
+    ...checkedAlone(read, context, writes, true).filter((each) => each.kind === 'write'),
+    ...waitsFor(context, scope, wave),
+  ]);
 }

@@ -1,38 +1,39 @@
-import { mentions } from '../controllers/names.ts';
-import { isCustomGroup, PODS } from '../model/builtin-types.ts';
-import type { Look } from '../model/look.ts';
-import { addressOf, itemOf, placeOfItem, type Item } from '../model/resource.ts';
-import { unique } from '../model/words.ts';
-import { fieldAt, textAt } from '../model/objects.ts';
-import { ancestorsOf } from '../rules/deletion/owners.ts';
-import { byKindAndName, controllersOf, installersOf, isHeld, type Served } from './controllers.ts';
-import { isKind, isWorkload, uidsOf } from './family.ts';
-import { needsOf, suppliersOf, usedBy } from './needs.ts';
-import { boundVolumes, driversAmong } from './volumes.ts';
+import { needsCleanup } from '../catalogue/catalogue.ts';
+import { ancestorsOf } from '../impact/owners.ts';
+import { isKind, isWorkload, uidsOf } from '../k8s/builtin-types.ts';
+import { keyOfItem, type Item } from '../k8s/resource.ts';
+import { Reader } from '../snapshot/reader.ts';
+import { claimsServed, mountsOf } from './claims.ts';
+import { isCustom } from './containers.ts';
+import { byKindAndName, controllersOf, installersOf, type Served } from './controllers.ts';
+import { needsOf, suppliersOf } from './needs.ts';
+import { topologicalLayers } from './topological-sort.ts';
+import { boundVolumes } from './volumes.ts';
 
-/** The order of a teardown. Everything before `registrations` goes while its controller still works. */
+/** The phases of a teardown, in order. In each phase before `registrations`, the controllers still work. */
 const WAVES = {
-  consumers: 'workloads on claims that a controller serves',
-  claims: 'claims that a controller serves',
-  resources: 'custom resources with clean-up to do',
-  held: "objects with a controller's finalizer",
+  consumers: 'workloads that mount the next claims',
+  claims: 'claims that need a controller',
+  resources: 'custom resources that need cleanup',
+  finalized: "objects with a controller's finalizer",
   settings: 'custom resources',
   tenants: "namespaces with a controller's finalizer",
-  equipment: "a controller's own objects with its finalizer",
-  installers: 'resources that install or supply an operator',
-  registrations: 'webhook and API registrations',
+  controllerObjects: 'objects of a controller that have its finalizer',
+  controllerWorkloads: 'workloads of a controller that have its finalizer',
+  installers: 'resources that install or configure an operator',
+  registrations: 'webhook configurations and APIServices',
   workloads: 'workloads',
   rest: 'claims, configuration and RBAC',
   definitions: 'CRDs',
   namespaces: 'namespaces',
 } as const;
 
-type Tier = keyof typeof WAVES;
+type Phase = keyof typeof WAVES;
 
-const TIERS = Object.keys(WAVES) as Tier[];
-const rank = (tier: Tier): number => TIERS.indexOf(tier);
+const PHASES = Object.keys(WAVES) as Phase[];
+const rank = (phase: Phase): number => PHASES.indexOf(phase);
 
-/** Kinds that install operators, whether or not a link to the operator shows. */
+/** These kinds install operators, even if no label or owner reference shows which one. */
 const INSTALLER =
   /^(operators\.coreos\.com\/(Subscription|ClusterServiceVersion|OperatorGroup|CatalogSource)|pkg\.crossplane\.io\/(Provider|Function|Configuration))$/;
 const REGISTRATIONS = [
@@ -46,64 +47,66 @@ const REGISTRATIONS = [
 export interface Wave {
   readonly title: string;
   readonly members: readonly Item[];
-  /** What the members own and a controller must release. The garbage collector deletes these, and the wave waits for them. */
+  /** Dependents of the members that have a finalizer. The garbage collector deletes them, and the wave waits for that. */
   readonly followers: readonly Item[];
 }
 
-const isCustom = ({ type }: Item): boolean => isCustomGroup(type.group);
-
-function usualTier(item: Item): Tier {
+function usualPhase(item: Item): Phase {
   if (isKind(item, 'Namespace')) return 'namespaces';
   if (isKind(item, 'CustomResourceDefinition')) return 'definitions';
   if (INSTALLER.test(`${item.type.group}/${item.type.kind}`)) return 'installers';
-  if (isHeld(item)) return isCustom(item) ? 'resources' : isKind(item, 'PersistentVolumeClaim') ? 'claims' : 'held';
+  if (needsCleanup(item))
+    return isCustom(item) ? 'resources' : isKind(item, 'PersistentVolumeClaim') ? 'claims' : 'finalized';
   if (isCustom(item)) return 'settings';
   return isKind(item, ...REGISTRATIONS) ? 'registrations' : isWorkload(item) ? 'workloads' : 'rest';
 }
 
 /**
- * Sorts objects into waves: by kind first, and then by what really depends on what. The order of the input does not
- * count. `owned` and `volumes` are deleted by others.
+ * Sorts objects into waves, first by kind and then by their dependencies. The order of the input has no effect.
+ * `owned` and `volumes` are deleted by controllers.
  */
 export function wavesOf(
-  look: Look,
+  read: Reader,
   members: readonly Item[],
   owned: readonly Item[],
   volumes: readonly Item[],
 ): Wave[] {
-  const followers = [...owned.filter(isHeld), ...volumes];
+  const followers = [...owned.filter(needsCleanup), ...volumes];
   const all = [...members, ...followers];
-  const levels = new Map(all.map((item) => [item.metadata.uid, rank(usualTier(item))]));
-  const levelOf = (item: Item): number => levels.get(item.metadata.uid) ?? 0;
-  const move = (item: Item, level: number): void => void levels.set(item.metadata.uid, level);
+  const phases = new Map(all.map((item) => [item.metadata.uid, usualPhase(item)]));
+  const phaseOf = (item: Item): Phase => phases.get(item.metadata.uid) ?? 'rest';
+  const move = (item: Item, phase: Phase): void => void phases.set(item.metadata.uid, phase);
   const withAncestors = (item: Item): Item[] =>
-    [item, ...ancestorsOf(look, item)].filter(({ metadata }) => levels.has(metadata.uid));
-  const reclaimed = uidsOf([...volumes, ...members.filter((item) => isKind(item, 'PersistentVolume') && isHeld(item))]);
-  const bound = reclaimed.size > 0 ? boundVolumes(look).filter(({ volume }) => reclaimed.has(volume.metadata.uid)) : [];
+    [item, ...ancestorsOf(read, item)].filter(({ metadata }) => phases.has(metadata.uid));
+  const reclaimed = uidsOf([
+    ...volumes,
+    ...members.filter((item) => isKind(item, 'PersistentVolume') && needsCleanup(item)),
+  ]);
+  const bound = reclaimed.size > 0 ? boundVolumes(read).filter(({ volume }) => reclaimed.has(volume.metadata.uid)) : [];
   const claimOf = new Map(bound.map(({ volume, claim }) => [volume.metadata.uid, claim]));
-  const [served, lineage] = look.all(
-    () => controllersOf(look, all),
+  const [served, lineage] = read.all(
+    () => controllersOf(read, all),
     () =>
-      look.each(all, (item) => {
-        // A volume goes after its claim, as if that owned it.
+      read.each(all, (item) => {
+        // A volume is deleted after its claim, like a dependent after its owner.
         const claim = claimOf.get(item.metadata.uid);
         return { item, above: claim ? withAncestors(claim) : withAncestors(item).slice(1) };
       }),
   );
   const controllers = [...new Set(served.flatMap((each) => each.controllers))];
-  const needed = new Set(look.each(controllers, (controller) => [...needsOf(look, controller)]).flat());
-  const isNeeded = (item: Item): boolean => needed.has(placeOfItem(item));
-  for (const volume of volumes) move(volume, rank('claims'));
+  const needed = new Set(read.flatMap(controllers, (controller) => [...needsOf(read, controller)]));
+  const isNeeded = (item: Item): boolean => needed.has(keyOfItem(item));
+  for (const volume of volumes) move(volume, 'claims');
 
-  // A claim cannot go before the pods that mount it, nor after the CSI driver that deletes its volume.
+  // A claim must be deleted after the pods that mount it, and before the CSI driver that deletes its volume.
   const claims = claimsServed(members, uidsOf(bound.flatMap(({ claim }) => claim ?? [])));
-  const mounting = mountsOf(look, members, claims, withAncestors);
+  const mounting = mountsOf(read, members, claims, withAncestors);
   for (const { item, uses } of mounting)
-    if (!isNeeded(item) && uses.some((place) => claims.has(place))) move(item, rank('consumers'));
-  const stillMounted = new Set(mounting.filter(({ item }) => isNeeded(item)).flatMap(({ uses }) => uses));
+    if (!isNeeded(item) && (uses?.some((key) => claims.has(key)) ?? true)) move(item, 'consumers');
+  const stillMounted = new Set(mounting.filter(({ item }) => isNeeded(item)).flatMap(({ uses = [] }) => uses));
   const servedByUs = new Set(
     served
-      .filter((each) => each.controllers.some(({ item }) => levels.has(item.metadata.uid)))
+      .filter((each) => each.controllers.some(({ item }) => phases.has(item.metadata.uid)))
       .flatMap(({ items }) => items),
   );
   const tenants = new Set(
@@ -114,122 +117,68 @@ export function wavesOf(
   const homes = new Set(members.filter(isNeeded).map(({ metadata }) => metadata.namespace));
 
   for (const item of members) {
-    const place = placeOfItem(item);
-    if (claims.has(place)) move(item, rank(stillMounted.has(place) ? 'rest' : 'claims'));
-    else if (isNeeded(item) && levelOf(item) === rank('held'))
-      move(item, rank('equipment') + (isWorkload(item) ? 0.5 : 0));
-    else if (isKind(item, 'Namespace') && tenants.has(item.metadata.name) && !homes.has(item.metadata.name))
-      move(item, rank('tenants'));
-    else if (tenants.has(item.metadata.namespace ?? '') && !homes.has(item.metadata.namespace))
-      move(item, Math.min(levelOf(item), rank('settings')));
+    const key = keyOfItem(item);
+    const { name, namespace = '' } = item.metadata;
+    const isTenant = (each: string): boolean => tenants.has(each) && !homes.has(each);
+    if (claims.has(key)) move(item, stillMounted.has(key) ? 'rest' : 'claims');
+    else if (isNeeded(item) && phaseOf(item) === 'finalized')
+      move(item, isWorkload(item) ? 'controllerWorkloads' : 'controllerObjects');
+    else if (isKind(item, 'Namespace') && isTenant(name)) move(item, 'tenants');
+    else if (isTenant(namespace) && rank(phaseOf(item)) > rank('settings')) move(item, 'settings');
   }
-  // What owns something with clean-up to do has clean-up to do.
+  // If a dependent needs cleanup, its owner must also be deleted while the controller runs.
   for (const { item, above } of lineage) {
-    if (levelOf(item) > rank('held')) continue;
+    if (rank(phaseOf(item)) > rank('finalized')) continue;
     for (const owner of above) {
-      if (levelOf(owner) === rank('settings')) move(owner, rank('resources'));
-      else if (levelOf(owner) === rank('workloads') && !isNeeded(owner)) move(owner, rank('held'));
+      if (phaseOf(owner) === 'settings') move(owner, 'resources');
+      else if (phaseOf(owner) === 'workloads' && !isNeeded(owner)) move(owner, 'finalized');
     }
   }
-  raiseInstallers(look, members, served, levelOf, move);
-  // Deleted before its owner, an object would only be made again. That is still better than after its controller.
+
+  // An installer is deleted after the objects that its operator serves, and those can be installers too.
+  const servedThrough = objectsByInstaller(read, members, served);
+  for (const installer of servedThrough.keys()) move(installer, 'installers');
+  const installers = all.filter((item) => phaseOf(item) === 'installers');
+  const layers = topologicalLayers(installers, (installer) => servedThrough.get(installer) ?? []);
+  const layerOf = new Map(layers.flatMap((layer, index) => layer.map((item) => [item, index] as const)));
+  const order = PHASES.flatMap((phase) => (phase === 'installers' ? layers.map(() => phase) : [phase]));
+  const waves = new Map(
+    all.map((item) => [item.metadata.uid, order.indexOf(phaseOf(item)) + (layerOf.get(item) ?? 0)]),
+  );
+  const waveOf = (item: Item): number => waves.get(item.metadata.uid) ?? 0;
+  const hasController = (wave: number): boolean => wave < order.indexOf('registrations');
+
+  // An owner re-creates a dependent, so the dependent is not deleted earlier, unless its controller would be gone.
   const isMember = new Set(members);
   for (const { item, above } of lineage) {
-    const isUrgent =
-      isMember.has(item) && isHeld(item) && levelOf(item) < rank('registrations') && !claimOf.get(item.metadata.uid);
-    const owners = above.map(levelOf).filter((level) => !isUrgent || level < rank('registrations'));
-    move(item, Math.max(levelOf(item), ...owners));
+    const { uid } = item.metadata;
+    const isUrgent = isMember.has(item) && needsCleanup(item) && hasController(waveOf(item)) && !claimOf.get(uid);
+    waves.set(uid, Math.max(waveOf(item), ...above.map(waveOf).filter((wave) => !isUrgent || hasController(wave))));
   }
 
-  // Once the driver is gone, nothing deletes a volume.
-  const lost = new Set(volumes.filter((volume) => levelOf(volume) >= rank('registrations')));
-  const byLevel = Map.groupBy(
-    all.filter((item) => !lost.has(item)).toSorted((a, b) => (placeOfItem(a) < placeOfItem(b) ? -1 : 1)),
-    levelOf,
-  );
-  return [...byLevel]
+  // Nothing deletes a volume after its driver is gone, so no wave waits for such a volume.
+  const lost = new Set(volumes.filter((volume) => !hasController(waveOf(volume))));
+  const sorted = all.filter((item) => !lost.has(item)).toSorted((a, b) => (keyOfItem(a) < keyOfItem(b) ? -1 : 1));
+  return [...Map.groupBy(sorted, waveOf)]
     .sort(([a], [b]) => a - b)
-    .map(([level, items]) => ({
-      title: WAVES[TIERS[Math.floor(level)] ?? 'rest'],
+    .map(([wave, items]) => ({
+      title: WAVES[order[wave] ?? 'rest'],
       members: items.filter((item) => isMember.has(item)),
       followers: items.filter((item) => !isMember.has(item)),
     }));
 }
 
-/** What each member's pods mount. Only its pods tell that of a custom resource, or of a StatefulSet's claim templates. */
-function mountsOf(
-  look: Look,
-  members: readonly Item[],
-  claims: ReadonlySet<string>,
-  withAncestors: (item: Item) => Item[],
-): { item: Item; uses: string[] }[] {
-  if (claims.size === 0) return [];
-  const homes = unique(
-    members.filter((item) => claims.has(placeOfItem(item))).map(({ metadata }) => metadata.namespace),
-  );
-  const [declared, pods] = look.all(
-    () =>
-      look.each(members.filter(isWorkload), (item) => ({
-        item,
-        uses: usedBy(fieldAt(look.peek(addressOf(item)), 'spec'), item.metadata.namespace),
-      })),
-    () => look.each(homes, (namespace) => look.glance(PODS, { namespace })).flat(),
-  );
-  const running = look.each(pods, (pod) => {
-    const uses = usedBy(fieldAt(pod, 'spec'), pod.metadata.namespace);
-    return withAncestors(itemOf(PODS, pod))
-      .filter((item) => isWorkload(item) || isCustom(item))
-      .map((item) => ({ item, uses }));
-  });
-  return [...declared, ...running.flat()];
-}
-
-/** The places of the claims that carry a controller's finalizer, or whose volumes a driver in the set must delete. */
-function claimsServed(members: readonly Item[], reclaimed: ReadonlySet<string>): Set<string> {
-  const claims = members.filter((item) => isKind(item, 'PersistentVolumeClaim'));
-  const drivers = driversAmong(members);
-  const groups = [...new Set(members.filter(isCustom).map(({ type }) => type.group.split('.').at(-2) ?? ''))];
-  const isServed = (item: Item): boolean => {
-    const provisioner = textAt(item.metadata.annotations, 'volume.kubernetes.io/storage-provisioner') ?? '';
-    return (
-      isHeld(item) ||
-      reclaimed.has(item.metadata.uid) ||
-      drivers.has(provisioner) ||
-      (provisioner !== '' && groups.some((word) => word !== 'k8s' && mentions(provisioner, word)))
-    );
-  };
-  return new Set(claims.filter(isServed).map(placeOfItem));
-}
-
-/** What installs an operator, or supplies its credentials, outlives that operator's resources, and so on up a chain. */
-function raiseInstallers(
-  look: Look,
-  members: readonly Item[],
-  served: readonly Served[],
-  levelOf: (item: Item) => number,
-  move: (item: Item, level: number) => void,
-): void {
+/** For each resource that installs an operator or supplies its credentials, the objects that the operator serves. */
+function objectsByInstaller(read: Reader, members: readonly Item[], served: readonly Served[]): Map<Item, Item[]> {
   const among = byKindAndName(members.filter(isCustom));
-  const links = look
-    .each(served, ({ items, controllers }) => {
-      const installers = look
-        .each(controllers, (controller) => [
-          ...installersOf(look, controller, among),
-          ...look.once(`suppliers ${controller.item.metadata.uid}`, () => suppliersOf(look, controller, members)),
-        ])
-        .flat();
-      return { installers, items: items.filter((item) => !installers.includes(item)) };
-    })
-    .filter(({ installers, items }) => installers.length > 0 && items.length > 0);
-  // Each pass settles one more link of the longest chain. A ring of them stays inside the tier.
-  const step = 1 / (links.length ** 2 + 2);
-  for (let pass = 0; pass < links.length; pass++) {
-    for (const { installers, items } of links) {
-      const above = items.reduce(
-        (level, item) => (levelOf(item) < rank('registrations') ? Math.max(level, levelOf(item) + step) : level),
-        rank('installers'),
-      );
-      for (const installer of installers) move(installer, Math.max(levelOf(installer), above));
-    }
-  }
+  const links = read.flatMap(served, ({ items, controllers }) => {
+    const installers = read.flatMap(controllers, (controller) => [
+      ...installersOf(read, controller, among),
+      ...read.once(`suppliers ${controller.item.metadata.uid}`, () => suppliersOf(read, controller, members)),
+    ]);
+    const objects = items.filter((item) => !installers.includes(item));
+    return objects.length > 0 ? installers.map((installer) => ({ installer, objects })) : [];
+  });
+  const byInstaller = [...Map.groupBy(links, ({ installer }) => installer)];
+  return new Map(byInstaller.map(([installer, own]) => [installer, own.flatMap(({ objects }) => objects)]));
 }

@@ -1,4 +1,4 @@
-// `npm run bench`, or `npm run bench -- types held` for some scenes only. Each scene has a cluster of its own.
+// `npm run bench`, or `npm run bench -- types held` for some benchmarks only. Each benchmark has a cluster of its own.
 import { once } from 'node:events';
 import { connect } from 'node:http2';
 import { cpus, totalmem } from 'node:os';
@@ -10,7 +10,7 @@ import { Cluster } from '../harness/cluster.ts';
 import { faultProxy } from '../harness/fault-proxy.ts';
 import { binding, configMap, crd, HOLD, object, pod } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import { addNamespace, jamRookCeph, remove } from '../harness/scenes.ts';
+import { addNamespace, stuckRookCeph, remove } from '../harness/setup.ts';
 import { BINARY, User } from '../harness/user.ts';
 import { measure, ratio, row } from './measure.ts';
 
@@ -40,7 +40,7 @@ async function ours(user: User, line: string, runs: number, exitCode: number) {
   return { ...measured, requests: `${Math.round((user.requests().length - before) / runs)} requests` };
 }
 
-const SCENES: Record<string, (cluster: Cluster) => Promise<void>> = {
+const BENCHMARKS: Record<string, (cluster: Cluster) => Promise<void>> = {
   async version(cluster) {
     const { env } = new User(cluster);
     const [kubectl, plugin] = [
@@ -61,7 +61,7 @@ const SCENES: Record<string, (cluster: Cluster) => Promise<void>> = {
       ]),
     );
     await cluster.create(binding('fixer', 'cluster-admin', 'fixer'));
-    await jamRookCeph(cluster);
+    await stuckRookCeph(cluster);
     const listed = () =>
       cluster
         .kubectl('api-resources', '--verbs=list', '--namespaced', '-o', 'name')
@@ -208,12 +208,12 @@ const SCENES: Record<string, (cluster: Cluster) => Promise<void>> = {
 };
 
 console.log(`Kubernetes ${VERSION}; ${cpus().length} x ${cpus()[0]?.model}; ${Math.round(totalmem() / 2 ** 30)} GiB`);
-for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENES)) {
-  const scene = SCENES[name];
-  if (!scene) throw new Error(`there is no scene "${name}"; there are ${Object.keys(SCENES).join(', ')}`);
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)) {
+  const benchmark = BENCHMARKS[name];
+  if (!benchmark) throw new Error(`there is no benchmark "${name}"; there are ${Object.keys(BENCHMARKS).join(', ')}`);
   const cluster = new Cluster();
   try {
-    await scene(await cluster.start());
+    await benchmark(await cluster.start());
   } finally {
     await cluster.stop();
   }

@@ -15,7 +15,7 @@ import {
 } from '../harness/objects.ts';
 import { reservePort } from '../harness/ports.ts';
 import { start, until } from '../harness/processes.ts';
-import { addCrd, addNamespace, deleteNamespace, remove, storedUnder, untilRefused } from '../harness/scenes.ts';
+import { addCrd, addNamespace, deleteNamespace, remove, storedUnder, untilRefused } from '../harness/setup.ts';
 import { since, useCluster } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
@@ -209,25 +209,28 @@ test.concurrent('a webhook that allows dry runs and denies the write is named, a
   );
 });
 
-test.concurrent('a webhook that denies the namespace controller alone is named, until it relents', async () => {
-  let allowed = /^$/;
-  const live = await admissionServer(cluster, ({ userInfo }) =>
-    allowed.test(userInfo.username) ? undefined : 'admins only',
-  );
-  await addNamespace(cluster, 'whole', configMap('whole', 'plain'), webhook('whole', live, 'configmaps', ['whole']));
-  await refusesLabels('whole', 'plain');
-  const user = new User(cluster);
-  allowed = new RegExp(`^${user.name}$`);
-  await deleteNamespace(cluster, 'whole');
-  const { code, report } = await user.json('ns whole --yes');
-  expect([code, user.writes(), report.causes]).toMatchObject([
-    1,
-    ['patch namespaces whole'],
-    [{ code: 'admission-denied', subject: { name: 'whole' }, evidence: [expect.stringContaining('admins only')] }],
-  ]);
-  allowed = /./;
-  expect([(await user.json('ns whole --yes')).code, await cluster.get('namespace', 'whole')]).toEqual([0, undefined]);
-});
+test.concurrent(
+  'a webhook that denies the namespace controller alone is named, until it allows the request',
+  async () => {
+    let allowed = /^$/;
+    const live = await admissionServer(cluster, ({ userInfo }) =>
+      allowed.test(userInfo.username) ? undefined : 'admins only',
+    );
+    await addNamespace(cluster, 'whole', configMap('whole', 'plain'), webhook('whole', live, 'configmaps', ['whole']));
+    await refusesLabels('whole', 'plain');
+    const user = new User(cluster);
+    allowed = new RegExp(`^${user.name}$`);
+    await deleteNamespace(cluster, 'whole');
+    const { code, report } = await user.json('ns whole --yes');
+    expect([code, user.writes(), report.causes]).toMatchObject([
+      1,
+      ['patch namespaces whole'],
+      [{ code: 'admission-denied', subject: { name: 'whole' }, evidence: [expect.stringContaining('admins only')] }],
+    ]);
+    allowed = /./;
+    expect([(await user.json('ns whole --yes')).code, await cluster.get('namespace', 'whole')]).toEqual([0, undefined]);
+  },
+);
 
 since(30)(
   'a policy that denies is quoted; --finalize then lists and saves what it strands, and orphans clears it',
@@ -291,7 +294,7 @@ test.concurrent("an object that fails its tightened schema gets the server's rea
   expect(user.writes()).toEqual([]);
 });
 
-/** Starts a fix that will sit inside its bypass, waiting out --stuck-after for the second wave. */
+/** Starts a fix that keeps its bypass active while it waits for --stuck-after. */
 async function insideBypass(name: string, user: User, flags = '') {
   await behindWebhook(name);
   const before = await hooksOf(name);
@@ -314,30 +317,26 @@ test.concurrent.each(['SIGINT', 'SIGTERM', 'SIGHUP'] as const)(
   },
 );
 
-test.concurrent('a timeout inside a bypass puts it back', async () => {
+test.concurrent('a timeout during a bypass reverts the bypass', async () => {
   const { before, finished } = await insideBypass('late', new User(cluster), '--timeout 30s');
   expect([(await finished).code, await hooksOf('late')]).toEqual([1, before]);
 });
 
-test.concurrent(
-  'after SIGKILL, scan on another machine reports the bypass, and the next run puts it back',
-  async () => {
-    const user = new User(cluster);
-    const { before, child, finished } = await insideBypass('killed', user);
-    child.kill('SIGKILL');
-    await finished;
-    const elsewhere = new User(cluster);
-    const left = (await elsewhere.json('scan')).report.causes.find(
-      ({ code, subject }: any) => code === 'detour-left-behind' && subject.name === 'killed',
-    );
-    const command = left.advice[0].replace(/^.*?: kubectl/, 'kubectl');
-    const tried = await start(['/bin/sh', '-c', `${command} --dry-run=server -o json`], { env: elsewhere.env })
-      .finished;
-    expect(JSON.parse(tried.stdout).webhooks).toEqual(before);
-    expect((await user.json('history --prune')).report.pruned).toEqual([]);
-    expect([(await user.run('ns no-such --yes')).code, await hooksOf('killed')]).toEqual([0, before]);
-  },
-);
+test.concurrent('after SIGKILL, scan on another machine reports the bypass, and the next run reverts it', async () => {
+  const user = new User(cluster);
+  const { before, child, finished } = await insideBypass('killed', user);
+  child.kill('SIGKILL');
+  await finished;
+  const elsewhere = new User(cluster);
+  const left = (await elsewhere.json('scan')).report.causes.find(
+    ({ code, subject }: any) => code === 'detour-left-behind' && subject.name === 'killed',
+  );
+  const command = left.advice[0].replace(/^.*?: kubectl/, 'kubectl');
+  const tried = await start(['/bin/sh', '-c', `${command} --dry-run=server -o json`], { env: elsewhere.env }).finished;
+  expect(JSON.parse(tried.stdout).webhooks).toEqual(before);
+  expect((await user.json('history --prune')).report.pruned).toEqual([]);
+  expect([(await user.run('ns no-such --yes')).code, await hooksOf('killed')]).toEqual([0, before]);
+});
 
 test.concurrent('whoever reverts a bypass is named, and we stop', async () => {
   const { before, finished } = await insideBypass('reverted', new User(cluster));
@@ -350,7 +349,10 @@ test.concurrent('whoever reverts a bypass is named, and we stop', async () => {
     '-p',
     JSON.stringify({ webhooks: before }),
   );
-  expect(await finished).toMatchObject({ code: 1, stdout: expect.stringContaining('"gitops" has reverted') });
+  expect(await finished).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('"gitops" reverted the temporary change'),
+  });
   expect(await hooksOf('reverted')).toEqual(before);
 });
 

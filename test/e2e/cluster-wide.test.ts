@@ -1,4 +1,4 @@
-// These jam the whole cluster, so they run one after another.
+// These tests block the whole cluster, so they run one after another.
 import { expect, test } from '@jest/globals';
 import { admissionServer } from '../harness/admission-server.ts';
 import { MINOR } from '../harness/binaries.ts';
@@ -12,7 +12,7 @@ import {
   storedUnder,
   stuckNamespace,
   untilRefused,
-} from '../harness/scenes.ts';
+} from '../harness/setup.ts';
 import { useCluster, useFaultProxies } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
@@ -43,7 +43,7 @@ async function breakConversion(group: string, ...instances: object[]) {
   );
 }
 
-test('a dead API without a Service is deleted, a metrics API is set aside and put back, and undo registers the first again', async () => {
+test('a dead API without a Service is deleted, a metrics API is removed and restored, and undo registers the first again', async () => {
   await cluster.create(
     service('kube-system', 'metrics-server'),
     apiService('metrics.k8s.io', 'kube-system', 'metrics-server'),
@@ -60,7 +60,7 @@ test('a dead API without a Service is deleted, a metrics API is set aside and pu
     ['api-service-down', 2],
     ['api-service-gone', 2],
   ]);
-  expect((await user.json('diff ns api-a')).text).toContain('also releases the Terminating namespace api-b');
+  expect((await user.json('diff ns api-a')).text).toContain('also unblocks the Terminating namespace api-b');
   expect(user.writes()).toEqual([]);
 
   const { code, requests } = await user.json('ns api-a --yes');
@@ -95,7 +95,7 @@ async function signalledAtSettingAside(signal: NodeJS.Signals) {
 const THERE_AND_BACK = [`delete apiservices ${METRICS}`, `create apiservices ${METRICS}`];
 const registrations = (user: User) => user.writes().filter((write) => write.includes('apiservices'));
 
-test('an API set aside comes back at once after SIGINT', async () => {
+test('a removed APIService is restored at once after SIGINT', async () => {
   const before = await written(METRICS);
   const { user, stdout } = await signalledAtSettingAside('SIGINT');
   expect([stdout, registrations(user), await written(METRICS)]).toEqual([
@@ -105,7 +105,7 @@ test('an API set aside comes back at once after SIGINT', async () => {
   ]);
 });
 
-test('an API set aside comes back by the next run after SIGKILL', async () => {
+test('a removed APIService is restored by the next run after SIGKILL', async () => {
   const before = await written(METRICS);
   const { user } = await signalledAtSettingAside('SIGKILL');
   await until('the delete lands', async () => !(await cluster.get('apiservice', METRICS)));
@@ -120,7 +120,7 @@ test('two runs that share an API leave it as it was', async () => {
   expect([results.map(({ code }) => code), await written(METRICS)]).toEqual([[0, 0], before]);
 });
 
-test('an API is set aside only if it will be let back in', async () => {
+test('an APIService is removed only if admission allows it to be created again', async () => {
   await stuckNamespace(cluster, 'one-way', configMap('one-way', 'plain'));
   const before = await written(METRICS);
   const user = new User(cluster);
@@ -143,7 +143,7 @@ test('an API is set aside only if it will be let back in', async () => {
   );
 });
 
-test('when setting an API aside does not help, it is not done again', async () => {
+test('when removing an APIService does not help, it is not done again', async () => {
   const live = await admissionServer(cluster, ({ userInfo }) => (userInfo.username === user.name ? undefined : 'no'));
   const user = new User(cluster);
   await addNamespace(
@@ -171,11 +171,11 @@ test('an APIService that someone registers again is deleted once, and they are n
       .then(() => ({ status: 200, body: '{}' }));
   });
   const { code, text } = await user.json('ns synced --yes');
-  expect([code, text]).toEqual([1, expect.stringContaining('gitops\\" registered it')]);
+  expect([code, text]).toEqual([1, expect.stringContaining('gitops\\" created the APIService')]);
   await cluster.kubectl('delete', 'apiservice', made.metadata.name);
 });
 
-test('stacked causes in one namespace are cleared in one run', async () => {
+test('several causes in one namespace are cleared in one run', async () => {
   await cluster.createAs('rancher', namespace('stacked', ['controller.cattle.io/namespace-auth']));
   await cluster.create(
     configMap('stacked', 'plain'),
@@ -208,7 +208,7 @@ test('stacked causes in one namespace are cleared in one run', async () => {
   await cluster.kubectl('delete', 'apiservice', METRICS);
 });
 
-test('an API that may store objects is set aside only with --force', async () => {
+test('an API that may store objects is removed only with --force', async () => {
   await cluster.create(service('default', 'catalog'), apiService('catalog.example', 'default', 'catalog'));
   await stuckNamespace(cluster, 'store', configMap('store', 'plain'));
   const user = new User(cluster);
@@ -225,7 +225,7 @@ test('an API that may store objects is set aside only with --force', async () =>
   await cluster.kubectl('delete', 'apiservice', 'v1beta1.catalog.example');
 });
 
-test('an API that is Available while its discovery stays stale is set aside too', async () => {
+test('an API that is Available while its discovery stays stale is removed temporarily too', async () => {
   await cluster.create(apiService('metrics.k8s.io', 'kube-system', 'metrics-server'));
   await stuckNamespace(cluster, 'stale', configMap('stale', 'plain'));
   await cluster.patch(['apiservice', METRICS], { spec: { service: null, insecureSkipTLSVerify: null } });
@@ -234,7 +234,7 @@ test('an API that is Available while its discovery stays stale is set aside too'
   expect(await new User(cluster).json('ns stale --yes')).toMatchObject({
     code: 0,
     codes: ['api-service-down'],
-    text: expect.stringContaining('It is Available, yet'),
+    text: expect.stringContaining('The APIService is Available, but'),
   });
   expect(await written(METRICS)).toEqual(before);
   await cluster.kubectl('delete', 'apiservice', METRICS);
@@ -256,7 +256,7 @@ test('objects that are stored in an older version wait for their conversion webh
     1,
     ['conversion-webhook-down', 'controller-gone'],
     [],
-    expect.stringContaining('must convert them to v2'),
+    expect.stringContaining('converts them to v2'),
   ]);
 });
 
@@ -323,7 +323,7 @@ test('with the controller manager down, nothing is changed', async () => {
   expect(user.writes()).toEqual([]);
 });
 
-test('with no Lease to tell, a namespace that nothing holds is called unexplained, and a forgotten Job pod is released', async () => {
+test('without that Lease, a namespace that nothing blocks is unexplained, and a forgotten Job pod loses its finalizer', async () => {
   await cluster.kubectl('-n', 'kube-system', 'delete', 'lease', 'kube-controller-manager');
   await cluster.create(namespace('mystery'), pod('default', 'counted', {}, ['batch.kubernetes.io/job-tracking']));
   await remove(cluster, 'namespace/mystery', 'pod/counted');

@@ -1,4 +1,4 @@
-// Nothing here reaches a cluster.
+// These tests need no cluster.
 import {
   appendFileSync,
   cpSync,
@@ -40,6 +40,13 @@ test.each([
   ['ns a --yes -- --dry-run', /not the name of an object/],
   ['ns a --context --dry-run', /--context needs a value/],
   ['ns a --yes=perhaps', /--yes takes true or false/],
+  ['ns a --context -- b', /--context needs a value/],
+  ['ns a --get-yargs-completions', /unknown flag/],
+  ['diff ns a --selector b', /--selector cannot be used with ns/],
+  ['pvc a --all', /--all cannot be used with TYPE NAME/],
+  ['ns help', /found no kubeconfig/],
+  ['--filename - delete', /standard input contains no objects/],
+  ['-- scan a', /scan takes no names/],
   ['ns --all --force', /--force needs named targets/],
   ['ns --all --finalize', /--finalize needs named targets/],
   ['diff --cleanup run', /--cleanup needs named targets/],
@@ -47,17 +54,17 @@ test.each([
   ['ns a --all', /not both/],
   ['ns', /name a namespace/],
   ['ns ../a', /not the name of an object/],
-  ['ns a --cleanup maybe', /run or skip/],
+  ['ns a --cleanup maybe', /--cleanup cannot be "maybe".*"run", "skip"/],
   ['ns a --timeout 5', /takes a duration/],
-  ['ns a -owide', /json or yaml/],
-  ['scan --yes', /does not go with scan/],
+  ['ns a -owide', /--output cannot be "wide".*"json", "yaml"/],
+  ['scan --yes', /--yes cannot be used with scan/],
   ['histroy', /Did you mean "history"/],
   ['pvc/a b', /TYPE\/NAME/],
-  ['diff history', /diff cannot go with history/],
+  ['diff history', /diff cannot be used with history/],
   ['apply /nonexistent.json', /cannot be read/],
   ['history 20200101-000000', /there is no run/],
   ['ns a', /found no kubeconfig.*\nPass --kubeconfig/],
-])('%s fails with its cause', async (line, why) => {
+])('%s fails and says why', async (line, why) => {
   const { code, stdout, stderr } = await run(line);
   expect({ code, stdout, stderr }).toEqual({ code: 2, stdout: '', stderr: expect.stringMatching(why) });
   expect(stderr.trimEnd().split('\n').length).toBeLessThanOrEqual(2);
@@ -79,7 +86,7 @@ describe('the journal', () => {
     return { env, id, root, file: path.join(root, id, 'journal.jsonl') };
   }
 
-  test('the sample of format 1 opens whole', async () => {
+  test('every entry of a format 1 journal is read', async () => {
     const { env, id, root } = sample('whole');
     expectGolden('history.txt', (await run(`history ${id}`, env)).stdout.replaceAll(root, 'JOURNAL'));
     const [past] = JSON.parse((await run('history -o json', env)).stdout).runs;
@@ -92,8 +99,8 @@ describe('the journal', () => {
     ]);
   });
 
-  test('a half-written line costs only that line', async () => {
-    const { env, id, file } = sample('torn');
+  test('an unfinished line is reported, and the other lines are read', async () => {
+    const { env, id, file } = sample('unfinished');
     appendFileSync(file, '{"type":"intent","n":9,"summ');
     expect(await run(`history ${id}`, env)).toMatchObject({
       code: 0,
@@ -101,8 +108,8 @@ describe('the journal', () => {
     });
   });
 
-  test("a killed run's damaged journal is pruned only by name", async () => {
-    const { env, id, root, file } = sample('doubtful');
+  test("a killed run's damaged journal is pruned only if the user names the run", async () => {
+    const { env, id, root, file } = sample('damaged');
     const [start] = readFileSync(file, 'utf8').split('\n');
     writeFileSync(file, `${start}\n{"type":"intent","n":1,"summ\n`);
     utimesSync(file, 0, 0);
@@ -114,7 +121,7 @@ describe('the journal', () => {
     expect(readdirSync(root)).toEqual([]);
   });
 
-  test('a newer format is named, and never pruned', async () => {
+  test('a journal in a newer format is reported, and is never pruned', async () => {
     const { env, root, file } = sample('newer');
     writeFileSync(file, readFileSync(file, 'utf8').replace('"formatVersion":1', '"formatVersion":2'));
     expect(await run('history --prune', env)).toMatchObject({

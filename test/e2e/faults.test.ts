@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import type { Fault, Seen } from '../harness/fault-proxy.ts';
 import { boundClaim, configMap, HOLD, webhook } from '../harness/objects.ts';
 import { must, start, until } from '../harness/processes.ts';
-import { addNamespace, deleteNamespace, finalize, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
+import { addNamespace, deleteNamespace, finalize, remove, stuckNamespace, untilRefused } from '../harness/setup.ts';
 import { useCluster, useFaultProxies } from '../harness/suite.ts';
 import { BINARY, User } from '../harness/user.ts';
 
@@ -11,7 +11,7 @@ const cluster = useCluster();
 const through = useFaultProxies(cluster);
 beforeAll(() => stuckNamespace(cluster, 'read'));
 
-/** Spoils the first so many requests that match. */
+/** Fails a given number of the requests that match. */
 function first(times: number, matches: (request: Seen) => unknown, fault: Fault) {
   return (request: Seen) => (matches(request) && times-- > 0 ? fault : undefined);
 }
@@ -58,13 +58,16 @@ describe('reads', () => {
     ['an object that is no list', { status: 200, body: '{"metadata":{}}' }],
     ['a list of nothings', { status: 200, body: '{"kind":"List","metadata":{},"items":[{}]}' }],
     ['no answer', 'hang'],
-  ] as [string, Fault][])('%s, for good, is unseen, and no verdict of gone rests on it', async (_title, fault) => {
-    const { user, log } = await through(first(Infinity, lists('deployments'), fault));
-    const { code, codes, report } = await user.json('ns read --yes --request-timeout 8s');
-    expect([code, codes.includes('controller-unknown'), user.writes()]).toEqual([1, true, []]);
-    expect(report.unseen.map(({ what }: any) => what)).toContain('deployments.apps');
-    expect(log.filter(lists('deployments')).length).toBeLessThanOrEqual(20);
-  });
+  ] as [string, Fault][])(
+    '%s, every time, is reported as unseen, and the verdict is not gone',
+    async (_title, fault) => {
+      const { user, log } = await through(first(Infinity, lists('deployments'), fault));
+      const { code, codes, report } = await user.json('ns read --yes --request-timeout 8s');
+      expect([code, codes.includes('controller-unknown'), user.writes()]).toEqual([1, true, []]);
+      expect(report.unseen.map(({ what }: any) => what)).toContain('deployments.apps');
+      expect(log.filter(lists('deployments')).length).toBeLessThanOrEqual(20);
+    },
+  );
 
   test.concurrent('a server that says to come back in an hour is not asked again', async () => {
     const { user, log } = await through(
@@ -207,7 +210,7 @@ describe('writes', () => {
     expect([(await user.json(target)).code, user.writes().length]).toEqual([0, 1]);
   });
 
-  test.concurrent('finalizers that move just before it cost no other finalizer', async () => {
+  test.concurrent('if finalizers change their position just before it, no other finalizer is removed', async () => {
     const target = await heldObject('moved', ['networking.gke.io/neg-finalizer', HOLD, 'tigera.io/cni-protector']);
     let once = 1;
     const { user } = await through(async (request) => {
@@ -258,7 +261,7 @@ describe('writes', () => {
       JSON.stringify(await cluster.get('validatingwebhookconfiguration', name)).includes('unstick.bypass');
   }
 
-  test.concurrent('a bypass is made once and put back although every reply about it is lost', async () => {
+  test.concurrent('a bypass is made once and reverted although every reply about it is lost', async () => {
     const isBypassed = await behindWebhook('silent');
     const { user } = await through(first(Infinity, ({ isWrite, path }) => isWrite && path.includes('webhook'), 'lose'));
     expect([
@@ -268,7 +271,7 @@ describe('writes', () => {
     ]).toEqual([0, false, 2]);
   });
 
-  test.concurrent('a bypass whose reply is lost is put back although the next read is refused', async () => {
+  test.concurrent('a bypass whose reply is lost is reverted although the next read is refused', async () => {
     const isBypassed = await behindWebhook('refused');
     let refusals: number | undefined;
     const { user } = await through(({ isWrite, path }) => {
@@ -282,36 +285,39 @@ describe('writes', () => {
     ]);
   });
 
-  test.concurrent('a bypass that got no answer stays on record, in case it lands late', async () => {
+  test.concurrent('a bypass that got no answer stays in the journal, in case the server applies it later', async () => {
     await behindWebhook('late');
     const { user } = await through(
       first(Infinity, ({ isWrite, path }) => isWrite && path.includes('webhook'), { status: 504 }),
     );
     expect(await user.json('ns late --yes')).toMatchObject({
       code: 2,
-      stderr: expect.stringContaining('may yet land'),
+      stderr: expect.stringContaining('may still be applied'),
     });
-    expect((await user.run('history')).stdout).toContain('not put back');
+    expect((await user.run('history')).stdout).toContain('not reverted');
   });
 
-  test.concurrent("a killed run's detour is not put back while it cannot be told which cluster this is", async () => {
-    const isBypassed = await behindWebhook('whose');
-    let isHidden = false;
-    const { user } = await through(({ isWrite, path }) => {
-      if (isWrite && !path.includes('webhook')) return (running.child.kill('SIGKILL'), 'reset');
-      return isHidden && path.endsWith('/namespaces/kube-system') ? status(503, 'down') : undefined;
-    });
-    const running = user.start('ns whose --yes --stuck-after 0s');
-    await running.finished;
-    isHidden = true;
-    expect([
-      (await user.json('ns no-such --yes')).codes,
-      (await user.run('undo --yes')).stderr,
-      await isBypassed(),
-    ]).toEqual([['detour-left-behind'], expect.stringContaining('cannot tell whether'), true]);
-    isHidden = false;
-    expect([(await user.json('ns no-such --yes')).code, await isBypassed()]).toEqual([0, false]);
-  });
+  test.concurrent(
+    "a killed run's temporary change is not reverted while the cluster cannot be identified",
+    async () => {
+      const isBypassed = await behindWebhook('whose');
+      let isHidden = false;
+      const { user } = await through(({ isWrite, path }) => {
+        if (isWrite && !path.includes('webhook')) return (running.child.kill('SIGKILL'), 'reset');
+        return isHidden && path.endsWith('/namespaces/kube-system') ? status(503, 'down') : undefined;
+      });
+      const running = user.start('ns whose --yes --stuck-after 0s');
+      await running.finished;
+      isHidden = true;
+      expect([
+        (await user.json('ns no-such --yes')).codes,
+        (await user.run('undo --yes')).stderr,
+        await isBypassed(),
+      ]).toEqual([['detour-left-behind'], expect.stringContaining('cannot tell whether'), true]);
+      isHidden = false;
+      expect([(await user.json('ns no-such --yes')).code, await isBypassed()]).toEqual([0, false]);
+    },
+  );
 
   test.concurrent('a restore that cannot get through is an error, and the next run makes it', async () => {
     const isBypassed = await behindWebhook('outage');
@@ -321,7 +327,7 @@ describe('writes', () => {
     );
     expect(await user.json('ns outage --yes')).toMatchObject({
       code: 2,
-      stderr: expect.stringContaining('could not be put back'),
+      stderr: expect.stringContaining('could not be reverted'),
     });
     isOver = true;
     expect([await isBypassed(), (await user.run('undo --yes')).code, await isBypassed()]).toEqual([true, 0, false]);
@@ -367,7 +373,7 @@ describe('this machine', () => {
     expect([code, stderr, user.writes()]).toEqual([2, expect.stringMatching(why), []]);
   });
 
-  test.concurrent('a journal that cannot be read is named, since it may hide a detour', async () => {
+  test.concurrent('a journal that cannot be read is named, because it may record a temporary change', async () => {
     const user = new User(cluster);
     const folder = `${user.env.XDG_STATE_HOME}/kubectl-unstick/20260101-000000`;
     mkdirSync(folder, { recursive: true });
@@ -428,7 +434,7 @@ describe('a deletion that overtakes --keep-volumes', () => {
     });
     expect(await user.run('ns outrun --yes --keep-volumes --stuck-after 0s')).toMatchObject({
       code: 2,
-      all: expect.stringContaining('moved on before persistentvolume/outrun-data could be set to Retain'),
+      all: expect.stringContaining('continued before persistentvolume/outrun-data could be set to Retain'),
     });
   });
 

@@ -9,8 +9,8 @@ const wordFor = (name: string) => (name === '$0' ? 'pvc' : name);
 const pages = [
   '--help',
   'diff --help',
-  ...COMMANDS.flatMap(({ name, plans }) =>
-    (plans ? ['', 'diff '] : ['']).map((lead) => `${lead}${wordFor(name)} --help`),
+  ...COMMANDS.flatMap(({ name, supportsDiff }) =>
+    (supportsDiff ? ['', 'diff '] : ['']).map((prefix) => `${prefix}${wordFor(name)} --help`),
   ),
 ];
 
@@ -22,11 +22,12 @@ test.concurrent.each([...pages, 'options'])('%s fits 24 lines of 80 columns', as
   expect(stdout).toMatch(line === 'options' ? /--context/ : /\nExamples:\n {2}kubectl unstick \S/);
 });
 
-test('the overview names every command, and each help all its flags', async () => {
+test('the overview lists every command, and the help of a command lists all its flags', async () => {
   const { stdout } = await run('--help');
   for (const { name, summary, flags } of COMMANDS) {
-    expect(stdout).toContain(summary);
+    expect(stdout).toContain(name === '$0' ? 'TYPE NAME...' : summary);
     const help = await run(`help ${wordFor(name)}`);
+    expect(help.stdout).toContain(summary);
     expect(flags.filter((flag) => !help.stdout.includes(`--${flag} `))).toEqual([]);
   }
 });
@@ -39,6 +40,6 @@ test.each([
   expect(await run(line)).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(suggestion) });
 });
 
-test('version says the same by its short cut and through the parser', async () => {
+test('version prints the same line with and without the parser', async () => {
   expect(await run('version --client')).toEqual(await run('--version'));
 });

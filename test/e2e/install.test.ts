@@ -1,4 +1,4 @@
-// These build the program again, so they run one after another. Nothing here reaches a cluster.
+// These tests build the program again, so they run one after another. They need no cluster.
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import {
@@ -36,7 +36,7 @@ function folder(name: string) {
   return path.join(scratch, name);
 }
 
-/** The user's own npm and Node: without what `npm test` has put into the environment. */
+/** Removes what `npm test` added to the environment, so that the user's own npm and Node are used. */
 const env = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^npm_config_(local_|global_)?prefix$/.test(name)),
@@ -47,7 +47,7 @@ const env = {
     .join(path.delimiter),
 };
 
-/** kubectl, outside the checkout, with nothing on its PATH but this folder. */
+/** Runs kubectl outside the checkout, with only the folder `bin` on its PATH. */
 async function kubectl(bin: string, ...words: string[]) {
   const program = path.join(await controlPlaneFolder(), 'kubectl');
   return must([program, ...words], { cwd: scratch, env: { PATH: bin, HOME: scratch } });
@@ -72,7 +72,7 @@ async function commitAll(cwd: string) {
 const name = `kubectl-unstick_v${version}_${process.platform}_${process.arch.replace('x64', 'amd64')}.tar.gz`;
 const out = folder('release');
 
-test('npm run package needs no network, and its archive installs by the rules of Krew', async () => {
+test("npm run package needs no network, and its archive follows Krew's rules", async () => {
   const offline = { ...env, npm_config_offline: 'true', npm_config_cache: folder('empty-cache') };
   await must(['npm', 'run', 'package', '--', '--out', out], { cwd: ROOT, env: offline });
   expect(readdirSync(out).sort()).toEqual(['checksums.txt', name, 'unstick.yaml']);
@@ -88,7 +88,7 @@ test('npm run package needs no network, and its archive installs by the rules of
   });
   expect(readFileSync(`${out}/checksums.txt`, 'utf8')).toBe(`${sha256}  ${name}\n`);
 
-  // Krew refuses links, absolute names and `..`, takes modes from the archive, and wants a licence.
+  // Krew refuses links, absolute names and `..`. It takes file modes from the archive, and requires a licence.
   const listing = (await must(['tar', '-tvzf', `${out}/${name}`])).trim().split('\n');
   expect(listing.map((line) => line.replace(/ .* /, ' '))).toEqual([
     '-rwxr-xr-x kubectl-unstick',
@@ -107,8 +107,8 @@ test('npm run package needs no network, and its archive installs by the rules of
 
 const krewFolder = optionalTool('kubectl-krew');
 
-(krewFolder ? describe : describe.skip)('real Krew (needs it, or micromamba), with that archive', () => {
-  /** Krew's default index is an empty one on this disk, so nothing leaves the machine. */
+(krewFolder ? describe : describe.skip)('real Krew (needs Krew or micromamba)', () => {
+  /** Uses an empty local repository as Krew's default index, so that Krew needs no network. */
   async function krewAt(root: string) {
     const PATH = [await krewFolder!(), env.PATH].join(path.delimiter);
     const program = path.join(await controlPlaneFolder(), 'kubectl');
@@ -122,7 +122,7 @@ const krewFolder = optionalTool('kubectl-krew');
     return { krew, bin: path.join(settings.KREW_ROOT, 'bin') };
   }
 
-  test('installs and uninstalls it as the README says, and refuses the manifest with placeholders', async () => {
+  test('installs and uninstalls the archive as the README says, and refuses the manifest with placeholders', async () => {
     const { krew, bin } = await krewAt('by-manifest');
     const install = (manifest: string) => krew('install', `--manifest=${manifest}`, `--archive=${out}/${name}`);
     await expect(install(`${ROOT}/krew-manifest.yaml`)).rejects.toThrow('checksum does not match');
@@ -132,7 +132,7 @@ const krewFolder = optionalTool('kubectl-krew');
     expect(readdirSync(bin)).toEqual([]);
   });
 
-  test("downloads it through the project's own index, as the release guide says", async () => {
+  test("downloads the archive through the project's own index, as the release guide says", async () => {
     const server = createServer(({ url }, response) =>
       url === `/download/v${version}/${name}`
         ? response.end(readFileSync(`${out}/${name}`))
@@ -157,7 +157,7 @@ const krewFolder = optionalTool('kubectl-krew');
   });
 });
 
-test("Windows' archive is a zip of plain files with their modes", async () => {
+test('the Windows archive is a zip file that keeps the file modes', async () => {
   const file = path.join(scratch, 'a.zip');
   writeFileSync(file, await archive(file, [{ name: 'a.exe', content: Buffer.from('MZ'), mode: 0o755 }]));
   expect(await must(['unzip', '-Z', file])).toMatch(/\n-rwxr-xr-x .* a\.exe\n/);

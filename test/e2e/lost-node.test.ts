@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { NODE } from '../harness/kubelet.ts';
 import { boundClaim, mounting, pod } from '../harness/objects.ts';
-import { addNamespace, deleteNamespace, remove, storedUnder } from '../harness/scenes.ts';
+import { addNamespace, deleteNamespace, remove, storedUnder } from '../harness/setup.ts';
 import { withKubelet } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
@@ -38,7 +38,7 @@ withKubelet('pods on a real node', (cluster, node) => {
     const { code, report, text } = await user.json('ns lost --yes');
     expect([code, user.writes()]).toEqual([1, []]);
     expect(report.causes).toMatchObject([{ code: 'node-lost', subject: { kind: 'Node', name: NODE } }]);
-    expect(text).toContain('two writers');
+    expect(text).toContain('corrupts the data');
     expect((await user.json('ns lost --yes --force')).code).toBe(0);
     expect([user.writes(), await storedUnder(cluster, 'lost')]).toEqual([
       ['delete pods lost/db-0', 'patch namespaces lost'],

@@ -6,7 +6,7 @@ import { MINOR } from '../harness/binaries.ts';
 import { base64 } from '../harness/certificates.ts';
 import { configMap, HOLD, namespace, object, pod, SECRET_VALUE } from '../harness/objects.ts';
 import { start, until } from '../harness/processes.ts';
-import { addNamespace, deleteNamespace, jamRookCeph, remove, storedUnder, stuckNamespace } from '../harness/scenes.ts';
+import { addNamespace, deleteNamespace, stuckRookCeph, remove, storedUnder, stuckNamespace } from '../harness/setup.ts';
 import { expectGolden, steady, useCluster } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
@@ -17,7 +17,7 @@ describe('a Ceph cluster whose operator went with its namespace', () => {
   const leaks = (text: string) => [SECRET_VALUE, base64(SECRET_VALUE)].filter((value) => text.includes(value));
 
   test('diff shows each request and changes nothing', async () => {
-    await jamRookCeph(cluster);
+    await stuckRookCeph(cluster);
     const user = new User(cluster);
     const text = await user.run('diff ns rook-ceph --stuck-after 0s');
     expect(text.code).toBe(1);
@@ -69,7 +69,7 @@ describe('a Ceph cluster whose operator went with its namespace', () => {
     expect(await running.finished).toMatchObject({ code: 1, stderr: '' });
   });
 
-  test('the fix removes three finalizers, saves the objects first, and strands nothing', async () => {
+  test('the fix removes three finalizers, saves the objects first, and leaves no orphans', async () => {
     const user = new User(cluster);
     const before = await bystanders();
     const { code, stdout, all } = await user.run('ns rook-ceph --stuck-after 0s --yes');
@@ -122,7 +122,7 @@ describe('a Ceph cluster whose operator went with its namespace', () => {
 });
 
 describe('one namespace', () => {
-  test.concurrent('a Secret whose finalizer nobody answers for', async () => {
+  test.concurrent('a Secret whose finalizer has no controller', async () => {
     await stuckNamespace(cluster, 'secret', object('v1', 'Secret', 'secret', 'registry-login', ['example.com/rotate']));
     const user = new User(cluster);
     const { code, report, requests } = await user.json('ns secret --yes');
@@ -148,7 +148,7 @@ describe('one namespace', () => {
   });
 
   test.concurrent(
-    'several finalizers on one object go one at a time, and a harmful guard only with --force',
+    'several finalizers on one object go one at a time, and a protective one only with --force',
     async () => {
       await stuckNamespace(
         cluster,
@@ -169,29 +169,35 @@ describe('one namespace', () => {
     },
   );
 
-  test.concurrent('the second wave, behind a pod, is foreseen and released only once it is marked', async () => {
-    await stuckNamespace(cluster, 'waves', pod('waves', 'first', {}, [HOLD]), configMap('waves', 'second', [HOLD]));
-    expect(Boolean((await cluster.get('-n', 'waves', 'configmap', 'second')).metadata.deletionTimestamp)).toBe(
-      MINOR < 33,
-    );
-    const user = new User(cluster);
-    expect((await user.json('diff ns waves')).requests.map(({ target }) => target.name).sort()).toEqual([
-      'first',
-      'second',
-    ]);
-    const { code, report, stderr } = await user.json('ns waves --yes');
-    expect([code, stderr.match(/^Plan$/gm)?.length]).toEqual([0, 1]);
-    const [run] = (await user.json(`history ${report.run}`)).report.runs;
-    expect(
-      run.entries.map(({ copies }: any) => JSON.parse(readFileSync(copies[0], 'utf8')).metadata.deletionTimestamp),
-    ).toEqual([expect.any(String), expect.any(String)]);
-  });
+  test.concurrent(
+    'an object that is deleted after the pods is in the plan, and loses its finalizer only when it is Terminating',
+    async () => {
+      await stuckNamespace(cluster, 'waves', pod('waves', 'first', {}, [HOLD]), configMap('waves', 'second', [HOLD]));
+      expect(Boolean((await cluster.get('-n', 'waves', 'configmap', 'second')).metadata.deletionTimestamp)).toBe(
+        MINOR < 33,
+      );
+      const user = new User(cluster);
+      expect((await user.json('diff ns waves')).requests.map(({ target }) => target.name).sort()).toEqual([
+        'first',
+        'second',
+      ]);
+      const { code, report, stderr } = await user.json('ns waves --yes');
+      expect([code, stderr.match(/^Plan$/gm)?.length]).toEqual([0, 1]);
+      const [run] = (await user.json(`history ${report.run}`)).report.runs;
+      expect(
+        run.entries.map(({ copies }: any) => JSON.parse(readFileSync(copies[0], 'utf8')).metadata.deletionTimestamp),
+      ).toEqual([expect.any(String), expect.any(String)]);
+    },
+  );
 
-  test.concurrent('a held pod that is not marked yet is released before the rest is waited for', async () => {
-    await addNamespace(cluster, 'prompt', pod('prompt', 'first', {}, [HOLD]), configMap('prompt', 'second', [HOLD]));
-    await remove(cluster, 'namespace', 'prompt');
-    expect((await new User(cluster).json('ns prompt --yes --timeout 2m')).report.outcome).toBe('fixed');
-  });
+  test.concurrent(
+    'a pod that is not Terminating yet loses its finalizer before the wait for the other objects',
+    async () => {
+      await addNamespace(cluster, 'prompt', pod('prompt', 'first', {}, [HOLD]), configMap('prompt', 'second', [HOLD]));
+      await remove(cluster, 'namespace', 'prompt');
+      expect((await new User(cluster).json('ns prompt --yes --timeout 2m')).report.outcome).toBe('fixed');
+    },
+  );
 
   test.concurrent('a young deletion is waited for, and --timeout ends the wait without a write', async () => {
     await stuckNamespace(cluster, 'young');
@@ -202,13 +208,13 @@ describe('one namespace', () => {
     });
     expect((await user.json('scan -n young --stuck-after 1h')).report).toMatchObject({
       outcome: 'clear',
-      notices: [{ code: 'too-young' }],
+      notices: [{ code: 'too-young', advice: [expect.stringContaining('scan -n young --stuck-after=0s')] }],
     });
     const { code, report } = await user.json('ns young --yes --stuck-after 1h --timeout 2s');
     expect([code, report.outcome, user.writes()]).toEqual([1, 'stuck', []]);
   });
 
-  test.concurrent('a sign of life during that wait cancels the removal', async () => {
+  test.concurrent('activity of a controller during that wait cancels the removal', async () => {
     await addNamespace(cluster, 'alive');
     await cluster.createAs('far-away', configMap('alive', 'held', [HOLD]));
     await remove(cluster, '-n', 'alive', 'configmap', 'held');
@@ -259,7 +265,7 @@ describe('one namespace', () => {
 
   test.concurrent('with spec.finalizers emptied, its content is cleared before its last finalizer', async () => {
     await cluster.create(namespace('abandoned', [HOLD], { spec: {} }), configMap('abandoned', 'plain'));
-    // Emptied first, so that the namespace controller never gets a turn at the content.
+    // Emptied first, so that the namespace controller never deletes the content.
     const live = await cluster.get('namespace', 'abandoned');
     await cluster.raw('replace', '/api/v1/namespaces/abandoned/finalize', {
       ...live,

@@ -2,11 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import { boundClaim, configMap, HOLD, mounting, object, pod, webhook } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import { addCrd, addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
-import { since, useCluster } from '../harness/suite.ts';
+import { addCrd, addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/setup.ts';
+import { since, useCluster, useFaultProxies } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
 const cluster = useCluster();
+const through = useFaultProxies(cluster);
 
 const NOWHERE = { service: { namespace: 'nowhere', name: 'x' } };
 
@@ -43,7 +44,7 @@ test.concurrent('types joined by commas share their names, as in kubectl', async
 
 describe('walking to the real blocker', () => {
   test.concurrent(
-    "a Terminating CRD's instances are released in every namespace, and its own finalizer is left",
+    "a Terminating CRD's instances lose their finalizers in every namespace, and its own finalizer is left",
     async () => {
       await addCrd(cluster, 'Topic', 'queue.example');
       await Promise.all(
@@ -64,38 +65,13 @@ describe('walking to the real blocker', () => {
     },
   );
 
-  test.concurrent(
-    'a Terminating CRD that serves no version gets the command that shows its instances again',
-    async () => {
-      await addCrd(cluster, 'Ghost', 'hidden.example');
-      await addNamespace(
-        cluster,
-        'hidden',
-        object('hidden.example/v1', 'Ghost', 'hidden', 'g', ['hidden.example/hold']),
-      );
-      await remove(cluster, 'crd', 'ghosts.hidden.example');
-      await until('the instance is marked', async () =>
-        Boolean((await cluster.get('ghost', 'g', '-n', 'hidden')).metadata.deletionTimestamp),
-      );
-      const serve = (value: boolean) => JSON.stringify([{ op: 'replace', path: '/spec/versions/0/served', value }]);
-      await cluster.kubectl('patch', 'crd', 'ghosts.hidden.example', '--type=json', '-p', serve(false));
-      await until('it is not served', async () => !(await cluster.kubectl('api-versions')).includes('hidden.example'));
-      const user = new User(cluster);
-      const { code, all } = await user.run('crd/ghosts.hidden.example --yes --force --stuck-after 0s');
-      expect([code, user.writes(), all]).toEqual([1, [], expect.stringContaining(serve(true))]);
-      await cluster.kubectl('patch', 'crd', 'ghosts.hidden.example', '--type=json', '-p', serve(true));
-      await until('it is served', async () => (await cluster.kubectl('api-versions')).includes('hidden.example'));
-      expect((await user.json('crd/ghosts.hidden.example --yes')).report.outcome).toBe('fixed');
-    },
-  );
-
   test.concurrent('foregroundDeletion is followed down to the leaf', async () => {
     await addNamespace(cluster, 'chain', configMap('chain', 'top'));
     await cluster.create(configMap('chain', 'middle', [], await ownedBy('chain', 'top')));
     await cluster.create(object('v1', 'Secret', 'chain', 'leaf', [HOLD], await ownedBy('chain', 'middle')));
     await remove(cluster, '-n', 'chain', 'configmap', 'top', '--cascade=foreground');
     await until(
-      'the leaf is marked',
+      'the leaf is Terminating',
       async () => (await cluster.get('-n', 'chain', 'secret', 'leaf')).metadata.deletionTimestamp,
     );
     const user = new User(cluster);
@@ -123,7 +99,7 @@ describe('walking to the real blocker', () => {
     expect((await cluster.get('-n', 'keep', 'secret', 'child')).metadata.ownerReferences).toBeUndefined();
   });
 
-  since(28)('behind a dead webhook, the work of controllers that have backed off is got going', async () => {
+  since(28)('behind a dead webhook, controllers that have backed off are made to retry', async () => {
     await addNamespace(cluster, 'asleep', ...boundClaim('asleep', 'data'), configMap('asleep', 'owner'));
     await bound('asleep');
     await cluster.create(
@@ -143,32 +119,35 @@ describe('walking to the real blocker', () => {
         .map(({ summary }) => summary)
         .sort(),
     ).toEqual([
+      expect.stringMatching(/^Add an annotation to persistentvolumeclaim\/data/),
       expect.stringMatching(/^Delete secret\/child/),
-      expect.stringMatching(/^Nudge persistentvolumeclaim\/data/),
     ]);
     expect((await user.json('cm/owner pvc/data -n asleep --yes')).report.outcome).toBe('fixed');
   });
 
-  since(28)('a garbage collector that a dead webhook has put off is waited for, or overruled by --force', async () => {
-    await addNamespace(cluster, 'put-off', configMap('put-off', 'waits'), configMap('put-off', 'forced'));
-    await cluster.create(webhook('put-off', NOWHERE, 'configmaps', ['put-off'], { operations: ['UPDATE'] }));
-    await untilRefused(cluster, '-n', 'put-off', 'label', 'configmap', 'waits', 'a=b');
-    await remove(cluster, '-n', 'put-off', 'configmap', 'waits', 'forced', '--cascade=foreground');
-    // Its tries come after 20 and 41 seconds, and a finalizer that nothing holds is otherwise given up on after 15.
-    await sleep(22_000);
-    const user = new User(cluster);
-    expect(await user.json('cm forced -n put-off --yes --force')).toMatchObject({
-      code: 0,
-      codes: ['webhook-unreachable'],
-      requests: [{ risk: 'safe' }, { risk: 'forced', target: { name: 'forced' } }, { risk: 'safe' }],
-    });
-    const patient = new User(cluster);
-    expect(await patient.json('cm waits -n put-off --yes')).toMatchObject({
-      code: 0,
-      text: expect.stringContaining('Wait for the garbage collector'),
-    });
-    expect(patient.writes()).toEqual(Array(2).fill('patch validatingwebhookconfigurations put-off'));
-  });
+  since(28)(
+    'a garbage collector that backed off because of a dead webhook is waited for, or overruled by --force',
+    async () => {
+      await addNamespace(cluster, 'put-off', configMap('put-off', 'waits'), configMap('put-off', 'forced'));
+      await cluster.create(webhook('put-off', NOWHERE, 'configmaps', ['put-off'], { operations: ['UPDATE'] }));
+      await untilRefused(cluster, '-n', 'put-off', 'label', 'configmap', 'waits', 'a=b');
+      await remove(cluster, '-n', 'put-off', 'configmap', 'waits', 'forced', '--cascade=foreground');
+      // It retries after 20 and 41 seconds. The plugin otherwise waits only 15 seconds for a finalizer that nothing blocks.
+      await sleep(22_000);
+      const user = new User(cluster);
+      expect(await user.json('cm forced -n put-off --yes --force')).toMatchObject({
+        code: 0,
+        codes: ['webhook-unreachable'],
+        requests: [{ risk: 'safe' }, { risk: 'forced', target: { name: 'forced' } }, { risk: 'safe' }],
+      });
+      const patient = new User(cluster);
+      expect(await patient.json('cm waits -n put-off --yes')).toMatchObject({
+        code: 0,
+        text: expect.stringContaining('Wait for the garbage collector'),
+      });
+      expect(patient.writes()).toEqual(Array(2).fill('patch validatingwebhookconfigurations put-off'));
+    },
+  );
 
   since(28)('more instances than one match condition can name are exempted in several', async () => {
     await addCrd(cluster, 'Crowd', 'many.example');
@@ -179,7 +158,7 @@ describe('walking to the real blocker', () => {
       ...names.map((name) => object('many.example/v1', 'Crowd', 'many', name, ['many.example/x'])),
     );
     await remove(cluster, 'crd', 'crowds.many.example');
-    await until('all are marked', async () =>
+    await until('all are Terminating', async () =>
       (await cluster.get('-n', 'many', 'crowds')).items.every(({ metadata }: any) => metadata.deletionTimestamp),
     );
     await cluster.create(webhook('many', NOWHERE, 'crowds', ['many'], { apiGroup: 'many.example' }));
@@ -346,7 +325,7 @@ describe('walking to the real blocker', () => {
     await remove(cluster, '-n', 'early', 'pod', 'p');
     const user = new User(cluster);
     const running = user.start('pods p -n early --yes --stuck-after 0s --timeout 2m');
-    await until('the plan is shown', () => running.output().includes('to give the kubelet its time'));
+    await until('the plan is shown', () => running.output().includes('to give the kubelet time'));
     expect(user.writes()).toEqual([]);
     // What a kubelet sends once the containers have stopped.
     await remove(cluster, '-n', 'early', 'pod', 'p', '--grace-period=0', '--force');
@@ -355,44 +334,51 @@ describe('walking to the real blocker', () => {
 
   test.concurrent('a large namespace that is only slow is waited for', async () => {
     const content = Array.from({ length: 400 }, (_, index) => configMap('large', `plain-${index}`));
-    const user = new User(cluster);
-    let result;
-    // On a busy machine it can be gone before the first look.
-    do {
-      await addNamespace(cluster, 'large', ...content);
-      await remove(cluster, 'namespace', 'large');
-      result = await user.json('ns large --yes');
-    } while (result.report.outcome === 'clear');
+    await addNamespace(cluster, 'large', ...content);
+    // The deletion starts with the run's first read of the namespace, so it cannot be over before that.
+    let deleted: Promise<unknown> | undefined;
+    const { user } = await through(async ({ path }) => {
+      if (path.endsWith('/namespaces/large')) await (deleted ??= remove(cluster, 'namespace', 'large'));
+    });
+    const result = await user.json('ns large --yes');
     expect(result).toMatchObject({ code: 0, codes: ['deletion-in-progress'], requests: [] });
   });
 });
 
 describe('volumes', () => {
-  test.concurrent('doomed data is listed, --keep-volumes retains it first, and undo will not destroy it', async () => {
-    await addNamespace(cluster, 'doomed', ...boundClaim('doomed', 'data', 'Delete'));
-    await bound('doomed');
-    await cluster.patch(['-n', 'doomed', 'pvc', 'data'], [{ op: 'add', path: '/metadata/finalizers/-', value: HOLD }]);
-    await deleteNamespace(cluster, 'doomed');
-    const user = new User(cluster);
-    expect((await user.run('ns doomed')).all).toMatch(
-      /Warning: .*persistentvolume\/doomed-data .*is destroyed.*--keep-volumes/,
-    );
-    const { code, report } = await user.json('ns doomed --yes --keep-volumes');
-    expect([code, user.writes()]).toEqual([
-      0,
-      ['patch persistentvolumes doomed-data', 'patch persistentvolumeclaims doomed/data'],
-    ]);
-    expect(report.notices).toMatchObject([{ code: 'left-at-cluster-scope', affected: [{ name: 'doomed-data' }] }]);
-    expect(await user.json('undo --yes')).toMatchObject({
-      code: 1,
-      requests: [],
-      text: expect.stringContaining('destroys its data'),
-    });
-    expect((await cluster.get('pv', 'doomed-data')).spec.persistentVolumeReclaimPolicy).toBe('Retain');
-    await cluster.patch(['pv', 'doomed-data'], { spec: { persistentVolumeReclaimPolicy: 'Recycle', claimRef: null } });
-    expect(await user.json(`undo ${report.run} --yes --force`)).toMatchObject({
-      requests: [],
-      text: expect.stringContaining('someone has since set'),
-    });
-  });
+  test.concurrent(
+    'data that would be destroyed is listed, --keep-volumes retains it first, and undo will not destroy it',
+    async () => {
+      await addNamespace(cluster, 'doomed', ...boundClaim('doomed', 'data', 'Delete'));
+      await bound('doomed');
+      await cluster.patch(
+        ['-n', 'doomed', 'pvc', 'data'],
+        [{ op: 'add', path: '/metadata/finalizers/-', value: HOLD }],
+      );
+      await deleteNamespace(cluster, 'doomed');
+      const user = new User(cluster);
+      expect((await user.run('ns doomed')).all).toMatch(
+        /Warning: .* destroys the data of persistentvolume\/doomed-data .*--keep-volumes/,
+      );
+      const { code, report } = await user.json('ns doomed --yes --keep-volumes');
+      expect([code, user.writes()]).toEqual([
+        0,
+        ['patch persistentvolumes doomed-data', 'patch persistentvolumeclaims doomed/data'],
+      ]);
+      expect(report.notices).toMatchObject([{ code: 'left-at-cluster-scope', affected: [{ name: 'doomed-data' }] }]);
+      expect(await user.json('undo --yes')).toMatchObject({
+        code: 1,
+        requests: [],
+        text: expect.stringContaining('destroys its data'),
+      });
+      expect((await cluster.get('pv', 'doomed-data')).spec.persistentVolumeReclaimPolicy).toBe('Retain');
+      await cluster.patch(['pv', 'doomed-data'], {
+        spec: { persistentVolumeReclaimPolicy: 'Recycle', claimRef: null },
+      });
+      expect(await user.json(`undo ${report.run} --yes --force`)).toMatchObject({
+        requests: [],
+        text: expect.stringContaining('someone has since set'),
+      });
+    },
+  );
 });

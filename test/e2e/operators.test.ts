@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from '@jest/globals';
 import { account, binding, clusterRole, deployment, object } from '../harness/objects.ts';
 import { Operator } from '../harness/operator.ts';
 import { start, until } from '../harness/processes.ts';
-import { addNamespace, deleteNamespace, jamRookCeph, storedUnder, stuckNamespace } from '../harness/scenes.ts';
+import { addNamespace, deleteNamespace, stuckRookCeph, storedUnder, stuckNamespace } from '../harness/setup.ts';
 import { withKubelet } from '../harness/suite.ts';
 import { terminal } from '../harness/tmux.ts';
 import { User } from '../harness/user.ts';
@@ -34,7 +34,7 @@ withKubelet('real operators, among unrelated workloads with broad rights', (clus
 
   test.concurrent('none of those workloads is taken for the owner of a finalizer', async () => {
     await Promise.all([
-      jamRookCeph(cluster),
+      stuckRookCeph(cluster),
       stuckNamespace(cluster, 'team', object('v1', 'Secret', 'team', 'login', ['example.com/rotate'])),
     ]);
     const { code, codes, text } = await new User(cluster).json('ns rook-ceph team --yes');
@@ -56,7 +56,7 @@ withKubelet('real operators, among unrelated workloads with broad rights', (clus
     expect([code, requests, user.writes(), operator.resources()]).toEqual([0, [], [], []]);
   });
 
-  test.concurrent('a stopped operator is left until --cleanup run wakes it, and is scaled back', async () => {
+  test.concurrent('a stopped operator is left until --cleanup run scales it up, and is scaled back', async () => {
     const operator = await stopped('acme');
     const user = new User(cluster);
     for (const flags of ['', '--force'])
@@ -68,12 +68,53 @@ withKubelet('real operators, among unrelated workloads with broad rights', (clus
     expect(user.writes()).toEqual([]);
     const { code, requests } = await user.json('ns acme --yes --cleanup run');
     expect(requests).toMatchObject([
-      { risk: 'lossy', consequence: expect.stringContaining('destroy what it manages') },
+      { risk: 'lossy', consequence: expect.stringContaining('deletes what the controller manages') },
       { risk: 'safe', status: 'done' },
     ]);
     expect([code, operator.resources(), await operator.replicas()]).toEqual([0, [], 0]);
     expect(user.writes()).toEqual(Array(2).fill('patch deployments acme-system/acme-operator'));
   });
+
+  test.concurrent(
+    'an operator that cannot start is followed to its missing Secret, and finishes when that exists',
+    async () => {
+      const operator = await stopped('keyless');
+      const envFrom = [{ secretRef: { name: 'login' } }];
+      const patch = [
+        { op: 'add', path: '/spec/template/spec/containers/0/envFrom', value: envFrom },
+        { op: 'replace', path: '/spec/replicas', value: 1 },
+      ];
+      await cluster.kubectl(
+        '-n',
+        operator.home,
+        'patch',
+        'deployment',
+        operator.name,
+        '--type=json',
+        '-p',
+        JSON.stringify(patch),
+      );
+      await until('the kubelet reports the Secret', async () =>
+        JSON.stringify(await cluster.get('-n', operator.home, 'pods')).includes('CreateContainerConfigError'),
+      );
+      const user = new User(cluster);
+      const { code, codes, report } = await user.json('ns keyless --yes');
+      expect([code, codes, user.writes()]).toEqual([1, ['controller-stopped', 'secret-missing'], []]);
+      expect(report.causes[1].chain.map(({ kind }) => kind)).toEqual([
+        'Namespace',
+        'Bucket',
+        'Deployment',
+        'Pod',
+        'Secret',
+      ]);
+      expect((await user.run('diff ns keyless')).stdout).toMatch(
+        /└─ pod\/keyless-operator\S+\s+CreateContainerConfigError\s+└─ secret\/login +not found/,
+      );
+
+      await cluster.create(object('v1', 'Secret', operator.home, 'login'));
+      await until('the operator cleans up', () => operator.resources().length === 0);
+    },
+  );
 
   test.concurrent("an operator's error is quoted, and it is waited for all the same", async () => {
     const operator = await new Operator(cluster, 'failing').install(600);
@@ -93,14 +134,14 @@ withKubelet('real operators, among unrelated workloads with broad rights', (clus
     expect(user.writes()).toEqual([]);
   });
 
-  test.concurrent('--cleanup skip goes without, and leaves the operator alone', async () => {
+  test.concurrent('--cleanup skip removes the finalizer, and leaves the operator alone', async () => {
     const operator = await stopped('skip');
     const user = new User(cluster);
     expect((await user.json('ns skip --yes --cleanup skip')).code).toBe(0);
     expect([user.writes(), operator.resources()]).toEqual([['patch buckets skip/logs'], ['skip.logs']]);
   });
 
-  test.concurrent('waking an operator that serves others lists them, and takes --force', async () => {
+  test.concurrent('scaling up an operator that serves others lists them, and takes --force', async () => {
     const operator = await stopped('busy');
     await addNamespace(cluster, 'busy-other', operator.bucket('busy-other', 'media'));
     const user = new User(cluster);
@@ -147,7 +188,7 @@ withKubelet('real operators, among unrelated workloads with broad rights', (clus
     expect(operator.resources()).toEqual([]);
   });
 
-  test.concurrent('a woken operator that crashes is scaled back, and the run says why', async () => {
+  test.concurrent('an operator that crashes after it is scaled up is scaled back, and the run says why', async () => {
     const operator = await stopped('crash');
     await cluster.patch(
       ['-n', operator.home, 'deployment', operator.name],
@@ -165,7 +206,7 @@ withKubelet('real operators, among unrelated workloads with broad rights', (clus
       const user = new User(cluster);
       const { shows, keys, screen, close } = await terminal(user, 'kubectl unstick ns tty --stuck-after 0s');
       try {
-        await shows(/type run, skip/);
+        await shows(/Type run or skip/);
         await keys('run', 'Enter');
         await shows(/Apply 4 steps to sandbox\? Type yes:/);
         expect(user.writes()).toEqual([]);

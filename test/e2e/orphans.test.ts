@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { admissionServer } from '../harness/admission-server.ts';
 import { configMap, HOLD, object, pod, policy, service, webhook } from '../harness/objects.ts';
-import { addCrd, addNamespace, forceAway, remove, storedUnder, untilRefused } from '../harness/scenes.ts';
+import { addCrd, addNamespace, forceDeleteNamespace, remove, storedUnder, untilRefused } from '../harness/setup.ts';
 import { since, useCluster } from '../harness/suite.ts';
 import { terminal } from '../harness/tmux.ts';
 import { User } from '../harness/user.ts';
@@ -10,9 +10,9 @@ const cluster = useCluster();
 const MISSING = { service: { namespace: 'nowhere', name: 'x' } };
 
 test.concurrent(
-  'orphans are found by scan and by name, deleted first, and released under a temporary namespace',
+  'orphans are found by scan and by name, deleted first, and lose their finalizers under a temporary namespace',
   async () => {
-    await forceAway(
+    await forceDeleteNamespace(
       cluster,
       'lost',
       pod('lost', 'first', {}, [HOLD]),
@@ -29,7 +29,7 @@ test.concurrent(
     );
     expect(await user.run('orphans lost --yes --stuck-after 0s')).toMatchObject({
       code: 0,
-      stdout: expect.stringContaining('Nothing is stored'),
+      stdout: expect.stringContaining('No objects are left'),
     });
     const writes = user.writes();
     const made = writes.indexOf('create namespaces lost');
@@ -46,7 +46,7 @@ test.concurrent(
 test.concurrent(
   'an orphan that a webhook will not let go without its namespace is deleted under the temporary one',
   async () => {
-    await forceAway(cluster, 'hooked', pod('hooked', 'first', {}, [HOLD]), service('hooked', 'plain'));
+    await forceDeleteNamespace(cluster, 'hooked', pod('hooked', 'first', {}, [HOLD]), service('hooked', 'plain'));
     await cluster.create(
       webhook('hooked', { service: { namespace: 'nowhere', name: 'x' } }, 'services', ['elsewhere']),
     );
@@ -60,14 +60,14 @@ test.concurrent(
 );
 
 test.concurrent('a namespace that someone creates at the prompt is not ours to touch', async () => {
-  await forceAway(cluster, 'raced', configMap('raced', 'held', [HOLD]));
+  await forceDeleteNamespace(cluster, 'raced', configMap('raced', 'held', [HOLD]));
   const user = new User(cluster);
   const { shows, keys, close } = await terminal(user, 'kubectl unstick orphans raced --stuck-after 0s');
   try {
     await shows(/Type yes:/);
     await addNamespace(cluster, 'raced');
     await keys('yes', 'Enter');
-    expect(await shows(/exit \d/)).not.toContain('Nothing is stored');
+    expect(await shows(/exit \d/)).not.toContain('No objects are left');
     expect(user.writes()).toEqual([]);
   } finally {
     await close();
@@ -75,7 +75,7 @@ test.concurrent('a namespace that someone creates at the prompt is not ours to t
 });
 
 test.concurrent('a temporary namespace in which something new has appeared is kept', async () => {
-  await forceAway(cluster, 'reused', configMap('reused', 'held', [HOLD]));
+  await forceDeleteNamespace(cluster, 'reused', configMap('reused', 'held', [HOLD]));
   await cluster.create(
     object('v1', 'Namespace', undefined, 'reused', [], {
       metadata: { labels: { 'kubectl-unstick/temporary': 'true' } },
@@ -91,7 +91,12 @@ test.concurrent('a temporary namespace in which something new has appeared is ke
 });
 
 since(30)('an orphan that a policy cannot judge without its namespace goes under the temporary one', async () => {
-  await forceAway(cluster, 'policed', pod('policed', 'first', {}, [HOLD]), object('v1', 'Secret', 'policed', 'plain'));
+  await forceDeleteNamespace(
+    cluster,
+    'policed',
+    pod('policed', 'first', {}, [HOLD]),
+    object('v1', 'Secret', 'policed', 'plain'),
+  );
   await cluster.create(...policy('policed', 'elsewhere', 'secrets', 'true'));
   await untilRefused(cluster, '-n', 'policed', 'delete', 'secret', 'plain');
   const { report } = await new User(cluster).json('orphans policed --yes');
@@ -103,9 +108,9 @@ test.concurrent.each([
   ['taken', 'namespaces', 'DELETE'],
   ['patched', 'configmaps', 'UPDATE'],
 ])(
-  'a dead webhook in the way of the stand-in is bypassed in the first plan: %s, %s, %s',
+  'a dead webhook that blocks the temporary namespace is bypassed in the first plan: %s, %s, %s',
   async (name, resource, verb) => {
-    await forceAway(cluster, name, configMap(name, 'held', [HOLD]));
+    await forceDeleteNamespace(cluster, name, configMap(name, 'held', [HOLD]));
     await cluster.create(webhook(name, MISSING, resource, [name], { operations: [verb] }));
     const hooks = async () => (await cluster.get('validatingwebhookconfiguration', name)).webhooks;
     const before = await hooks();
@@ -125,8 +130,8 @@ test.concurrent.each([
   },
 );
 
-test.concurrent('a live webhook that refuses the stand-in is quoted, and nothing is written', async () => {
-  await forceAway(cluster, 'unowned', configMap('unowned', 'held', [HOLD]));
+test.concurrent('a live webhook that refuses the temporary namespace is quoted, and nothing is written', async () => {
+  await forceDeleteNamespace(cluster, 'unowned', configMap('unowned', 'held', [HOLD]));
   const live = await admissionServer(cluster, () => 'needs an owner label');
   await cluster.create(webhook('unowned', live, 'namespaces', ['unowned'], { operations: ['CREATE'] }));
   await untilRefused(cluster, 'create', 'namespace', 'unowned');
@@ -143,7 +148,11 @@ test.concurrent('a live webhook that refuses the stand-in is quoted, and nothing
 
 test.concurrent('a CRD that an orphan holds gets the command that clears it', async () => {
   await addCrd(cluster, 'Gadget', 'lost.example');
-  await forceAway(cluster, 'gadgets', object('lost.example/v1', 'Gadget', 'gadgets', 'one', ['lost.example/hold']));
+  await forceDeleteNamespace(
+    cluster,
+    'gadgets',
+    object('lost.example/v1', 'Gadget', 'gadgets', 'one', ['lost.example/hold']),
+  );
   await remove(cluster, 'crd', 'gadgets.lost.example');
   const user = new User(cluster);
   const { code, text } = await user.json('crd gadgets.lost.example --yes');

@@ -6,7 +6,7 @@ import { MINOR } from '../harness/binaries.ts';
 import { clusterRole, configMap, HOLD, pod, SECRET_VALUE } from '../harness/objects.ts';
 import { reservePort } from '../harness/ports.ts';
 import { must } from '../harness/processes.ts';
-import { addNamespace, jamRookCeph, remove, stuckNamespace } from '../harness/scenes.ts';
+import { addNamespace, stuckRookCeph, remove, stuckNamespace } from '../harness/setup.ts';
 import { useCluster } from '../harness/suite.ts';
 import { terminal } from '../harness/tmux.ts';
 import { BINARY, User } from '../harness/user.ts';
@@ -22,7 +22,11 @@ beforeAll(async () => {
     pod('shop', 'pending'),
     pod('shop', 'done'),
   ];
-  await Promise.all([jamRookCeph(cluster), stuckNamespace(cluster, 'lost'), addNamespace(cluster, 'shop', ...content)]);
+  await Promise.all([
+    stuckRookCeph(cluster),
+    stuckNamespace(cluster, 'lost'),
+    addNamespace(cluster, 'shop', ...content),
+  ]);
   await cluster.patch(['pod', 'done', '-n', 'shop', '--subresource=status'], { status: { phase: 'Succeeded' } });
   await cluster.raw('replace', '/api/v1/namespaces/lost/finalize', {
     ...(await cluster.get('namespace', 'lost')),
@@ -37,14 +41,14 @@ beforeAll(async () => {
   await remove(cluster, 'configmap', 'held', '-n', 'shop');
 });
 
-// kubectl completes a plugin's words since 1.26.
+// kubectl can complete a plugin's arguments since 1.26.
 (MINOR >= 26 ? describe : describe.skip)('completion', () => {
   beforeAll(async () => {
     mkdirSync(cluster.path('shim'));
     cluster.write('shim/kubectl_complete-unstick', (await user.run('completion')).stdout, 0o700);
   });
 
-  /** What kubectl offers for the line. A space at its end starts a new word. */
+  /** Returns kubectl's completions for the line. A space at the end of the line starts a new word. */
   async function offered(line: string, env = {}, shim = cluster.path('shim')) {
     const PATH = [user.env.PATH, shim].join(path.delimiter);
     const command = [path.join(cluster.bin, 'kubectl'), '__complete', 'unstick', ...line.split(' ')];
@@ -87,11 +91,11 @@ beforeAll(async () => {
     expect(user.writes()).toEqual([]);
   });
 
-  test('commands complete with no cluster, and through a link to the binary', async () => {
-    const away = cluster.config(user.name, `https://127.0.0.1:${await reservePort()}`);
+  test('commands are completed without a cluster, also through a symlink to the binary', async () => {
+    const unreachable = cluster.config(user.name, `https://127.0.0.1:${await reservePort()}`);
     mkdirSync(cluster.path('link'));
     symlinkSync(BINARY, cluster.path('link/kubectl_complete-unstick'));
-    const KUBECONFIG = cluster.write('away', JSON.stringify(away));
+    const KUBECONFIG = cluster.write('unreachable', JSON.stringify(unreachable));
     expect(await offered('hist', { KUBECONFIG }, cluster.path('link'))).toBe('history :4');
   });
 
@@ -112,7 +116,7 @@ describe('KUBECTL_EXTERNAL_DIFF', () => {
   const diff = (KUBECTL_EXTERNAL_DIFF: string, more = '') =>
     user.run(`diff ns rook-ceph --stuck-after=0s ${more}`, { env: { KUBECTL_EXTERNAL_DIFF } });
 
-  test('takes the place of the hunks, after the requests', async () => {
+  test('prints its diff after the requests, in place of the built-in diff', async () => {
     const { code, stdout } = await diff('/usr/bin/diff -u -N');
     expect(code).toBe(1);
     expect(stdout).toMatch(/^PATCH [^]*^--- \S+\/LIVE\/\d_ceph\.rook\.io\.v1\.CephCluster\.rook-ceph\.rook-ceph\s/m);
@@ -120,7 +124,7 @@ describe('KUBECTL_EXTERNAL_DIFF', () => {
     expect(stdout).not.toContain('--- live/');
   });
 
-  test('gets two folders and then its arguments, with no shell and no secret, and the folders are removed', async () => {
+  test('gets two temporary folders without secret values, and then its own arguments without shell expansion', async () => {
     const spy = cluster.write('spy', `#!/bin/sh\necho "$@" >&2\n/bin/cat "$1"/* "$2"/*`, 0o700);
     const { stdout, stderr } = await diff(`${spy} --a=b $HOME`);
     const [live, , ...rest] = stderr.trim().split(' ');
@@ -134,7 +138,7 @@ describe('KUBECTL_EXTERNAL_DIFF', () => {
     expect(await diff(program)).toMatchObject({ code: 2, stderr: expect.stringContaining('error: the diff program') });
   });
 
-  test('stays out of a report', async () => {
+  test('does not run with -o json', async () => {
     const { code, stdout } = await diff('/nonexistent', '-o json');
     expect([code, JSON.parse(stdout).outcome]).toEqual([1, 'stuck']);
   });

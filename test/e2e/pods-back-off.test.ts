@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
 import { IMAGE } from '../harness/kubelet.ts';
 import { deployment, pod } from '../harness/objects.ts';
-import { untilShown } from '../harness/pod-scenes.ts';
+import { untilShown } from '../harness/pod-faults.ts';
 import { until } from '../harness/processes.ts';
-import { addNamespace } from '../harness/scenes.ts';
+import { addNamespace } from '../harness/setup.ts';
 import { withKubelet } from '../harness/suite.ts';
 import { ROOT, User } from '../harness/user.ts';
 
@@ -43,7 +43,7 @@ withKubelet('pods in a back-off', (cluster) => {
       requests: [],
     });
 
-    // A try of either pod must not fall together with the Secret's creation. After three, the next is 40 seconds off.
+    // Neither pod may retry just as the Secret is created. After three attempts, the next comes 40 seconds later.
     await untilBoth(
       'are early in a long back-off',
       ({ count, lastTimestamp }) =>

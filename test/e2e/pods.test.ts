@@ -9,9 +9,9 @@ import {
   untilEvicted,
   untilPressureEnds,
   untilShown,
-} from '../harness/pod-scenes.ts';
+} from '../harness/pod-faults.ts';
 import { until } from '../harness/processes.ts';
-import { addNamespace } from '../harness/scenes.ts';
+import { addNamespace } from '../harness/setup.ts';
 import { withKubelet } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
@@ -93,7 +93,7 @@ withKubelet('pods that will not run', (cluster, node) => {
     },
   );
 
-  test('without the right to list pods, nothing is called well', async () => {
+  test('without the right to list pods, nothing is called healthy', async () => {
     expect(await new User(cluster, 'tenant').run('pods -A')).toMatchObject({
       code: 2,
       all: expect.stringContaining('cannot read the pods'),

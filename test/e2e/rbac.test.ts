@@ -1,4 +1,4 @@
-// The roles under docs/rbac, as they stand there. Some cases jam the whole cluster, so they run one after another.
+// The roles under docs/rbac, as they stand there. Some cases block the whole cluster, so they run one after another.
 import { beforeAll, expect, test } from '@jest/globals';
 import {
   account,
@@ -12,7 +12,7 @@ import {
   webhook,
 } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import { addCrd, addNamespace, jamRookCeph, storedUnder, stuckNamespace, untilRefused } from '../harness/scenes.ts';
+import { addCrd, addNamespace, stuckRookCeph, storedUnder, stuckNamespace, untilRefused } from '../harness/setup.ts';
 import { useCluster } from '../harness/suite.ts';
 import { ROOT, User } from '../harness/user.ts';
 
@@ -36,7 +36,7 @@ beforeAll(async () => {
     binding('queue', 'queue', 'queue:operator'),
   );
   await Promise.all([
-    jamRookCeph(cluster),
+    stuckRookCeph(cluster),
     stuckNamespace(
       cluster,
       'paused',
@@ -102,7 +102,7 @@ test('the fixer tears manifests down', async () => {
   await fixes(`delete -f ${cluster.write('app.json', JSON.stringify(configMap('app', 'settings')))}`);
 });
 
-test('the fixer sets a dead API aside, and puts it back', async () => {
+test('the fixer removes a dead APIService, and restores it', async () => {
   await cluster.create(service('kube-system', 'metrics'), apiService('metrics.k8s.io', 'kube-system', 'metrics'));
   await stuckNamespace(cluster, 'measured', configMap('measured', 'plain'));
   await fixes('ns measured');

@@ -13,11 +13,11 @@ import {
   webhook,
 } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import { addCrd, addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/scenes.ts';
-import { useCluster } from '../harness/suite.ts';
+import { addCrd, addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/setup.ts';
+import { useSharedCluster } from '../harness/suite.ts';
 import { ROOT, User } from '../harness/user.ts';
 
-const cluster = useCluster();
+const cluster = useSharedCluster();
 
 async function planFor(name: string, finalizers = [HOLD]) {
   await addNamespace(cluster, name, configMap(name, 'held', finalizers), configMap(name, 'bystander', [HOLD]));
@@ -67,6 +67,19 @@ describe('apply', () => {
     expect(user.writes()).toHaveLength(2);
   });
 
+  test.concurrent(
+    'does not report success when the plan is finished and the scan could not read everything',
+    async () => {
+      await addNamespace(cluster, 'half-seen', binding('half-seen', 'view', 'half-seen', 'half-seen'));
+      const user = new User(cluster);
+      const { stdout: input } = await user.run('diff -n half-seen -o json');
+      expect(await user.run('apply - --yes --as half-seen', { input })).toMatchObject({
+        code: 1,
+        all: expect.stringContaining('Could not check: namespace/half-seen.'),
+      });
+    },
+  );
+
   test.concurrent('never goes beyond the plan', async () => {
     await stuckNamespace(cluster, 'beyond', configMap('beyond', 'one', [HOLD]), configMap('beyond', 'two', [HOLD]));
     const user = new User(cluster);
@@ -78,52 +91,73 @@ describe('apply', () => {
     ]);
   });
 
-  test.concurrent('carries out a detour, from YAML, and refuses one without its way back', async () => {
+  test.concurrent('applies a temporary change from YAML, and refuses one without its revert', async () => {
     await addNamespace(
       cluster,
-      'detour',
-      configMap('detour', 'held', [HOLD]),
-      webhook('detour', { service: { namespace: 'nowhere', name: 'x' } }, 'configmaps', ['detour']),
+      'bypassed',
+      configMap('bypassed', 'held', [HOLD]),
+      webhook('bypassed', { service: { namespace: 'nowhere', name: 'x' } }, 'configmaps', ['bypassed']),
     );
-    await untilRefused(cluster, '-n', 'detour', 'label', 'configmap', 'held', 'a=b');
-    await deleteNamespace(cluster, 'detour');
+    await untilRefused(cluster, '-n', 'bypassed', 'label', 'configmap', 'held', 'a=b');
+    await deleteNamespace(cluster, 'bypassed');
     const user = new User(cluster);
-    const { report } = await user.json('diff ns detour');
+    const { report } = await user.json('diff ns bypassed');
     expect(
       await user.run('apply - --yes', { input: JSON.stringify({ ...report, steps: report.steps.slice(0, -1) }) }),
-    ).toMatchObject({ code: 2, stderr: expect.stringContaining('way back') });
-    const { stdout: input } = await user.run('diff ns detour --stuck-after 0s -o yaml');
+    ).toMatchObject({ code: 2, stderr: expect.stringContaining('and its revert') });
+    const { stdout: input } = await user.run('diff ns bypassed --stuck-after 0s -o yaml');
     expect([(await user.run('apply - --yes --dry-run', { input })).code, user.writes()]).toEqual([1, []]);
     expect((await user.run('apply - --yes', { input })).code).toBe(0);
-    expect(JSON.stringify(await cluster.get('validatingwebhookconfiguration', 'detour'))).not.toContain(
+    expect(JSON.stringify(await cluster.get('validatingwebhookconfiguration', 'bypassed'))).not.toContain(
       'unstick.bypass',
     );
   });
 
-  test.concurrent('refuses a forced delete when the node has come back', async () => {
-    await cluster.create(object('v1', 'Node', undefined, 'returned'));
-    await addNamespace(cluster, 'returned', pod('returned', 'db', { nodeName: 'returned' }));
-    await remove(cluster, '-n', 'returned', 'pod', 'db', '--grace-period=1');
-    const user = new User(cluster);
-    let input = '';
-    await until('a forced delete is planned', async () => {
-      const { requests, stdout } = await user.json('diff pod db -n returned --force');
-      input = stdout;
-      return requests.length > 0;
-    });
-    const conditions = [{ type: 'Ready', status: 'True', lastHeartbeatTime: new Date().toISOString() }];
+  async function setReady(node: string, status: string, message = '') {
+    const conditions = [{ type: 'Ready', status, message, lastHeartbeatTime: new Date().toISOString() }];
     await cluster.kubectl(
       'patch',
       'node',
-      'returned',
+      node,
       '--subresource=status',
       '-p',
       JSON.stringify({ status: { conditions } }),
     );
+  }
+
+  async function forcedDeleteOn(name: string, message: string) {
+    await cluster.create(object('v1', 'Node', undefined, name));
+    await setReady(name, 'False', message);
+    await addNamespace(cluster, name, pod(name, 'db', { nodeName: name }));
+    await remove(cluster, '-n', name, 'pod', 'db', '--grace-period=1');
+    const user = new User(cluster);
+    let input = '';
+    await until('a forced delete is planned', async () => {
+      const { requests, stdout } = await user.json(`diff pod db -n ${name} --force`);
+      input = stdout;
+      return requests.length > 0;
+    });
+    return { user, input };
+  }
+
+  test.concurrent.each([
+    ['returned', 'Kubelet stopped posting node status.'],
+    ['runtime-returned', 'PLEG is not healthy'],
+    ['network-returned', 'NetworkPluginNotReady'],
+  ])('refuses a forced delete when the node %s is Ready again', async (name, message) => {
+    const { user, input } = await forcedDeleteOn(name, message);
+    await setReady(name, 'True');
     expect([await user.run('apply - --yes', { input }), user.writes()]).toMatchObject([
       { code: 2, stderr: expect.stringContaining('has come back') },
       [],
     ]);
+  });
+
+  test.concurrent('accepts a plan from v0.1.0, which called every node that is not Ready lost', async () => {
+    const { user, input } = await forcedDeleteOn('unhealthy', 'PLEG is not healthy');
+    expect(input).toContain('node-runtime-unhealthy');
+    const { code } = await user.run('apply - --yes', { input: input.replace('node-runtime-unhealthy', 'node-lost') });
+    expect([code, user.writes()]).toEqual([0, ['delete pods unhealthy/db']]);
   });
 
   test.concurrent('refuses when the target was replaced, although no request is for it', async () => {
@@ -132,7 +166,7 @@ describe('apply', () => {
     const { report, text } = await user.json('diff ns reborn');
     const input = text.replaceAll(report.steps.at(-1).target.uid, 'an-earlier-namespace');
     expect([await user.run('apply - --yes', { input }), user.writes()]).toMatchObject([
-      { code: 2, stderr: expect.stringContaining('namespace/reborn has been replaced') },
+      { code: 2, stderr: expect.stringContaining('namespace/reborn has been re-created') },
       [],
     ]);
   });
@@ -160,10 +194,10 @@ describe('apply', () => {
   });
 
   test.concurrent('refuses when the object was replaced', async () => {
-    const { report, refuses } = await planFor('replaced');
-    await cluster.patch(['-n', 'replaced', 'configmap', 'held'], { metadata: { finalizers: null } });
-    await cluster.create(configMap('replaced', 'held', [HOLD]));
-    await refuses(report, /has been replaced/);
+    const { report, refuses } = await planFor('swapped');
+    await cluster.patch(['-n', 'swapped', 'configmap', 'held'], { metadata: { finalizers: null } });
+    await cluster.create(configMap('swapped', 'held', [HOLD]));
+    await refuses(report, /has been re-created/);
   });
 
   test.concurrent('refuses when its finalizers have moved', async () => {
@@ -192,7 +226,7 @@ describe('apply', () => {
     await refuses(report, /controller may have come back/);
   });
 
-  test.concurrent('refuses a --finalize that would now strand more than it listed', async () => {
+  test.concurrent('refuses a --finalize that would now orphan more objects than it listed', async () => {
     await stuckNamespace(cluster, 'strand', configMap('strand', 'held', ['networking.gke.io/neg-finalizer']));
     const user = new User(cluster);
     const { report } = await user.json('diff ns strand --finalize');

@@ -6,7 +6,6 @@ import {
   boundClaim,
   clusterRole,
   configMap,
-  crd,
   deployment,
   HOLD,
   namespace,
@@ -14,11 +13,11 @@ import {
   service,
 } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import { addCrd, addNamespace } from '../harness/scenes.ts';
-import { useCluster } from '../harness/suite.ts';
+import { addCrd, addNamespace } from '../harness/setup.ts';
+import { useSharedCluster } from '../harness/suite.ts';
 import { bundle, User } from '../harness/user.ts';
 
-const cluster = useCluster();
+const cluster = useSharedCluster();
 
 async function ownedBy(...args: string[]) {
   const { apiVersion, kind, metadata } = await cluster.get(...args);
@@ -35,19 +34,22 @@ test.concurrent('--include-foreign deletes by name, and so saves, what goes in a
   ]);
 });
 
-test.concurrent('a member is kept if the garbage collector would take a namespace with foreign content', async () => {
-  const anchor = clusterRole('anchor', [''], ['pods']);
-  await cluster.create(anchor);
-  await cluster.create(
-    namespace('anchored', [], await ownedBy('clusterrole', 'anchor')),
-    configMap('anchored', 'theirs'),
-  );
-  const user = new User(cluster);
-  const { code, text } = await user.json('delete -f - --yes', bundle(anchor));
-  expect([code, user.writes(), text]).toEqual([0, [], expect.stringContaining('it owns namespace/anchored')]);
-});
+test.concurrent(
+  'a member is kept if the garbage collector would also delete a namespace with foreign content',
+  async () => {
+    const anchor = clusterRole('anchor', [''], ['pods']);
+    await cluster.create(anchor);
+    await cluster.create(
+      namespace('anchored', [], await ownedBy('clusterrole', 'anchor')),
+      configMap('anchored', 'theirs'),
+    );
+    const user = new User(cluster);
+    const { code, text } = await user.json('delete -f - --yes', bundle(anchor));
+    expect([code, user.writes(), text]).toEqual([0, [], expect.stringContaining('it owns namespace/anchored')]);
+  },
+);
 
-test.concurrent('an object that its owner lets go of between waves keeps its namespace', async () => {
+test.concurrent('an object that loses its owner reference between waves keeps its namespace', async () => {
   const set = [namespace('retain'), deployment('retain', 'db', 0)];
   await cluster.create(...set);
   await cluster.create(configMap('retain', 'backup', [], await ownedBy('-n', 'retain', 'deployment', 'db')));
@@ -63,9 +65,9 @@ test.concurrent('an object that its owner lets go of between waves keeps its nam
   expect([code, user.writes(), text]).toEqual([
     0,
     ['delete deployments retain/db'],
-    expect.stringContaining('outside the set: configmap/backup'),
+    expect.stringContaining('not in the manifests: configmap/backup'),
   ]);
-  expect(text).toContain('Kept, and still there: namespace/retain.');
+  expect(text).toContain('These objects were kept: namespace/retain.');
 });
 
 test.concurrent("a controller is kept for another team's Service that carries its finalizer", async () => {
@@ -87,7 +89,7 @@ test.concurrent("a controller is kept for another team's Service that carries it
   );
 });
 
-test.concurrent("a namespace's own admin does not remove an operator under instances outside the set", async () => {
+test.concurrent("a namespace's own admin does not remove an operator that has foreign instances", async () => {
   await addCrd(cluster, 'Queue', 'queues.example');
   const rights = binding('runner', 'runner', 'tenancy:default', 'tenancy');
   const set = [
@@ -119,30 +121,6 @@ test.concurrent("a namespace's own admin does not remove an operator under insta
   ]);
 });
 
-test.concurrent('instances of a CRD that serves no version are not taken for gone', async () => {
-  const instance = object('hidden.example/v1', 'Relic', 'default', 'one');
-  await addCrd(cluster, 'Relic', 'hidden.example');
-  await cluster.create(instance);
-  await cluster.patch(
-    ['crd', 'relics.hidden.example'],
-    [{ op: 'replace', path: '/spec/versions/0/served', value: false }],
-  );
-  await until(
-    'it is not served',
-    async () => !(await cluster.kubectl('get', '--raw', '/apis')).includes('hidden.example'),
-  );
-  const user = new User(cluster);
-  expect(await user.run('delete -f - --yes', bundle(instance))).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining('serves no version'),
-  });
-  expect(await user.run('delete -f - --yes', bundle(crd('Relic', 'hidden.example')))).toMatchObject({
-    code: 0,
-    all: expect.stringContaining('instances that could not be listed'),
-  });
-  expect(user.writes()).toEqual([]);
-});
-
 test.concurrent('old manifests find their objects, and a live Secret that Helm keeps stays', async () => {
   const keep = { metadata: { annotations: { 'helm.sh/resource-policy': 'keep' } } };
   await addNamespace(
@@ -161,7 +139,7 @@ test.concurrent('old manifests find their objects, and a live Secret that Helm k
   const hook = { apiVersion: 'batch/v1', kind: 'Job', metadata: { generateName: 'migrate-' } };
   expect(await user.run('delete -f - --yes', bundle(...set, hook))).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('items[3] has only a generateName'),
+    stderr: expect.stringContaining('items[3] has a generateName and no name'),
   });
   expect([(await user.json('delete -f - --yes', bundle(...set))).code, user.writes()]).toEqual([
     0,

@@ -4,7 +4,7 @@ import { expect, test } from '@jest/globals';
 import { crd, namespace, object } from '../harness/objects.ts';
 import { Operator } from '../harness/operator.ts';
 import { until } from '../harness/processes.ts';
-import { addNamespace, remove, storedUnder } from '../harness/scenes.ts';
+import { addNamespace, remove, storedUnder } from '../harness/setup.ts';
 import { withKubelet } from '../harness/suite.ts';
 import { BINARY, User } from '../harness/user.ts';
 
@@ -110,7 +110,7 @@ withKubelet('an overlay that installs an operator and its Buckets', (cluster) =>
       async () => !(await cluster.kubectl('-n', 'hung', 'get', 'pods,deployments', '-o', 'name')),
     );
     const { code, text } = await user.json(`delete -k ${prod} --yes`);
-    expect([code, text.includes('stays behind'), operator.resources().length]).toEqual([0, true, 2]);
+    expect([code, text.includes('may remain'), operator.resources().length]).toEqual([0, true, 2]);
     expect(
       user
         .writes()

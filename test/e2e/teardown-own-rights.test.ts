@@ -2,11 +2,11 @@
 import { expect, test } from '@jest/globals';
 import { account, binding, clusterRole, configMap, deployment, namespace, object } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import { addNamespace } from '../harness/scenes.ts';
-import { useCluster } from '../harness/suite.ts';
+import { addNamespace } from '../harness/setup.ts';
+import { useSharedCluster } from '../harness/suite.ts';
 import { bundle, User } from '../harness/user.ts';
 
-const cluster = useCluster();
+const cluster = useSharedCluster();
 
 /** The flag that logs in as a service account, once that may delete ConfigMaps at home. */
 async function loginOf(home: string, name: string) {
@@ -40,7 +40,7 @@ test.concurrent('the account, binding and role of the run stay, and an administr
     0,
     ['ClusterRole/ci', 'ClusterRoleBinding/ci', 'Namespace/ci', 'ServiceAccount/deployer'],
   ]);
-  expect(text).toMatch(/this run gets its rights from them.*as another user/);
+  expect(text).toMatch(/you get your permissions from them.*as another user/);
   expect(await left('-n', 'ci', 'sa/web', 'cm/web', 'deploy/web', 'clusterrolebinding/ci-web')).toEqual([]);
 
   expect((await user.json('delete -f - --yes', set)).code).toBe(0);
@@ -70,14 +70,14 @@ test.concurrent('rights that end at a namespace are kept too, and a role that gr
   expect(await left('-n', 'team', 'role/debug', 'rolebinding/debug', 'cm/settings')).toEqual([]);
 });
 
-test.concurrent('a namespace that would take the account along stays, even with --include-foreign', async () => {
+test.concurrent('a namespace that contains the account stays, even with --include-foreign', async () => {
   const set = [namespace('home'), configMap('home', 'settings')];
   await addNamespace(cluster, 'home', set[1], account('home', 'runner'));
   await cluster.create(binding('runner', 'cluster-admin', 'home:runner'));
   const [user, login] = [new User(cluster), await loginOf('home', 'runner')];
 
   const { text } = await user.json(`diff delete -f - ${login}`, bundle(...set));
-  expect(text).toContain('it would take along serviceaccount/runner in home');
+  expect(text).toContain('deleting it would also delete serviceaccount/runner in home');
   expect(text).not.toContain('--include-foreign');
 
   const { code } = await user.json(`delete -f - --yes --include-foreign ${login}`, bundle(...set));

@@ -15,12 +15,12 @@ import {
   webhook,
 } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import { addCrd, addNamespace, untilRefused } from '../harness/scenes.ts';
-import { expectGolden, steady, useCluster } from '../harness/suite.ts';
+import { addCrd, addNamespace, untilRefused } from '../harness/setup.ts';
+import { expectGolden, steady, useSharedCluster } from '../harness/suite.ts';
 import { terminal } from '../harness/tmux.ts';
 import { User } from '../harness/user.ts';
 
-const cluster = useCluster();
+const cluster = useSharedCluster();
 
 const bundle = (...objects: object[]) => objects.map((each) => `---\n${JSON.stringify(each)}\n`).join('');
 const annotated = (annotations: object, labels = {}) => ({ metadata: { annotations, labels } });
@@ -129,7 +129,7 @@ test.concurrent('an instance that appears at the prompt keeps its CRD, and the r
   }
 });
 
-test.concurrent('an earlier generation goes, unless something outside the set uses it', async () => {
+test.concurrent('an earlier generation goes, unless a foreign object uses it', async () => {
   const [now, idle, used] = ['2222222222', '4444444444', '5555555555'].map((hash) =>
     configMap('hashed', `settings-${hash}`),
   );
@@ -143,7 +143,9 @@ test.concurrent('an earlier generation goes, unless something outside the set us
     deployment('hashed', 'theirs', 0, { volumes: [{ name: 'v', configMap: { name: used.metadata.name } }] }),
   );
   const user = new User(cluster);
-  expect((await user.json('delete -f - --yes', { input: bundle(now) })).text).toContain('earlier generation');
+  expect((await user.json('delete -f - --yes', { input: bundle(now) })).text).toContain(
+    'An old ConfigMap that kustomize generated',
+  );
   expect(user.writes()).toEqual([
     'delete configmaps hashed/settings-2222222222',
     'delete configmaps hashed/settings-4444444444',
@@ -183,7 +185,7 @@ test.concurrent('what Flux tracks gets a warning, and what comes back is reporte
   const running = user.json('delete -f - --yes', { input: bundle(namespace('flux-none'), tracked) });
   await until('it is put back', () => cluster.createAs('kustomize-controller', tracked));
   const { code, report, stderr } = await running;
-  expect([code, user.writes(), stderr.includes("Flux's Kustomization apps tracks")]).toEqual([
+  expect([code, user.writes(), stderr.includes("Flux's Kustomization apps manages")]).toEqual([
     1,
     ['delete configmaps flux/tracked'],
     true,
@@ -194,7 +196,7 @@ test.concurrent('what Flux tracks gets a warning, and what comes back is reporte
   });
 });
 
-test.concurrent('a wave that sticks is diagnosed and fixed, past a dead webhook too', async () => {
+test.concurrent('a wave that gets stuck is diagnosed and fixed, past a dead webhook too', async () => {
   const set = [configMap('sticks', 'held', [HOLD]), account('sticks', 'later')];
   await addNamespace(
     cluster,
@@ -215,7 +217,7 @@ test.concurrent('a wave that sticks is diagnosed and fixed, past a dead webhook 
   ]);
 });
 
-test.concurrent('doomed data is listed, and --keep-volumes retains it', async () => {
+test.concurrent('data that would be destroyed is listed, and --keep-volumes retains it', async () => {
   const [volume, claim] = boundClaim('data', 'data', 'Delete');
   const set = [claim, deployment('data', 'db', 1, mounting('data'))];
   await addNamespace(cluster, 'data', volume, ...set);
@@ -225,8 +227,13 @@ test.concurrent('doomed data is listed, and --keep-volumes retains it', async ()
   );
   const user = new User(cluster);
   expect((await user.run('delete -f -', { input: bundle(...set) })).all).toMatch(
-    /persistentvolume\/data-data .* is destroyed/,
+    /destroys the data of persistentvolume\/data-data /,
   );
+  const plan = cluster.write(
+    'data-plan.json',
+    (await user.run('diff delete -f - -o json', { input: bundle(...set) })).stdout,
+  );
+  expect((await user.run(`apply ${plan}`)).all).toMatch(/destroys the data of persistentvolume\/data-data /);
   expect((await user.json('delete -f - --yes --keep-volumes', { input: bundle(...set) })).code).toBe(0);
   expect(user.writes()).toEqual([
     'patch persistentvolumes data-data',

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import { object, podSpec } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
-import { addNamespace, remove } from '../harness/scenes.ts';
+import { addNamespace, remove } from '../harness/setup.ts';
 import { useCluster } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
@@ -21,7 +21,7 @@ async function replaceKey(name: string) {
   await until('it answers', () => cluster.kubectl('get', 'namespace', 'default'));
 }
 
-test("an object whose key is lost gets the server's reason and the way out, and nothing is written", async () => {
+test("an object whose key is lost gets the server's reason and the steps to recover, and nothing is written", async () => {
   await replaceKey('first');
   await addNamespace(
     cluster,

@@ -1,14 +1,15 @@
+import path from 'node:path';
 import { expect, test } from '@jest/globals';
 import { account, binding, clusterRole, configMap, deployment, HOLD, object } from '../harness/objects.ts';
-import { until } from '../harness/processes.ts';
-import { addCrd, addNamespace, remove, stuckNamespace } from '../harness/scenes.ts';
-import { since, useCluster } from '../harness/suite.ts';
+import { must, until } from '../harness/processes.ts';
+import { addCrd, addNamespace, remove, stuckNamespace } from '../harness/setup.ts';
+import { since, useSharedCluster } from '../harness/suite.ts';
 import { terminal } from '../harness/tmux.ts';
 import { User } from '../harness/user.ts';
 
-const cluster = useCluster();
+const cluster = useSharedCluster();
 
-/** A Widget of its own API group, marked for deletion, in a namespace of that name. */
+/** A Widget of its own API group, Terminating, in a namespace of that name. */
 async function widget(name: string, ...around: object[]) {
   await addCrd(cluster, 'Widget', `${name}.example`);
   await addNamespace(cluster, name, clusterRole(name, [`${name}.example`], ['widgets']), ...around);
@@ -17,7 +18,7 @@ async function widget(name: string, ...around: object[]) {
   return `widgets.${name}.example one -n ${name}`;
 }
 
-test.concurrent('a user bound to the API group is a sign of a controller out of sight', async () => {
+test.concurrent('a user bound to the API group is a sign of a controller outside the cluster', async () => {
   const target = await widget('outside', binding('outside', 'outside', 'laptop'));
   const user = new User(cluster);
   expect(await user.json(`${target} --yes`)).toMatchObject({
@@ -37,10 +38,10 @@ test.concurrent('such a controller is given --stuck-after to finish in', async (
   const user = new User(cluster);
   expect(await user.run(`${target} --stuck-after 1h`)).toMatchObject({
     code: 1,
-    all: expect.stringMatching(/So far the plan only waits\. .* add --yes\. Nothing was changed/),
+    all: expect.stringMatching(/For now, the plan only waits\. .* add --yes\. Nothing was changed/),
   });
   const running = user.start(`${target} --yes --stuck-after 1h`);
-  await until('the wait', () => running.output().includes('Give its controller time'));
+  await until('the wait', () => running.output().includes('Give the controller time'));
   await cluster.kubectl('patch', ...target.split(' '), '--type=merge', '-p', '{"metadata":{"finalizers":null}}');
   expect([await running.finished, user.writes()]).toMatchObject([
     { code: 0, stdout: expect.stringContaining('is gone') },
@@ -60,11 +61,11 @@ test.concurrent('a Lease that no workload holds is such a sign until it lapses',
   );
   expect(await new User(cluster).json(`diff ${target}`)).toMatchObject({
     codes: ['controller-unknown'],
-    text: expect.stringContaining('Unless it is renewed, it lapses in'),
+    text: expect.stringContaining('Unless it is renewed, it expires in'),
   });
 
   const running = new User(cluster).start(`${target} --yes --stuck-after 1h`);
-  await until('the wait', () => running.output().includes('Give its controller time'));
+  await until('the wait', () => running.output().includes('Give the controller time'));
   await cluster.kubectl(
     'patch',
     '-n',
@@ -104,7 +105,7 @@ since(28)("so is an account's long-lived token that is in use", async () => {
   expect((await user.json(`diff ${target}`)).codes).toEqual(['controller-unknown']);
 });
 
-test.concurrent('an operator whose pod cannot be scheduled is stopped, and cannot be woken', async () => {
+test.concurrent('an operator whose pod cannot be scheduled is stopped, and cannot be scaled up', async () => {
   const target = await widget(
     'pending',
     account('pending', 'op'),
@@ -114,7 +115,8 @@ test.concurrent('an operator whose pod cannot be scheduled is stopped, and canno
   const user = new User(cluster);
   expect(await user.json(`${target} --yes --cleanup run`)).toMatchObject({
     code: 1,
-    codes: ['controller-stopped'],
+    // The deeper cause depends on whether another test has added a Node to the shared cluster.
+    codes: ['controller-stopped', expect.any(String)],
     text: expect.stringContaining('cannot be scheduled'),
   });
   expect(user.writes()).toEqual([]);
@@ -161,10 +163,30 @@ test.concurrent('a user limited to one namespace can scan it, and gets no verdic
   expect(await user.run('ns kube-system')).toMatchObject({
     code: 2,
     stderr: expect.stringMatching(
-      /^error: cannot read namespace\/kube-system.*forbidden.*\nUse a context with more rights/,
+      /^error: cannot read namespace\/kube-system.*forbidden.*\nUse a context with more permissions/,
     ),
   });
 });
+
+test.concurrent(
+  'a scan by a user with all permissions in one namespace covers that namespace, and says so',
+  async () => {
+    await addNamespace(cluster, 'only-mine', binding('only-mine', 'cluster-admin', 'only-mine', 'only-mine'));
+    const user = new User(cluster);
+    await must([
+      path.join(cluster.bin, 'kubectl'),
+      'config',
+      'set-context',
+      '--current',
+      '--namespace=only-mine',
+      `--kubeconfig=${user.env.KUBECONFIG}`,
+    ]);
+    expect(await user.run('scan --as only-mine')).toMatchObject({
+      code: 0,
+      all: expect.stringMatching(/Nothing is stuck in only-mine\..*only only-mine was scanned/),
+    });
+  },
+);
 
 test.concurrent('at the prompt, anything but yes changes nothing, and NO_COLOR is honoured', async () => {
   await stuckNamespace(cluster, 'prompt');

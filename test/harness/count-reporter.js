@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 
 const FILE = 'build/test-counts.json';
 
@@ -11,6 +11,7 @@ export default class CountReporter {
       failed: failed + results.numFailedTests + results.numRuntimeErrorTestSuites,
       skipped: skipped + results.numPendingTests,
     };
+    mkdirSync('build', { recursive: true });
     writeFileSync(FILE, JSON.stringify(counts));
   }
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import type { Cluster } from './cluster.ts';
-import { start, until, type Finished } from './processes.ts';
+import { GO_ENV, start, until, type Finished } from './processes.ts';
 import { SOURCES } from './routes.ts';
 import { BINARY } from './user.ts';
 
@@ -29,7 +29,14 @@ export function homeWith(cluster: Cluster, { files = {}, scripts = {}, env, flag
     writeFileSync(file, bytes, { mode: name in scripts ? 0o700 : 0o600 });
   }
   const PATH = [path.dirname(BINARY), cluster.bin, path.join(home, 'bin'), '/usr/bin', '/bin'].join(path.delimiter);
-  const variables = { PATH, HOME: home, KUBECACHEDIR: cluster.path('cache'), UNSTICK_DEBUG: '1', ...env };
+  const variables = {
+    PATH,
+    HOME: home,
+    KUBECACHEDIR: cluster.path('cache'),
+    UNSTICK_DEBUG: '1',
+    ...GO_ENV,
+    ...env,
+  };
   const kubectl = (...words: string[]): Promise<Finished> =>
     start([...wrapper, path.join(cluster.bin, 'kubectl'), ...words, ...flags], { cwd: home, env: variables }).finished;
   return { home, variables, kubectl };

@@ -6,7 +6,7 @@ import { must, until } from './processes.ts';
 
 const [root, kubelet, kubeconfig, name] = process.argv.slice(2) as [string, string, string, string];
 
-// The kubelet rewrites these kernel settings. Private stand-ins keep the machine's own unchanged.
+// The kubelet rewrites these kernel settings. Private copies keep the machine's own unchanged.
 for (const setting of [
   'kernel/panic',
   'kernel/panic_on_oops',
@@ -15,9 +15,9 @@ for (const setting of [
   'kernel/keys/root_maxkeys',
   'kernel/keys/root_maxbytes',
 ]) {
-  const standIn = path.join(root, path.basename(setting));
-  writeFileSync(standIn, readFileSync(`/proc/sys/${setting}`));
-  await must(['mount', '--bind', standIn, `/proc/sys/${setting}`]);
+  const copy = path.join(root, path.basename(setting));
+  writeFileSync(copy, readFileSync(`/proc/sys/${setting}`));
+  await must(['mount', '--bind', copy, `/proc/sys/${setting}`]);
 }
 // Containers stay in the caller's cgroups, and make none of their own.
 for (const mount of (await must(['findmnt', '-n', '-l', '-o', 'TARGET', '-t', 'cgroup,cgroup2']))

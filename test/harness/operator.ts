@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Cluster } from './cluster.ts';
 import { account, binding, clusterRole, deployment, object } from './objects.ts';
 import { until } from './processes.ts';
-import { addCrd, addNamespace } from './scenes.ts';
+import { addCrd, addNamespace } from './setup.ts';
 
 /** A working controller for the Buckets of `<name>.example`, in a real pod. Each Bucket owns a file: one that outlives it is a leak. */
 export class Operator {
@@ -34,7 +34,7 @@ export class Operator {
     mkdirSync(this.cloud, { recursive: true });
     const script = `
       sa=/var/run/secrets/kubernetes.io/serviceaccount
-      k() { kubectl -s ${cluster.server} --certificate-authority $sa/ca.crt --token $(cat $sa/token) "$@"; }
+      k() { GOGC=off kubectl -s ${cluster.server} --certificate-authority $sa/ca.crt --token $(cat $sa/token) "$@"; }
       while sleep 2; do
         k get ${type} -A --no-headers -o custom-columns=:.metadata.namespace,:.metadata.name,:.metadata.deletionTimestamp,:.metadata.finalizers |
         while read -r ns name deleted finalizers; do
@@ -94,10 +94,7 @@ export class Operator {
 
   async stop() {
     await this.cluster.kubectl('-n', this.home, 'scale', 'deployment', this.name, '--replicas=0');
-    await until(
-      'its pod is gone',
-      async () => !(await this.cluster.kubectl('-n', this.home, 'get', 'pods', '-o', 'name')),
-    );
+    await until('its pod is gone', async () => !(await this.cluster.get('-n', this.home, 'pods')));
   }
 
   async replicas(): Promise<number> {

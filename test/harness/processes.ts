@@ -22,6 +22,9 @@ export interface Running {
   finished: Promise<Finished>;
 }
 
+/** What global-setup.js sets for Go programs, to pass on to a kubectl that inherits no environment. */
+export const GO_ENV = process.env.GOGC ? { GOGC: process.env.GOGC } : {};
+
 export function start([command, ...args]: string[], { env, input, cwd }: RunOptions = {}): Running {
   const child = spawn(command!, args, { env, cwd });
   let [stdout, stderr] = ['', ''];

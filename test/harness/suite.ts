@@ -1,5 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import path from 'node:path';
+import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { MINOR } from './binaries.ts';
 import { Cluster, type ClusterOptions } from './cluster.ts';
@@ -11,6 +13,21 @@ import { ROOT, User } from './user.ts';
 export function useCluster(options?: ClusterOptions): Cluster {
   const cluster = new Cluster();
   beforeAll(() => cluster.start(options).then(() => undefined));
+  afterAll(() => cluster.stop());
+  return cluster;
+}
+
+/**
+ * The cluster that several files use, at the same time or one after another. Such a file must not depend on the state
+ * of the whole cluster or disturb it, and its namespaces, API groups and cluster-scoped objects need names of their own.
+ */
+export function useSharedCluster(): Cluster {
+  const cluster = new Cluster();
+  beforeAll(async () => {
+    const reply: any = await json(connect(process.env.UNSTICK_TEST_SHARED_CLUSTER!));
+    if (reply.error) throw new Error(`the shared cluster is not available: ${reply.error}`);
+    cluster.join(reply);
+  });
   afterAll(() => cluster.stop());
   return cluster;
 }

@@ -29,10 +29,11 @@ export async function terminal(user: User, line: string, env: NodeJS.ProcessEnv 
     screen,
     keys: (...keys: string[]) => tmux('send-keys', ...keys),
     shows: (pattern: RegExp) =>
-      until(
-        `the terminal shows ${pattern}`,
-        async () => pattern.test(await screen()) && (await screen()),
-      ) as Promise<string>,
+      until(`the terminal shows ${pattern}`, async () => {
+        const text = await screen();
+        if (!pattern.test(text)) throw new Error(`it shows:\n${text.trimEnd()}`);
+        return text;
+      }) as Promise<string>,
     close: () => tmux('kill-server'),
   };
 }

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Cluster } from './cluster.ts';
-import { start, type Finished, type RunOptions } from './processes.ts';
+import { GO_ENV, start, type Finished, type RunOptions } from './processes.ts';
 import { schemaProblems } from './report-schema.ts';
 
 export const ROOT = path.resolve(import.meta.dirname, '../..');
@@ -25,6 +25,7 @@ export class User {
       XDG_STATE_HOME: path.join(home, 'state'),
       KUBECONFIG: cluster.kubeconfig(name),
       UNSTICK_DEBUG: '1',
+      ...GO_ENV,
     };
   }
 
@@ -45,7 +46,7 @@ export class User {
     return { ...finished, all: (finished.stdout + finished.stderr).replace(/\s+/g, ' ') };
   }
 
-  /** Runs with -o json, and no patience for young deletions unless the line sets its own. */
+  /** Runs with -o json, and with --stuck-after=0s unless the line sets that flag. */
   async json(line: string, options?: RunOptions) {
     const patience = /--stuck-after|^(apply|undo|history)/.test(line) ? '' : '--stuck-after=0s';
     const result = await this.run(`${line} ${patience} -o json`, options);

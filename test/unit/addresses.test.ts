@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { chooseEndpoint } from '../../src/kube/kubeconfig.ts';
 import { chooseProxy } from '../../src/kube/proxy.ts';
 
-// These need names and addresses that the test against kubectl may not connect to.
+// These cases are not in the connection tests, which may connect only to loopback addresses.
 test.each([
   ['api.corp.test', 'corp.test', false],
   ['api.corp.test', '.corp.test', false],
@@ -29,6 +29,6 @@ test.each([
   ' https://a.test',
   'https:///a.test',
   'ftp://a.test',
-])('the server %j is refused, not mended', (server) =>
+])('the server %j is refused, not rewritten', (server) =>
   expect(() => chooseEndpoint({ kubeconfig: '/dev/null', server })).toThrow(/not an http or https/),
 );

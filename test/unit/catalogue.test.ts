@@ -1,11 +1,13 @@
 import { expect, test } from '@jest/globals';
-import { CATALOGUE, lookUp } from '../../src/controllers/catalogue.ts';
+import { CATALOGUE, lookUp } from '../../src/catalogue/catalogue.ts';
 
-test('every entry can be reached, and says all four things', () => {
+test('every entry can be matched, and has an owner and all three texts', () => {
   for (const entry of CATALOGUE) {
     for (const pattern of entry.match)
       expect([pattern, lookUp(pattern.replaceAll('*', 'x'), entry.kinds?.[0] ?? 'Any')]).toEqual([pattern, entry]);
-    expect([entry.owner.name, entry.leaves, entry.destroys, entry.wayOut].every((text) => text.length > 3)).toBe(true);
+    expect([entry.owner.name, entry.leaves, entry.destroys, entry.properFix].every((text) => text.length > 3)).toBe(
+      true,
+    );
   }
 });
 

@@ -1,11 +1,11 @@
 import { X509Certificate } from 'node:crypto';
 import { expect, test } from '@jest/globals';
-import { load } from 'js-yaml';
-import { impersonationHeaders } from '../../src/kube/credentials.ts';
-import { checkServerIdentity } from '../../src/kube/trust.ts';
+import { load } from 'js-yaml-4';
+import { impersonationHeaders } from '../../src/kube/impersonation.ts';
+import { checkServerIdentity } from '../../src/kube/transport.ts';
 import { yamlDocuments } from '../../src/manifests/yaml-documents.ts';
-import { KUBECTL_YAML, syntaxProblem } from '../../src/model/text-files.ts';
 import { serialize } from '../../src/render/report.ts';
+import { KUBECTL_YAML, syntaxProblem } from '../../src/text/yaml.ts';
 import { issue } from '../harness/certificates.ts';
 
 const serving = new X509Certificate(issue('common.test', issue('authority')).cert);
@@ -16,26 +16,26 @@ test.each([
   ['API.cluster.test.', true],
   ['::2', false],
   ['common.test', false],
-])('the certificate is good for %s: %s', (name, isGood) => {
-  expect(checkServerIdentity(name, serving) === undefined).toBe(isGood);
+])('the certificate is valid for %s: %s', (name, isValid) => {
+  expect(checkServerIdentity(name, serving) === undefined).toBe(isValid);
 });
 
-test.each([{ as: ' ' }, { as: 'dev ' }, { as: 'dev', 'as-groups': ['a\n'] }])('%j is nobody to impersonate', (user) => {
+test.each([{ as: ' ' }, { as: 'dev ' }, { as: 'dev', 'as-groups': ['a\n'] }])('impersonating %j is refused', (user) => {
   expect(() => impersonationHeaders(user)).toThrow(/cannot impersonate/);
 });
 
-test.each(['*SEKRET', '!x!SEKRET', '!<SEKRET>'])('the password %s is in no complaint', (password) => {
+test.each(['*SEKRET', '!x!SEKRET', '!SEKRET%zz'])('no error message shows the password %s', (password) => {
   const text = `password: ${password}\n`;
-  const complaints = [() => load(text, KUBECTL_YAML), () => yamlDocuments(text)].map((parse) => {
+  const messages = [() => load(text, KUBECTL_YAML), () => yamlDocuments(text, 'file')].map((parse) => {
     try {
       return parse();
     } catch (error) {
       return syntaxProblem(error);
     }
   });
-  expect(complaints).toEqual(Array(2).fill(expect.stringMatching(/^(?!.*SEKRET).*(alias|tag)/)));
+  expect(messages).toEqual(Array(2).fill(expect.stringMatching(/^(?!.*SEKRET).*(alias|tag)/)));
 });
 
-test('a hidden character beyond the basic plane gets the escape that YAML has for it', () => {
+test('an invisible character above U+FFFF is escaped in YAML output', () => {
   expect(serialize({ name: 'a\u{e0041}' }, 'yaml')).toMatch(/"a\\U000e0041"/i);
 });

@@ -1,7 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { flatten, summarize, writesIn } from '../../src/model/step.ts';
-import { makePlan } from '../../src/plan/plan.ts';
-import { diagnose } from '../../src/rules/diagnose.ts';
+import { flatten, summarize, writesIn } from '../../src/steps/step.ts';
 import {
   binding,
   clusterRole,
@@ -15,14 +13,16 @@ import {
   pod,
   webhook,
 } from '../harness/objects.ts';
-import { marked, planFor, TEAM, team } from './deletion-world.ts';
-import { ago, context, evaluate, NOW } from './snapshot.ts';
+import { terminating, planFor, team, TEAM } from './deletion-world.ts';
+import { diagnoseFixture } from './failed-reads.ts';
+import { ago, NOW } from './snapshot.ts';
 
 const node = (status: string) =>
   object('v1', 'Node', undefined, 'n', [], { status: { conditions: [{ type: 'Ready', status }] } });
-const stopping = (age: number) => marked(pod('team', 'p', { nodeName: 'n' }), age, { deletionGracePeriodSeconds: 30 });
-const claim = marked(object('v1', 'PersistentVolumeClaim', 'team', 'data', ['kubernetes.io/pvc-protection']));
-const tracked = marked(pod('team', 'p', {}, ['batch.kubernetes.io/job-tracking']), 600, {
+const stopping = (age: number) =>
+  terminating(pod('team', 'p', { nodeName: 'n' }), age, { deletionGracePeriodSeconds: 30 });
+const claim = terminating(object('v1', 'PersistentVolumeClaim', 'team', 'data', ['kubernetes.io/pvc-protection']));
+const tracked = terminating(pod('team', 'p', {}, ['batch.kubernetes.io/job-tracking']), 600, {
   ownerReferences: [{ kind: 'Job', name: 'j', uid: 'Job:team:j' }],
 });
 const job = (...types: string[]) =>
@@ -33,11 +33,11 @@ const lease = (age: number) =>
   object('coordination.k8s.io/v1', 'Lease', 'kube-system', 'kube-controller-manager', [], {
     spec: { renewTime: ago(age), leaseDurationSeconds: 15 },
   });
-const held = marked(configMap('team', 'held', [HOLD]));
+const held = terminating(configMap('team', 'held', [HOLD]));
 const secret = object('v1', 'Secret', 'other', 's');
 const widget = (age?: number) => {
   const made = object('acme.example/v1', 'Widget', 'team', 'w', ['acme.example/cleanup']);
-  return age === undefined ? made : marked(made, age);
+  return age === undefined ? made : terminating(made, age);
 };
 const outsider = [clusterRole('acme', ['acme.example'], ['widgets']), binding('acme', 'acme', 'laptop')];
 const remains = {
@@ -49,42 +49,42 @@ const quietFor = (seconds: number) => ({
   progress: { '/api/v1/namespaces/team': { fingerprint: '1,1,1', at: NOW - seconds * 1000 } },
 });
 
-// Each case: the causes with their stance, the writes without --force, and the writes with it.
+// Each case: the causes with their state, the writes without --force, and the writes with it.
 test.each<[string, any[], string[], string[], string[], any?]>([
-  ['a pod on a missing node', [team(), stopping(60)], ['node-lost stop'], [], ['forced delete', 'safe nudge']],
+  ['a pod on a missing node', [team(), stopping(60)], ['node-lost blocked'], [], ['forced delete', 'safe nudge']],
   [
     'a pod on a NotReady node',
     [team(), stopping(60), node('Unknown')],
-    ['node-lost stop'],
+    ['node-lost blocked'],
     [],
     ['forced delete', 'safe nudge'],
   ],
-  ['a pod in its grace period', [team(), stopping(-20), node('True')], ['pod-stopping wait'], [], []],
+  ['a pod in its grace period', [team(), stopping(-20), node('True')], ['pod-stopping waiting'], [], []],
   [
     'an overdue pod on a Ready node',
     [team(), stopping(600), node('True')],
-    ['pod-not-stopping stop'],
+    ['pod-not-stopping blocked'],
     [],
     ['forced delete', 'safe nudge'],
   ],
   [
     'a second wave behind a blocked pod',
     [team(), stopping(60), configMap('team', 'c', [HOLD])],
-    ['node-lost stop', 'controller-gone fix'],
+    ['node-lost blocked', 'controller-gone fixable'],
     [],
     ['forced delete', 'safe nudge', 'lossy remove-finalizer', 'safe nudge'],
   ],
   [
     'a claim that only an unscheduled pod names',
     [team(), claim, pod('team', 'p', mounting('data'))],
-    ['builtin-finalizer stop'],
+    ['builtin-finalizer blocked'],
     [],
     ['forced remove-finalizer'],
   ],
   [
     'a claim whose pods cannot be listed',
     [team(), claim, pod('other', 'p')],
-    ['not-fully-seen stop'],
+    ['not-fully-seen blocked'],
     [],
     [],
     { failing: { pods: { code: 403, message: 'no' } } },
@@ -92,36 +92,36 @@ test.each<[string, any[], string[], string[], string[], any?]>([
   [
     'job-tracking, with the Job gone',
     [team(), tracked],
-    ['job-tracking fix'],
+    ['job-tracking fixable'],
     ['lossy remove-finalizer'],
     ['lossy remove-finalizer'],
   ],
   [
     'job-tracking, with the Job finished',
     [team(), tracked, job('Complete')],
-    ['job-tracking fix'],
+    ['job-tracking fixable'],
     ['lossy remove-finalizer'],
     ['lossy remove-finalizer'],
   ],
   [
     'job-tracking, with the Job running',
     [team(), tracked, job()],
-    ['job-tracking stop'],
+    ['job-tracking blocked'],
     [],
     ['forced remove-finalizer'],
   ],
-  ['a lapsed controller manager', [team(), held, lease(300)], ['controller-manager-down stop'], [], []],
+  ['a lapsed controller manager', [team(), held, lease(300)], ['controller-manager-down blocked'], [], []],
   [
     'a live controller manager',
     [team(), held, lease(3)],
-    ['controller-gone fix'],
+    ['controller-gone fixable'],
     ['lossy remove-finalizer'],
     ['lossy remove-finalizer'],
   ],
   [
     'an undecryptable Secret',
     [team(), secret],
-    ['object-unreadable stop'],
+    ['object-unreadable blocked'],
     [],
     [],
     {
@@ -133,7 +133,7 @@ test.each<[string, any[], string[], string[], string[], any?]>([
   [
     'an unlisted type that is said to remain',
     [team([remains]), secret],
-    ['not-fully-seen stop'],
+    ['not-fully-seen blocked'],
     [],
     [],
     { failing: { secrets: { code: 403, message: 'no' } } },
@@ -141,7 +141,7 @@ test.each<[string, any[], string[], string[], string[], any?]>([
   [
     'an unlisted type that is not',
     [team(), secret, held],
-    ['controller-gone fix'],
+    ['controller-gone fixable'],
     ['lossy remove-finalizer'],
     ['lossy remove-finalizer'],
     { failing: { secrets: { code: 403, message: 'no' } } },
@@ -149,49 +149,55 @@ test.each<[string, any[], string[], string[], string[], any?]>([
   [
     'a controller out of sight, inside --stuck-after',
     [team([], 10), widget(5), ...outsider],
-    ['controller-unknown wait'],
+    ['controller-unknown waiting'],
     [],
     ['forced remove-finalizer'],
   ],
   [
-    'a controller out of sight, before its object is marked',
+    'a controller outside the cluster, before its object is Terminating',
     [team([], 2), widget(), ...outsider],
-    ['controller-unknown wait'],
+    ['controller-unknown waiting'],
     [],
     ['forced remove-finalizer'],
   ],
   [
     'a controller out of sight that has had its time',
     [team(), widget(31), ...outsider],
-    ['controller-unknown stop'],
+    ['controller-unknown blocked'],
     [],
     ['forced remove-finalizer'],
   ],
-  ['a young, empty namespace', [team([], 5)], ['deletion-in-progress wait'], [], []],
-  ['an old, empty namespace', [team()], ['unexplained wait'], ['safe nudge'], ['safe nudge']],
-  ['one that a nudge has not moved', [team()], ['unexplained stop'], [], [], { earlier: quietFor(40) }],
+  ['a young, empty namespace', [team([], 5)], ['deletion-in-progress waiting'], [], []],
+  ['an old, empty namespace', [team()], ['unexplained waiting'], ['safe nudge'], ['safe nudge']],
+  ['one that a nudge has not moved', [team()], ['unexplained blocked'], [], [], { earlier: quietFor(40) }],
 ])('%s', (_title, objects, causes, writes, forcedWrites, { failing, earlier } = {}) => {
   const run = (force: boolean) => {
-    const given = context({ force }, earlier);
-    const { traces } = evaluate({ objects, failing }, (look) =>
-      diagnose(look, given, { of: 'namespaces', names: ['team'] }),
-    );
+    const { results, plan } = diagnoseFixture({
+      world: { objects, failing },
+      selection: TEAM,
+      options: { force },
+      context: earlier,
+    });
     return {
-      causes: traces[0].causes.map(({ code, stance }) => `${code} ${stance}`),
-      writes: writesIn(makePlan(traces, given.options, NOW)).map(({ risk, change }) => `${risk} ${change.op}`),
+      causes: results[0].findings.map(({ code, state }) => `${code} ${state}`),
+      writes: writesIn(plan).map(({ risk, change }) => `${risk} ${change.op}`),
     };
   };
   expect([run(false), run(true).writes]).toEqual([{ causes, writes }, forcedWrites]);
 });
 
 test.each([
-  ['a grace period', [team(), stopping(-10)], 0, 'Wait 10s, to give the kubelet its time'],
-  ['the last of a grace period', [team(), stopping(-10)], 30_000, 'Wait 10s, to give the kubelet its time'],
-  ['--stuck-after', [team(), marked(held, 20)], 30_000, 'Wait 10s, in case it is only slow (--stuck-after 30s)'],
+  ['a grace period', [team(), stopping(-10)], 0, 'Wait 10s, to give the kubelet time'],
+  ['the last of a grace period', [team(), stopping(-10)], 30_000, 'Wait 10s, to give the kubelet time'],
+  [
+    '--stuck-after',
+    [team(), terminating(held, 20)],
+    30_000,
+    'Wait 10s, in case the deletion is only slow (--stuck-after 30s)',
+  ],
 ])('a wait for %s says so', (_, objects, stuckAfter, line) => {
-  const given = context({ force: true, stuckAfter });
-  const { traces } = evaluate({ objects }, (look) => diagnose(look, given, { of: 'namespaces', names: ['team'] }));
-  expect(summarize(flatten(makePlan(traces, given.options, NOW)).slice(0, 1))).toBe(line);
+  const { plan } = diagnoseFixture({ world: { objects }, selection: TEAM, options: { force: true, stuckAfter } });
+  expect(summarize(flatten(plan).slice(0, 1))).toBe(line);
 });
 
 test('claims below the instances of a CRD are kept, however deep, and an unreadable list keeps everything', () => {
@@ -199,53 +205,56 @@ test('claims below the instances of a CRD are kept, however deep, and an unreada
     metadata: { ownerReferences: [{ apiVersion, kind, name, uid: `${kind}:team:${name}` }] },
   });
   const objects = [
-    marked(crd('Database', 'db.example'), 600, { finalizers: ['customresourcecleanup.apiextensions.k8s.io'] }),
-    marked(object('db.example/v1', 'Database', 'team', 'db', ['db.example/x'])),
+    terminating(crd('Database', 'db.example'), 600, { finalizers: ['customresourcecleanup.apiextensions.k8s.io'] }),
+    terminating(object('db.example/v1', 'Database', 'team', 'db', ['db.example/x'])),
     object('apps/v1', 'StatefulSet', 'team', 'set', [], below('db.example/v1', 'Database', 'db')),
     object('v1', 'PersistentVolumeClaim', 'team', 'data', [], below('apps/v1', 'StatefulSet', 'set')),
     object('v1', 'PersistentVolume', undefined, 'pv', [], {
       spec: { persistentVolumeReclaimPolicy: 'Delete', claimRef: { uid: 'PersistentVolumeClaim:team:data' } },
     }),
   ];
-  const given = context({ keepVolumes: true });
+
   const selection = {
     of: 'objects',
     namespace: 'team',
     objects: [{ type: 'customresourcedefinitions', name: 'databases.db.example' }],
   } as const;
   const plan = (failing?: any) =>
-    writesIn(
-      makePlan(evaluate({ objects, failing }, (look) => diagnose(look, given, selection)).traces, given.options, NOW),
-    ).map(({ address }) => address.name);
+    writesIn(diagnoseFixture({ world: { objects, failing }, selection, options: { keepVolumes: true } }).plan).map(
+      ({ address }) => address.name,
+    );
   expect([plan(), plan({ persistentvolumeclaims: { code: 500, message: 'no' } })]).toEqual([['pv', 'db'], []]);
 });
 
-test('a namespace that may wait for ever holds up no other', () => {
-  const other = marked(namespace('other', [HOLD], { spec: {} }));
-  const { traces } = evaluate({ objects: [team(), stopping(-3000), node('True'), other] }, (look) =>
-    diagnose(look, context(), { of: 'all-namespaces' }),
-  );
-  expect(flatten(makePlan(traces, context().options, NOW)).map((step) => summarize([step]))).toEqual([
+test('a namespace that may wait forever does not delay another namespace', () => {
+  const other = terminating(namespace('other', [HOLD], { spec: {} }));
+  const objects = [team(), stopping(-3000), node('True'), other];
+  const { plan } = diagnoseFixture({ world: { objects }, selection: { of: 'all-namespaces' } });
+  expect(flatten(plan).map((step) => summarize([step]))).toEqual([
     `Remove ${HOLD} from namespace/other`,
-    'Wait for namespace/other to go',
-    'Wait for pod/p in team to go',
-    'Wait for namespace/team to go',
+    'Wait for namespace/other to be deleted',
+    'Wait for pod/p in team to be deleted',
+    'Wait for namespace/team to be deleted',
   ]);
 });
 
-test('a controller that holds a pod is woken before the wait for what is marked after the pods', () => {
+test('a controller with a finalizer on a pod is scaled up before the wait for the objects that are deleted after the pods', () => {
   const objects = [
     team(),
-    marked(pod('team', 'p', {}, ['acme.example/drain'])),
+    terminating(pod('team', 'p', {}, ['acme.example/drain'])),
     configMap('team', 'later', [HOLD]),
     deployment('ops', 'acme-operator', 0, { serviceAccountName: 'acme-operator' }),
   ];
-  const given = context({ cleanup: 'run' });
-  const { traces } = evaluate({ objects, allowed: ['ops:acme-operator'] }, (look) =>
-    diagnose(look, given, { of: 'all-namespaces' }),
-  );
-  const steps = flatten(makePlan(traces, given.options, NOW)).map((step) => summarize([step]));
-  expect(steps.slice(0, 2)).toEqual([expect.stringMatching(/^Scale .* up/), expect.stringContaining('to be marked')]);
+  const { plan } = diagnoseFixture({
+    world: { objects, allowed: ['ops:acme-operator'] },
+    selection: { of: 'all-namespaces' },
+    options: { cleanup: 'run' },
+  });
+  const steps = flatten(plan).map((step) => summarize([step]));
+  expect(steps.slice(0, 2)).toEqual([
+    expect.stringMatching(/^Scale .* up/),
+    expect.stringContaining('to become Terminating'),
+  ]);
 });
 
 describe('--keep-volumes', () => {
@@ -272,30 +281,32 @@ describe('--keep-volumes', () => {
     ['not a bound one that is detached', [attachment, volume('Bound')], false],
   ])('keeps %s', (_, [target, ...rest], isKept) => {
     const objects = [{ type: `${target.kind.toLowerCase()}s`, name: 'it' }];
-    const { traces } = evaluate({ objects: [namespace('team'), marked(target), ...rest] }, (look) =>
-      diagnose(look, context({ keepVolumes: true }), { of: 'objects', namespace: 'team', objects }),
-    );
-    expect(traces[0].causes.some(({ code }) => code === 'volumes-at-risk')).toBe(isKept);
+    const { results } = diagnoseFixture({
+      world: { objects: [namespace('team'), terminating(target), ...rest] },
+      selection: { of: 'objects', namespace: 'team', objects },
+      options: { keepVolumes: true },
+    });
+    expect(results[0].findings.some(({ code }) => code === 'volumes-at-risk')).toBe(isKept);
   });
 });
 
-test('unmarked pods have a round of their own, before the rest', () => {
+test('pods that are not Terminating yet are handled before the other objects', () => {
   const objects = [team([], 1), configMap('team', 'c', [HOLD]), pod('team', 'p', {}, [HOLD])];
   expect(planFor({ objects }, TEAM).steps).toEqual([
-    'safe Wait for pod/p to be marked for deletion',
+    'safe Wait for pod/p to become Terminating',
     `lossy Remove ${HOLD} from pod/p`,
-    'safe Wait for configmap/c to be marked for deletion',
+    'safe Wait for configmap/c to become Terminating',
     `lossy Remove ${HOLD} from configmap/c`,
-    'safe Wait for namespace/team to go',
+    'safe Wait for namespace/team to be deleted',
   ]);
 });
 
-test('releasing the owner of a live namespace is forced, and its volumes are named or kept', () => {
+test('removing the finalizer of the owner of a live namespace is forced, and its volumes are named or kept', () => {
   const ownerReferences = [
     { apiVersion: 'acme.example/v1', kind: 'ClusterTenant', name: 't', uid: 'ClusterTenant::t' },
   ];
   const objects = [
-    marked(object('acme.example/v1', 'ClusterTenant', undefined, 't', ['acme.example/cleanup'])),
+    terminating(object('acme.example/v1', 'ClusterTenant', undefined, 't', ['acme.example/cleanup'])),
     namespace('team', [], { metadata: { ownerReferences } }),
     object('v1', 'PersistentVolume', undefined, 'pv', [], {
       spec: { persistentVolumeReclaimPolicy: 'Delete', claimRef: { namespace: 'team', name: 'data' } },
@@ -303,9 +314,9 @@ test('releasing the owner of a live namespace is forced, and its volumes are nam
   ];
   const tenant = { of: 'objects', namespace: 'default', objects: [{ type: 'clustertenants', name: 't' }] };
   expect(planFor({ objects }, tenant)).toMatchObject({
-    causes: ['controller-gone stop'],
+    causes: ['controller-gone blocked'],
     steps: [],
-    text: expect.stringMatching(/deletes namespace\/team.*persistentvolume\/pv/),
+    text: expect.stringMatching(/owns namespace\/team.*persistentvolume\/pv/),
   });
   expect(planFor({ objects }, tenant, { force: true, keepVolumes: true }).steps.slice(0, 2)).toEqual([
     'safe Set persistentvolume/pv to Retain',
@@ -313,7 +324,7 @@ test('releasing the owner of a live namespace is forced, and its volumes are nam
   ]);
 });
 
-describe('an operator that is there', () => {
+describe('an operator that exists', () => {
   const operator = (replicas: number) => [
     {
       ...deployment('ops', 'acme-operator', replicas, { serviceAccountName: 'op' }),
@@ -332,19 +343,19 @@ describe('an operator that is there', () => {
   });
 
   test.each([
-    ['and only slow', widget(600), 'controller-working wait'],
+    ['and only slow', widget(600), 'controller-working waiting'],
     [
       'and paused',
-      marked(widget(), 600, { annotations: { 'crossplane.io/paused': 'true' } }),
-      'controller-failing stop',
+      terminating(widget(), 600, { annotations: { 'crossplane.io/paused': 'true' } }),
+      'controller-failing blocked',
     ],
     [
       'and no longer paused',
-      marked(widget(), 600, { annotations: { 'crossplane.io/paused': 'false' } }),
-      'controller-working wait',
+      terminating(widget(), 600, { annotations: { 'crossplane.io/paused': 'false' } }),
+      'controller-working waiting',
     ],
-    ['and just refused by the namespace', refused(20), 'controller-failing wait'],
-    ['and refused for minutes', refused(600), 'controller-failing stop'],
+    ['and just refused by the namespace', refused(20), 'controller-failing waiting'],
+    ['and refused for minutes', refused(600), 'controller-failing blocked'],
   ])('%s', (_, object, cause) => {
     expect(seen(object, account, ...operator(1)).causes).toEqual([cause]);
   });
@@ -354,7 +365,7 @@ describe('an operator that is there', () => {
     expect([says(), says(account)]).toEqual([true, false]);
   });
 
-  test('and stopped has nothing marked past its own dead webhook, until --cleanup says which way', () => {
+  test('and is stopped: its own dead webhook is not bypassed until --cleanup is given', () => {
     const world = {
       objects: [
         team(),
@@ -363,10 +374,7 @@ describe('an operator that is there', () => {
         webhook('acme', { url: 'https://x' }, 'widgets', [], { namespaceSelector: {}, apiGroup: 'acme.example' }),
       ],
       allowed: ['ops:op'],
-      refuse: ({ path }: any) =>
-        path.includes('widgets')
-          ? { code: 500, message: 'failed calling webhook "acme.example.com": down' }
-          : undefined,
+      refusals: { widgets: { code: 500, message: 'failed calling webhook "acme.example.com": down' } },
     };
     expect(planFor(world, TEAM).steps.filter((step) => step.includes('Exempt'))).toEqual([]);
     expect(planFor(world, TEAM, { cleanup: 'skip' }).steps[0]).toContain('Exempt namespace/team');
@@ -374,14 +382,17 @@ describe('an operator that is there', () => {
 });
 
 test.each([
-  ['forbidden by policy', 'admission-denied stop'],
-  ['an error on the server ("forbidden file") has prevented the request from succeeding', 'webhook-unreachable fix'],
-  ['Post "https://x": Forbidden', 'webhook-unreachable fix'],
+  ['forbidden by policy', 'admission-denied blocked'],
+  [
+    'an error on the server ("forbidden file") has prevented the request from succeeding',
+    'webhook-unreachable fixable',
+  ],
+  ['Post "https://x": Forbidden', 'webhook-unreachable fixable'],
 ])('a webhook whose call fails with: %s', (problem, cause) => {
   const message = `Internal error occurred: failed calling webhook "guard.example.com": failed to call webhook: ${problem}`;
   const world = {
     objects: [team(), held, webhook('guard', { url: 'https://x' }, 'configmaps', [], { namespaceSelector: {} })],
-    refuse: ({ path }: any) => (path.includes('configmaps') ? { code: 500, message } : undefined),
+    refusals: { configmaps: { code: 500, message } },
   };
   expect(planFor(world, TEAM).causes[0]).toBe(cause);
 });

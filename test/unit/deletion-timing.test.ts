@@ -1,4 +1,4 @@
-// Deletions that are still moving when the plan is made.
+// Deletions that still make progress when the plan is made.
 import { describe, expect, test } from '@jest/globals';
 import {
   apiService,
@@ -13,12 +13,12 @@ import {
   pod,
   service,
 } from '../harness/objects.ts';
-import { marked, planFor, TEAM, team } from './deletion-world.ts';
+import { terminating, planFor, TEAM, team } from './deletion-world.ts';
 import { ago, NOW } from './snapshot.ts';
 
 const NODE = object('v1', 'Node', undefined, 'n', [], { status: { conditions: [{ type: 'Ready', status: 'True' }] } });
 const running = (spec = {}, name = 'p') => pod('team', name, { nodeName: 'n', ...spec });
-const stopping = (age: number, spec = {}) => marked(running(spec), age, { deletionGracePeriodSeconds: 30 });
+const stopping = (age: number, spec = {}) => terminating(running(spec), age, { deletionGracePeriodSeconds: 30 });
 const CLAIM = object('v1', 'PersistentVolumeClaim', 'team', 'data', ['kubernetes.io/pvc-protection'], {
   spec: { volumeName: 'pv' },
 });
@@ -30,11 +30,12 @@ const volume = (finalizers: string[] = []) =>
     },
     status: { phase: 'Bound' },
   });
-const widget = (age: number) => marked(object('acme.example/v1', 'Widget', 'team', 'w', ['acme.example/cleanup']), age);
+const widget = (age: number) =>
+  terminating(object('acme.example/v1', 'Widget', 'team', 'w', ['acme.example/cleanup']), age);
 const only = (type: string, name: string) => ({ of: 'objects', namespace: 'team', objects: [{ type, name }] });
 
 test("a slow target's volume is kept before any other target is waited for", () => {
-  const other = marked(namespace('other', [HOLD], { spec: {} }));
+  const other = terminating(namespace('other', [HOLD], { spec: {} }));
   const objects = [other, team(), NODE, stopping(-3000), CLAIM, volume()];
   const { steps } = planFor({ objects }, { of: 'all-namespaces' }, { keepVolumes: true });
   expect([steps[0], steps.filter((step) => step.includes('Retain')).length]).toEqual([
@@ -56,7 +57,7 @@ test('--finalize lets Kubernetes delete what it still can', () => {
   ]);
 });
 
-test('an API is set aside only once the pods have gone', () => {
+test('an APIService is removed temporarily only after the pods are gone', () => {
   const api = apiService('metrics.k8s.io', 'ops', 'metrics');
   const status = { conditions: [{ type: 'Available', status: 'False', lastTransitionTime: ago(900) }] };
   const world = {
@@ -64,8 +65,8 @@ test('an API is set aside only once the pods have gone', () => {
     failedGroups: [{ group: 'metrics.k8s.io', version: 'v1beta1', reason: 'stale' }],
   };
   expect(planFor(world, TEAM).steps.slice(0, 2)).toEqual([
-    'safe Wait for pod/p to go',
-    expect.stringMatching(/^safe Set apiservice.* aside/),
+    'safe Wait for pod/p to be deleted',
+    expect.stringMatching(/^safe Remove apiservice.* temporarily/),
   ]);
 });
 
@@ -74,32 +75,32 @@ test("an orphaned pod's kubelet gets a namespace to report in", () => {
     { objects: [namespace('default'), NODE, stopping(600)] },
     { of: 'orphans', names: [] },
   );
-  expect([causes.includes('pod-stopping wait'), steps.slice(0, 2)]).toEqual([
+  expect([causes.includes('pod-stopping waiting'), steps.slice(0, 2)]).toEqual([
     true,
-    [expect.stringMatching(/^safe Create namespace\/team/), 'safe Wait for pod/p to go'],
+    [expect.stringMatching(/^safe Create namespace\/team/), 'safe Wait for pod/p to be deleted'],
   ]);
 });
 
 test.each(['kubernetes.io/pv-controller', 'external-provisioner.volume.kubernetes.io/finalizer'])(
   '%s stays on a volume that is bound',
   (finalizer) => {
-    const objects = [namespace('team'), CLAIM, marked(volume([finalizer]))];
+    const objects = [namespace('team'), CLAIM, terminating(volume([finalizer]))];
     expect(planFor({ objects }, only('persistentvolumes', 'pv'), { force: true })).toMatchObject({
-      causes: ['blocker-not-deleted stop'],
+      causes: ['blocker-not-deleted blocked'],
       steps: [],
     });
   },
 );
 
 test.each([
-  [1, 'claim-in-use wait'],
-  [2, 'claim-in-use stop'],
+  [1, 'claim-in-use waiting'],
+  [2, 'claim-in-use blocked'],
 ])('the second pod of a StatefulSet that wants %i holds its claim', (replicas, cause) => {
   const ownerReferences = [{ kind: 'StatefulSet', name: 'db', uid: 'StatefulSet:team:db', controller: true }];
   const member = running(mounting('data'), 'db-1');
   const objects = [
     namespace('team'),
-    marked(CLAIM),
+    terminating(CLAIM),
     { ...deployment('team', 'db', replicas), kind: 'StatefulSet' },
     { ...member, metadata: { ...member.metadata, ownerReferences } },
   ];
@@ -110,8 +111,8 @@ describe('a controller gets its time', () => {
   const rights = [clusterRole('acme', ['acme.example'], ['widgets'])];
 
   test.each([
-    [-10, 'controller-working wait'],
-    [900, 'controller-stopped stop'],
+    [-10, 'controller-working waiting'],
+    [900, 'controller-stopped blocked'],
   ])('between two pods, %i seconds after the first was due to stop', (age, cause) => {
     const objects = [
       team(),
@@ -119,15 +120,15 @@ describe('a controller gets its time', () => {
       ...rights,
       binding('acme', 'acme', 'ops:op'),
       deployment('ops', 'acme-operator', 1, { serviceAccountName: 'op' }),
-      marked(pod('ops', 'old'), age, { labels: { app: 'acme-operator' }, deletionGracePeriodSeconds: 30 }),
+      terminating(pod('ops', 'old'), age, { labels: { app: 'acme-operator' }, deletionGracePeriodSeconds: 30 }),
     ];
     expect(planFor({ objects, allowed: ['ops:op'] }, TEAM).causes).toEqual([cause]);
   });
 
   test.each([
-    [5, 'controller-unknown wait'],
-    [40, 'controller-unknown stop'],
-  ])('out of sight, %i seconds after it last finished an object', (seconds, cause) => {
+    [5, 'controller-unknown waiting'],
+    [40, 'controller-unknown blocked'],
+  ])('outside the cluster, %i seconds after it last finished an object', (seconds, cause) => {
     const objects = [team(), widget(600), ...rights, binding('acme', 'acme', 'laptop')];
     const at = NOW - seconds * 1000;
     const progress = { '/api/v1/namespaces/team': { fingerprint: '', at, movedAt: at } };

@@ -1,26 +1,29 @@
-import { flatten, summarize } from '../../src/model/step.ts';
-import { makePlan } from '../../src/plan/plan.ts';
-import { diagnose } from '../../src/rules/diagnose.ts';
+import { flatten, summarize } from '../../src/steps/step.ts';
 import { namespace } from '../harness/objects.ts';
-import { ago, context, evaluate, NOW, type World } from './snapshot.ts';
+import { diagnoseFixture } from './failed-reads.ts';
+import { ago, type World } from './snapshot.ts';
 
-export const marked = (made: any, age = 600, more = {}) => ({
+export const terminating = (made: any, age = 600, more = {}) => ({
   ...made,
   metadata: { ...made.metadata, deletionTimestamp: ago(age), ...more },
 });
 
 export const team = (conditions: object[] = [], age = 600) =>
-  marked(namespace('team', [], { spec: { finalizers: ['kubernetes'] }, status: { conditions } }), age);
+  terminating(namespace('team', [], { spec: { finalizers: ['kubernetes'] }, status: { conditions } }), age);
 
 export const TEAM = { of: 'namespaces', names: ['team'] };
 
 export function planFor(world: World, selection: any, options = {}, earlier = {}) {
-  const given = context({ stuckAfter: 0, ...options }, earlier);
-  const { traces, notices } = evaluate(world, (look) => diagnose(look, given, selection));
-  const steps = flatten(makePlan(traces, given.options, NOW));
+  const { results, notices, plan } = diagnoseFixture({
+    world,
+    selection,
+    options: { stuckAfter: 0, ...options },
+    context: earlier,
+  });
+  const steps = flatten(plan);
   return {
-    causes: traces[0].causes.map(({ code, stance }) => `${code} ${stance}`),
+    causes: results[0].findings.map(({ code, state }) => `${code} ${state}`),
     steps: steps.map((step) => `${step.kind === 'write' ? step.risk : 'safe'} ${summarize([step], 'team')}`),
-    text: JSON.stringify([traces[0].causes, notices]),
+    text: JSON.stringify([results[0].findings, notices]),
   };
 }

@@ -3,10 +3,11 @@ import { discover } from '../../src/kube/discovery.ts';
 
 const UNSERVED = { code: 404, message: 'the server could not find the requested resource' };
 
-/** A server without aggregated discovery, which lists a failing group so many times. */
+/** A server without aggregated discovery. Its first `times` replies list a group that fails. */
 function listing(times: number, failure: object) {
   const server = {
     listed: 0,
+    clock: { sleep: () => Promise.resolve() },
     call: ({ path }: { path: string }) => {
       if (path === '/api') return Promise.resolve({ ok: true, value: { kind: 'APIVersions', versions: [] } });
       if (path !== '/apis') return Promise.resolve({ ok: false, failure });
@@ -18,11 +19,17 @@ function listing(times: number, failure: object) {
 }
 
 test.each([
-  ['whose last CRD has just gone is no failure', 2, UNSERVED, 3, 0],
-  ['that stays listed and unserved is a failure', Infinity, UNSERVED, 3, 1],
-  ['whose backend is down is a failure at once', Infinity, { code: 503, message: 'service unavailable' }, 1, 1],
-])('a group %s', async (_, times, failure, looks, failures) => {
+  ['whose last CRD was just deleted is not reported as failed', 2, UNSERVED, 3, 0],
+  ['that stays listed but is not served is reported as failed', Infinity, UNSERVED, 3, 1],
+  [
+    'whose backend is down is reported as failed without a retry',
+    Infinity,
+    { code: 503, message: 'service unavailable' },
+    1,
+    1,
+  ],
+])('a group %s', async (_, times, failure, attempts, failures) => {
   const server = listing(times, failure);
   const result = await discover(server as any);
-  expect([server.listed, result.ok && result.value.failed.length]).toEqual([looks, failures]);
+  expect([server.listed, result.ok && result.value.failed.length]).toEqual([attempts, failures]);
 });

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from '@jest/globals';
-import { CAUSE_CODES } from '../../src/model/cause.ts';
+import { CODES } from '../../src/findings/codes.ts';
 import { ROOT } from '../harness/user.ts';
 
 const read = (file: string) => readFileSync(path.join(ROOT, file), 'utf8');
@@ -12,10 +12,19 @@ test("the README's transcript is the recorded output of the real binary", () => 
 
 test('every cause code has a row in the manual', () => {
   const manual = read('docs/causes.md') + read('docs/pods.md');
-  expect(CAUSE_CODES.filter((code) => !manual.includes(`| \`${code}\``))).toEqual([]);
+  expect(Object.keys(CODES).filter((code) => !manual.includes(`| \`${code}\``))).toEqual([]);
 });
 
-test('every link in the manual leads to a file', () => {
+/** The anchors that GitHub makes for the headings of a page. */
+const anchorsIn = (page: string) =>
+  [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+test('every link in the manual leads to a file, and to a heading in it', () => {
   const pages = [
     'README.md',
     ...readdirSync(path.join(ROOT, 'docs'))
@@ -23,8 +32,12 @@ test('every link in the manual leads to a file', () => {
       .map((name) => `docs/${name}`),
   ];
   const links = pages.flatMap((page) =>
-    [...read(page).matchAll(/\]\(([^):#]+)(#[^)]*)?\)/g)].map(([, file]) => path.join(path.dirname(page), file)),
+    [...read(page).matchAll(/\]\(([^):#]*)(?:#([^)]*))?\)/g)].map(([, file, anchor]) => ({
+      file: file ? path.join(path.dirname(page), file) : page,
+      anchor,
+    })),
   );
   expect(links.length).toBeGreaterThan(20);
-  expect(links.filter((file) => !existsSync(path.join(ROOT, file)))).toEqual([]);
+  expect(links.filter(({ file }) => !existsSync(path.join(ROOT, file)))).toEqual([]);
+  expect(links.filter(({ file, anchor }) => anchor && !anchorsIn(file).includes(anchor))).toEqual([]);
 });

@@ -48,7 +48,7 @@ test('official releases are downloaded, checked and made executable', async () =
 test.each([
   ['kubelet', /published checksum/],
   ['kube-scheduler', /404/],
-])('%s is refused, and not kept', async (program, why) => {
+])('a failed download of %s leaves no file', async (program, why) => {
   await expect(download(path.join(folder, 'bin'), [program], '1.34.3', from, 'linux')).rejects.toThrow(why);
   expect(existsSync(path.join(folder, 'bin', program))).toBe(false);
 });

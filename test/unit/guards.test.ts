@@ -24,7 +24,7 @@ const KEEP = { annotations: { 'helm.sh/resource-policy': 'keep' } };
 const FORBIDDEN = { code: 403, message: 'forbidden' };
 const SPARE = configMap('shop', 'spare');
 
-test("an API that does not answer keeps a namespace, unless it is the set's own", () => {
+test('an API that does not answer keeps a namespace, unless the manifests register it', () => {
   const api = apiService('store.example', 'shop', 'api');
   const world = { failedGroups: [{ group: 'store.example', version: 'v1beta1', reason: 'stale' }] };
   expect([plan([namespace('shop')], [api], world).deleted, plan([namespace('shop'), api], [], world).deleted]).toEqual([
@@ -39,12 +39,12 @@ const withRule = ([holder, role, ...rest]: any[], apiGroups: string[], resources
   ...rest,
 ];
 
-test('a controller is kept for a built-in object outside the set that carries its finalizer, and for no other', () => {
+test('a controller is kept for a foreign built-in object that has its finalizer, and for no other', () => {
   const set = [...withRule(ACME, [''], ['services']), SPARE];
   const balanced = (finalizer: string) => object('v1', 'Service', 'elsewhere', 'balanced', [finalizer]);
   expect(plan(set, [balanced(CLEANUP[0])])).toMatchObject({
     deleted: ['ConfigMap/spare'],
-    said: expect.stringContaining('it serves services outside the set: service/balanced in elsewhere'),
+    said: expect.stringContaining('it serves services that are not in the manifests: service/balanced in elsewhere'),
   });
   expect(plan(set, [balanced('other.example/cleanup')]).deleted).toHaveLength(5);
   expect(plan(set, [balanced('other.example/cleanup')], { failing: { services: FORBIDDEN } }).deleted).toEqual([
@@ -123,7 +123,7 @@ test.each(['cronjobs', 'rolebindings'])('an operator keeps its rights when %s ca
 });
 
 test.each([
-  ['a namespace', namespace('team'), configMap('team', 'theirs'), 'namespace/team, which holds objects'],
+  ['a namespace', namespace('team'), configMap('team', 'theirs'), 'namespace/team, which contains objects'],
   ['a CRD', crd('Bucket', 'acme.example'), THEIRS, 'buckets.acme.example, which has instances'],
 ])('a member that owns %s with foreign content is kept', (_, container, content, said) => {
   const set = [object('tenancy.example/v1', 'ClusterTenant', undefined, 'team')];
@@ -132,13 +132,13 @@ test.each([
   expect(plan(set, [child]).deleted).toEqual(['ClusterTenant/team']);
 });
 
-test('a volume is kept while a claim outside the set is bound to it', () => {
+test('a volume is kept while a foreign claim is bound to it', () => {
   const [volume, claim] = boundClaim('shop', 'data');
   volume.spec.claimRef = { uid: 'PersistentVolumeClaim:shop:data' };
   expect([plan([volume], [claim]).deleted, plan([volume, claim]).deleted.length]).toEqual([[], 2]);
 });
 
-test('an object that its owner lets go of during the run keeps its namespace', () => {
+test('an object that loses its owner reference during the run keeps its namespace', () => {
   const [home, database] = [namespace('shop'), object('acme.example/v1', 'Database', 'shop', 'db')];
   const backup = configMap('shop', 'backup');
   const run = teardownOf([home, database]);
@@ -148,7 +148,7 @@ test('an object that its owner lets go of during the run keeps its namespace', (
   expect(run([home, backup])).toMatchObject({ deleted: [], said: expect.stringContaining('configmap/backup') });
 });
 
-test('the Endpoints and leader records of what the set owns keep no namespace, even once that is gone', () => {
+test('the Endpoints and leader records of an owned object do not keep a namespace, even after that object is gone', () => {
   const [home, stack] = [namespace('shop'), object('acme.example/v1', 'Stack', 'shop', 'top')];
   const lease = (name: string, holderIdentity: string, silence: number) =>
     object('coordination.k8s.io/v1', 'Lease', 'shop', name, [], { spec: { holderIdentity, renewTime: ago(silence) } });
@@ -171,7 +171,7 @@ test('the Endpoints and leader records of what the set owns keep no namespace, e
   ]).toEqual([['Stack/top', 'Namespace/shop'], ['Namespace/shop'], []]);
 });
 
-test('--include-foreign spares what Helm keeps, and says whom it leaves without a controller', () => {
+test('--include-foreign does not delete what Helm keeps, and names the objects that lose their controller', () => {
   const home = namespace('shop');
   expect(teardownOf([home], true)([home, owned(configMap('shop', 'old'), KEEP), SPARE]).deleted).toEqual([]);
   expect(teardownOf(ACME, true)([...ACME, THEIRS])).toMatchObject({
@@ -180,7 +180,7 @@ test('--include-foreign spares what Helm keeps, and says whom it leaves without 
   });
 });
 
-test('what stays and will miss a member is named', () => {
+test('a foreign object that uses a deleted object is named', () => {
   const set = [service('shop', 'hook'), clusterRole('shared', [''], ['pods']), boundClaim('shop', 'data')[1]];
   const around = [
     webhook('made-at-run-time', { service: { namespace: 'shop', name: 'hook' } }, 'pods', []),
@@ -192,7 +192,7 @@ test('what stays and will miss a member is named', () => {
     3,
     [
       /service\/hook .*made-at-run-time/,
-      /clusterrole\/shared .*clusterrolebinding\/theirs/,
+      /clusterrole\/shared, .*clusterrolebinding\/theirs/,
       /claim\/data .*pod\/reader/,
     ].map((each) => expect.stringMatching(each)),
     '',
@@ -203,7 +203,7 @@ test('a member whose controlling owner stays gets a warning, and a longer watch'
   const child = owned(SPARE, ownedBy('acme.example/v1', 'Stack', 'top'));
   const { said, actions } = plan([child], [object('acme.example/v1', 'Stack', 'shop', 'top')]);
   expect([said, actions.at(-1)]).toMatchObject([
-    expect.stringContaining('stack/top in shop tracks'),
+    expect.stringContaining('stack/top in shop manages'),
     { until: { after: 10_000 } },
   ]);
 });
@@ -282,7 +282,7 @@ describe('a resource that the operator itself owns', () => {
   });
 });
 
-test("the Lease of the set's operator on the host's network keeps no namespace, even once its pod is gone", () => {
+test("the Lease of a deleted operator on the host's network does not keep a namespace, even after its pod is gone", () => {
   const [home, workload] = [namespace('shop'), deployment('shop', 'agent')];
   const runner = (hostNetwork: boolean) =>
     owned(
@@ -300,9 +300,9 @@ test("the Lease of the set's operator on the host's network keeps no namespace, 
   ]).toEqual([['Namespace/shop'], ['Deployment/agent']]);
 });
 
-test('a namespace that is being deleted already is past guarding, and its strangers are named', () => {
+test('a Terminating namespace cannot be kept, and its foreign objects are named', () => {
   const going = owned(namespace('shop', [], { spec: { finalizers: ['kubernetes'] } }), { deletionTimestamp: ago(5) });
   expect(plan([going, SPARE], [configMap('shop', 'theirs')]).said).toContain(
-    'namespace/shop is being deleted already, and takes along objects outside the set: configmap/theirs',
+    'namespace/shop is already Terminating, so Kubernetes also deletes objects that are not in the manifests: configmap/theirs',
   );
 });

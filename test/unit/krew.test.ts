@@ -13,13 +13,13 @@ test('krew-manifest.yaml is what `npm run manifest` writes from plugin.yaml', ()
   expect(read('krew-manifest.yaml')).toBe(manifestTemplate());
 });
 
-test("it keeps Krew's rules, and claims no address or checksum", () => {
+test("krew-manifest.yaml follows Krew's rules, and has placeholders for addresses and checksums", () => {
   expectKrewManifest(committed);
   for (const { uri, sha256 } of committed.spec.platforms)
     expect([new URL(uri).hostname, sha256]).toEqual(['not-published.invalid', '0'.repeat(64)]);
 });
 
-test('one setting gives every archive its address', () => {
+test('the base URL sets the address of every archive', () => {
   const downloads = PLUGIN.platforms.map((platform) => ({ platform, sha256: '1'.repeat(64) }));
   const manifest: any = load(krewManifest(downloads, 'https://files.example/unstick/'));
   expectKrewManifest(manifest);
@@ -35,7 +35,7 @@ test('one setting gives every archive its address', () => {
   );
 });
 
-test("the release workflow builds each platform, on the Node that the tests' binary embeds", () => {
+test('the release workflow builds each platform, with the Node version that the tests use', () => {
   const { jobs }: any = load(read('.github/workflows/release.yaml'));
   expect(jobs.build.strategy.matrix.include.map(({ os, arch }: any) => `${os}/${arch}`)).toEqual(
     committed.spec.platforms.map(pairOf),

@@ -30,12 +30,12 @@ test.each([
   expect(all.filter((each) => !deleted.includes(each))).toEqual(kept);
 });
 
-test("a member is kept if the garbage collector would take the run's binding after it", () => {
+test("a member is kept if the garbage collector would also delete the run's binding", () => {
   const tenant = object('acme.example/v1', 'Tenant', 'shop', 'team');
   const made = owned(binding('made', 'admin', 'lead', 'shop'), ownedBy('acme.example/v1', 'Tenant', 'team'));
   const grant = 'RBAC: allowed by RoleBinding "made/shop" of ClusterRole "admin" to User "lead"';
   expect(plan([tenant, configMap('shop', 'settings')], [made], { grant })).toMatchObject({
     deleted: ['ConfigMap/settings'],
-    said: expect.stringContaining('it would take along rolebinding/made in shop'),
+    said: expect.stringContaining('deleting it would also delete rolebinding/made in shop'),
   });
 });

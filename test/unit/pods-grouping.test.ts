@@ -1,8 +1,8 @@
 import { describe, expect, test } from '@jest/globals';
-import { parseSelector } from '../../src/model/selector.ts';
-import { diagnose } from '../../src/rules/diagnose.ts';
+import { parseSelector } from '../../src/k8s/selector.ts';
 import { mounting, namespace, object, podSpec } from '../harness/objects.ts';
 import { expectGolden } from '../harness/suite.ts';
+import { diagnoseFixture } from './failed-reads.ts';
 import {
   asking,
   BOUND,
@@ -18,7 +18,7 @@ import {
   unpulled,
   warned,
   withNode,
-} from './pods-scenes.ts';
+} from './pods-fixtures.ts';
 import {
   app,
   assess,
@@ -33,9 +33,9 @@ import {
   refused,
   waiting,
 } from './pods-world.ts';
-import { ago, context, evaluate } from './snapshot.ts';
+import { ago } from './snapshot.ts';
 
-test('workloads that fail on one node and run on others are that node', () => {
+test('workloads that fail on one node and run on others point to that node', () => {
   const objects = [node('a', [], { info: { kernelVersion: '5.4.0' } }), node('b')];
   const apps = ['web', 'db'].flatMap((name) =>
     app(name, [
@@ -44,14 +44,14 @@ test('workloads that fail on one node and run on others are that node', () => {
     ]),
   );
   const { found, text } = assess({ objects: [...objects, ...apps] });
-  expect(found).toEqual(['node-suspect stop Node/a']);
+  expect(found).toEqual(['node-suspect blocked Node/a']);
   expect(text).toContain('kernel 5.4.0 (others: 6.1.0)');
   expect(
     assess({ objects: [...objects, ...['web', 'db'].flatMap((name) => app(name, [[on('a'), crashing(1)]]))] }).found,
   ).toHaveLength(2);
 });
 
-test('two bad rollouts that land on one node are not that node', () => {
+test('two bad rollouts that land on one node do not point to that node', () => {
   const apps = ['web', 'db'].flatMap((name) => [
     ...app(name, [
       [on('a'), crashing(1)],
@@ -63,20 +63,20 @@ test('two bad rollouts that land on one node are not that node', () => {
     }),
   ]);
   expect(assess({ objects: [node('a'), node('b'), ...apps] }).found.sort()).toEqual([
-    'crash-loop stop Deployment/db',
-    'crash-loop stop Deployment/web',
+    'crash-loop blocked Deployment/db',
+    'crash-loop blocked Deployment/web',
   ]);
 });
 
-test('a refusal in the second in which a pod was made all the same is history', () => {
+test('a refusal is not the cause if a pod was created in the same second', () => {
   const objects = [
     ...set('StatefulSet', 'db', [[on('a'), crashing(1)]], { replicas: 3 }),
     event('db', 'FailedCreate', 'serviceaccount "db" not found', 3600, { kind: 'StatefulSet' }),
   ];
-  expect(assess(withNode(objects)).found).toEqual(['crash-loop stop StatefulSet/db']);
+  expect(assess(withNode(objects)).found).toEqual(['crash-loop blocked StatefulSet/db']);
 });
 
-test("a Job's failure is laid at its own container, not at the sidecar that was stopped after it", () => {
+test("a Job's failure is blamed on its own container, not on the sidecar that was stopped after it", () => {
   const ended = (name: string, exitCode: number) => [{ name, restartCount: 0, state: { terminated: { exitCode } } }];
   const failed = podWith(
     'report-1',
@@ -85,7 +85,7 @@ test("a Job's failure is laid at its own container, not at the sidecar that was 
     ownedBy('Job', 'report'),
   );
   expect(assess(withNode([job, failed])).text).toContain(
-    'Container main of job/report in team keeps exiting, with exit code 3',
+    'Container main of job/report in team keeps exiting with exit code 3',
   );
 });
 
@@ -100,10 +100,10 @@ test('of a node that has recovered and one that has not, the second is the subje
   const { found, text } = assess({
     objects: objects.toSorted((x, y) => y.metadata.name.localeCompare(x.metadata.name)),
   });
-  expect([found, text]).toEqual([['node-disk-pressure stop Node/b'], expect.stringContaining('DiskPressure True')]);
+  expect([found, text]).toEqual([['node-disk-pressure blocked Node/b'], expect.stringContaining('DiskPressure True')]);
 });
 
-test('a pull without a reason is not tried again into a rate limit that its neighbour meets', () => {
+test("a pull without a reason is not retried while another pod hits the registry's rate limit", () => {
   const pulling = (message: string) => waiting('ImagePullBackOff', message);
   const objects = [
     freed('a'),
@@ -116,11 +116,11 @@ test('a pull without a reason is not tried again into a rate limit that its neig
   ];
   expect(assess({ objects })).toMatchObject({
     deletes: [],
-    found: expect.arrayContaining(['registry-rate-limit stop Registry/localhost']),
+    found: expect.arrayContaining(['registry-rate-limit blocked Registry/localhost']),
   });
 });
 
-test('replicas that keep apart lack room, if the nodes without one are full', () => {
+test('replicas with anti-affinity lack resources if the nodes without a replica are full', () => {
   const verdict = refused("1 node(s) didn't match pod anti-affinity rules, 2 Insufficient cpu");
   const objects = [
     ...['a', 'b', 'c'].map((name) => node(name)),
@@ -132,9 +132,9 @@ test('replicas that keep apart lack room, if the nodes without one are full', ()
   expect(assess({ objects }).causes.map(({ code }) => code)).toEqual(['insufficient-resources']);
 });
 
-test('a dead pod is laid at a lost node, and not at an eviction of long ago', () => {
+test('a terminated pod is blamed on a lost node, and not on an old eviction', () => {
   const lost = node('a', [condition('Ready', 'Unknown'), condition('DiskPressure', 'Unknown')]);
-  expect(assess({ objects: [lost, podWith('old', on('a'), EVICTED)] }).found).toEqual(['node-lost stop Node/a']);
+  expect(assess({ objects: [lost, podWith('old', on('a'), EVICTED)] }).found).toEqual(['node-lost blocked Node/a']);
   const ended = {
     phase: 'Failed',
     containerStatuses: [{ name: 'main', state: { terminated: { exitCode: 255, finishedAt: ago(60) } } }],
@@ -150,20 +150,20 @@ test('a dead pod is laid at a lost node, and not at an eviction of long ago', ()
         ]),
       ]),
     ).found,
-  ).toContain('pod-dead fix Deployment/web');
+  ).toContain('pod-dead fixable Deployment/web');
 });
 
-test('a network plugin that neither connects pods nor lets them go is one cause', () => {
+test('a network plugin that blocks both starting and stopping pods is one cause', () => {
   const going = podWith('going', on('a'), READY, { deletionTimestamp: ago(600), deletionGracePeriodSeconds: 30 });
   const objects = [
     going,
     event('going', 'FailedKillPod', 'failed to destroy network: plugin type="calico": Unauthorized'),
     ...warned('FailedCreatePodSandBox', 'failed to setup network: plugin type="calico": Unauthorized'),
   ];
-  expect(assess(withNode(objects)).found).toEqual(['node-network-down stop Node/a']);
+  expect(assess(withNode(objects)).found).toEqual(['node-network-down blocked Node/a']);
 });
 
-describe('one cause is one finding, and two are two', () => {
+describe('problems with one cause are grouped, and others are not', () => {
   const two = (make: (name: string) => any[]) => ['web', 'db'].flatMap(make);
   const WEEK = 7 * 86_400;
   const evictedOn = (name: string, age: number) =>
@@ -214,33 +214,33 @@ describe('one cause is one finding, and two are two', () => {
         object('batch/v1', 'Job', 'team', name, [], { metadata: ownedBy('CronJob', 'tick') }),
         podWith(`${name}-0`, on('a'), crashing(1), ownedBy('Job', name)),
       ]),
-      ['crash-loop stop CronJob/tick'],
+      ['crash-loop blocked CronJob/tick'],
     ],
     [
       "an operator's pods",
       two((name) => [podWith(name, on('a'), crashing(1), ownedBy('Cluster', 'pg'))]),
-      ['crash-loop stop Cluster/pg'],
+      ['crash-loop blocked Cluster/pg'],
     ],
     [
       "not a node's static pods",
       two((name) => [podWith(name, on('a'), crashing(1), ownedBy('Node', 'a'))]),
-      ['crash-loop stop Pod/db', 'crash-loop stop Pod/web'],
+      ['crash-loop blocked Pod/db', 'crash-loop blocked Pod/web'],
     ],
-    ['one label that no node has', unselected(() => 'gpu'), ['node-affinity stop Deployment/web']],
+    ['one label that no node has', unselected(() => 'gpu'), ['node-affinity blocked Deployment/web']],
     [
       'not two labels',
       unselected((name) => name),
-      ['node-affinity stop Deployment/db', 'node-affinity stop Deployment/web'],
+      ['node-affinity blocked Deployment/db', 'node-affinity blocked Deployment/web'],
     ],
     [
       'claims that meet one error',
       unprovided((name) => `"${name}": no credentials`),
-      ['claim-unbound stop PersistentVolumeClaim/web'],
+      ['claim-unbound blocked PersistentVolumeClaim/web'],
     ],
     [
       'not claims that meet two',
       unprovided((name) => (name === 'db' ? 'too large' : 'no such snapshot')),
-      ['claim-unbound stop PersistentVolumeClaim/db', 'claim-unbound stop PersistentVolumeClaim/web'],
+      ['claim-unbound blocked PersistentVolumeClaim/db', 'claim-unbound blocked PersistentVolumeClaim/web'],
     ],
     [
       'a pull whose reason only one pod still shows',
@@ -248,7 +248,7 @@ describe('one cause is one finding, and two are two', () => {
         [on('a'), waiting('ImagePullBackOff', 'Back-off pulling image')],
         [on('a'), waiting('ErrImagePull', 'toomanyrequests')],
       ]),
-      ['registry-rate-limit stop Registry/localhost'],
+      ['registry-rate-limit blocked Registry/localhost'],
     ],
     [
       'images behind one absent pull secret',
@@ -260,22 +260,22 @@ describe('one cause is one finding, and two are two', () => {
           ],
         ]),
       ),
-      ['image-pull-denied stop Registry/docker.io'],
+      ['image-pull-denied blocked Registry/docker.io'],
     ],
     [
       'a late node, and a pod on it whose events are gone',
       [...stalled, event('web-0', 'Started', 'Started container main', 600)],
-      ['node-status-late stop Node/a'],
+      ['node-status-late blocked Node/a'],
     ],
     [
       'a node that starts nothing, beside one that does',
       [node('a'), node('b'), ...stalled],
-      ['node-suspect stop Node/a'],
+      ['node-suspect blocked Node/a'],
     ],
     [
       'not a node that has started a later pod',
       [node('a'), node('b'), ...stalled, podWith('new', on('a'), READY, { creationTimestamp: ago(60) })],
-      ['pod-not-starting stop Deployment/db', 'pod-not-starting stop Deployment/web'],
+      ['pod-not-starting blocked Deployment/db', 'pod-not-starting blocked Deployment/web'],
     ],
     [
       "a storage driver's pod, and the mounts that need it",
@@ -283,21 +283,21 @@ describe('one cause is one finding, and two are two', () => {
         ...warned('FailedMount', 'driver name ebs not found in the list of registered CSI drivers'),
         ...set('DaemonSet', 'ebs-csi-node', [[on('a'), crashing(1)]]),
       ],
-      ['csi-driver-missing stop Node/a'],
+      ['csi-driver-missing blocked Node/a'],
     ],
     [
       'a volume on a dead node',
       [down('a'), ...pinned('1 node(s) had untolerated taint(s), ')],
-      ['node-lost stop Node/a'],
+      ['node-lost blocked Node/a'],
     ],
     [
       'a volume on a full node',
       [node('a'), ...pinned('1 Insufficient cpu, ', asking({ cpu: '3' }))],
-      ['insufficient-resources stop Deployment/web'],
+      ['insufficient-resources blocked Deployment/web'],
     ],
-    ['a volume on no node', pinned(''), ['volume-zone stop PersistentVolumeClaim/data']],
-    ['one replica a node, and a node down', apart(['b', 'c']), ['node-lost stop Node/a']],
-    ["not when others' pods keep it off", apart([]), ['pod-affinity stop Deployment/web']],
+    ['a volume on no node', pinned(''), ['volume-zone blocked PersistentVolumeClaim/data']],
+    ['one replica a node, and a node down', apart(['b', 'c']), ['node-lost blocked Node/a']],
+    ["not when others' pods keep it off", apart([]), ['pod-affinity blocked Deployment/web']],
     [
       'a pod still being created just after the disk was freed',
       [
@@ -307,12 +307,12 @@ describe('one cause is one finding, and two are two', () => {
           [on('a'), CREATING],
         ]),
       ],
-      ['node-disk-pressure fix Node/a'],
+      ['node-disk-pressure fixable Node/a'],
     ],
     [
       'evictions on a node that got over the shortage a moment before another',
       [freed('a'), full('b'), ...evictedOn('a', 600), ...app('api', [[on('b'), EVICTED]])],
-      ['node-disk-pressure stop Node/b'],
+      ['node-disk-pressure blocked Node/b'],
     ],
     [
       'not those of last week',
@@ -322,12 +322,12 @@ describe('one cause is one finding, and two are two', () => {
         ...evictedOn('a', WEEK),
         ...app('api', [[on('b'), EVICTED]]),
       ],
-      ['node-disk-pressure fix Node/a', 'node-disk-pressure stop Node/b'],
+      ['node-disk-pressure blocked Node/b', 'node-disk-pressure fixable Node/a'],
     ],
     [
       'not a missing Secret on a full node',
       [full('a'), ...one(CREATING, on('a', { volumes: [{ name: 'v', secret: { secretName: 'db' } }] }))],
-      ['secret-missing stop Secret/db'],
+      ['secret-missing blocked Secret/db'],
     ],
   ])('%s', (_, objects, causes) => {
     expect(assess(withNode(objects)).found.sort()).toEqual(causes);
@@ -345,19 +345,21 @@ test('a dead node is one cause in `pods` and in `scan`, and requests do not grow
     return { objects: [namespace('team'), down('a'), node('b'), ...app('web', pods.flat())], asked: [] };
   };
   const [few, many] = [world(2), world(200)];
-  expect(assess(few).found.sort()).toEqual(['crash-loop stop Deployment/web', 'node-lost stop Node/a']);
+  expect(assess(few).found.sort()).toEqual(['crash-loop blocked Deployment/web', 'node-lost blocked Node/a']);
   expect(assess(many).causes.find(({ code }) => code === 'node-lost')!.affected).toHaveLength(400);
   expect(many.asked).toHaveLength(few.asked.length);
-  const survey = (mode: string) =>
+  const causesIn = (mode: string) =>
     new Set(
-      evaluate(world(2), (look) =>
-        diagnose(look, context({}, { mode }), { of: 'cluster', fallback: 'team' }),
-      ).traces.flatMap(({ causes }) => causes.map(({ code, identity }) => `${code} ${identity}`)),
+      diagnoseFixture({
+        world: world(2),
+        selection: { of: 'cluster', fallback: 'team' },
+        context: { mode },
+      }).causes.map(({ code, groupKey }) => `${code} ${groupKey}`),
     );
-  expect([survey('scan').size, [...survey('diff')]]).toEqual([2, ['node-lost node/a']]);
+  expect([causesIn('scan').size, [...causesIn('diff')]]).toEqual([2, ['node-lost node/a']]);
 });
 
-test('a pod that is gone or elsewhere gets a pointer', () => {
+test('a pod that is gone or in another namespace gets a hint', () => {
   const world = withNode([...one(READY), podWith('keeper', on('a'), READY, { namespace: 'postgres' })]);
   const said = (name: string) => assess(world, { namespace: 'team', names: [name] }).text;
   expect(said('web-6d4b75cb6d-x7k2p')).toContain('kubectl unstick pods -n team -l app=web');

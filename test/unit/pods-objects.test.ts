@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { account, deployment, HOLD, mounting, namespace, object, podSpec, SECRET_VALUE } from '../harness/objects.ts';
-import { fromSecret } from '../harness/pod-scenes.ts';
-import { BOUND, CREATING, down, FORBIDDEN, job, lease, one, podless, set, warned, withNode } from './pods-scenes.ts';
+import { fromSecret } from '../harness/pod-faults.ts';
+import { BOUND, CREATING, down, FORBIDDEN, job, lease, one, podless, set, warned, withNode } from './pods-fixtures.ts';
 import {
   app,
   assess,
@@ -40,9 +40,9 @@ const attachment = (nodeName: string, status: object) =>
     spec: { nodeName, source: { persistentVolumeName: 'pv-1' } },
     status,
   });
-const UNKNOWN = 'pod-not-starting stop Deployment/web';
+const UNKNOWN = 'pod-not-starting blocked Deployment/web';
 
-describe('what the objects show when no event does, or against one that is out of date', () => {
+describe('what the objects show when no event does, or when the event is out of date', () => {
   test.each<[string, any[], string, string?]>([
     [
       'a mounted ConfigMap, behind an attached volume',
@@ -50,14 +50,14 @@ describe('what the objects show when no event does, or against one that is out o
         ...one(CREATING, mounts({ configMap: { name: 'c' } }, fromSecret('db'))),
         event('web-0', 'SuccessfulAttachVolume', 'AttachVolume.Attach succeeded'),
       ],
-      'configmap-missing stop ConfigMap/c',
-      'and absent: secret/db in team',
+      'configmap-missing blocked ConfigMap/c',
+      'are missing too: secret/db in team',
     ],
     ['not an optional one', one(CREATING, mounts({ configMap: { name: 'c', optional: true } })), UNKNOWN],
     [
       'a mounted key',
       [secret('db', { user: SECRET_VALUE }), ...one(CREATING, KEYED)],
-      'key-missing stop Secret/db',
+      'key-missing blocked Secret/db',
       'Its keys: user',
     ],
     ['not a key that is there', [secret('db', { password: SECRET_VALUE }), ...one(CREATING, KEYED)], UNKNOWN],
@@ -67,7 +67,7 @@ describe('what the objects show when no event does, or against one that is out o
         secret('db', { password: SECRET_VALUE }),
         ...one(waiting('CreateContainerConfigError', "couldn't find key password in Secret team/db")),
       ],
-      'key-missing wait Secret/db',
+      'key-missing waiting Secret/db',
     ],
     [
       'a mount error whose Secret came long ago',
@@ -77,52 +77,56 @@ describe('what the objects show when no event does, or against one that is out o
         event('web-0', 'FailedMount', 'MountVolume.SetUp failed for volume "v" : secret "db" not found', 900),
       ],
       UNKNOWN,
-      'the reports are late',
+      'status updates may be late',
     ],
-    ["a placed pod's account", one(CREATING, TOKEN), 'service-account-missing stop ServiceAccount/robot'],
+    ["a placed pod's account", one(CREATING, TOKEN), 'service-account-missing blocked ServiceAccount/robot'],
     [
       'an account that is back',
       [
         account('team', 'robot'),
         ...warned('FailedMount', 'failed to fetch token: serviceaccounts "robot" not found', TOKEN),
       ],
-      'pod-starting wait Deployment/web',
+      'pod-starting waiting Deployment/web',
     ],
-    ["a placed pod's claim", one(CREATING, on('a', mounting('data'))), 'claim-missing stop PersistentVolumeClaim/data'],
+    [
+      "a placed pod's claim",
+      one(CREATING, on('a', mounting('data'))),
+      'claim-missing blocked PersistentVolumeClaim/data',
+    ],
     [
       'an attachment that fails',
       [...disk(), attachment('a', { attached: false, attachError: { message: 'disk is in another zone' } })],
-      'volume-attach-failed stop PersistentVolumeClaim/data',
+      'volume-attach-failed blocked PersistentVolumeClaim/data',
       'another zone',
     ],
     [
       'a volume that another node holds',
       [...disk(), attachment('b', { attached: true })],
-      'volume-multi-attach stop PersistentVolumeClaim/data',
+      'volume-multi-attach blocked PersistentVolumeClaim/data',
       'attached to node/b',
     ],
     ['not one that nodes may share', [...disk('ReadWriteMany'), attachment('b', { attached: true })], UNKNOWN],
     [
       'a volume that a dead node holds',
       [node('a'), down('b'), ...disk(), attachment('b', { attached: true })],
-      'node-lost stop Node/b',
+      'node-lost blocked Node/b',
       'claim data is attached to node/b',
     ],
     [
       'a driver that is not registered',
       [...disk(), object('storage.k8s.io/v1', 'CSINode', undefined, 'a', [], { spec: { drivers: null } })],
-      'csi-driver-missing stop Node/a',
+      'csi-driver-missing blocked Node/a',
     ],
     [
       'a network plugin that crashes',
       [...one(CREATING), ...set('DaemonSet', 'calico-node', [[on('a', { hostNetwork: true }), crashing(1)]])],
-      'node-network-down stop Node/a',
+      'node-network-down blocked Node/a',
       'kubectl logs pod/calico-node-0 -n team -c main --previous',
     ],
     [
       "a StatefulSet's account",
       empty({ serviceAccountName: 'robot' }),
-      'service-account-missing stop ServiceAccount/robot',
+      'service-account-missing blocked ServiceAccount/robot',
     ],
     [
       "a StatefulSet's quota",
@@ -130,13 +134,13 @@ describe('what the objects show when no event does, or against one that is out o
         quota({ 'requests.cpu': '2' }, { 'requests.cpu': '1500m' }),
         ...empty({}, { resources: { requests: { cpu: '1' } } }),
       ],
-      'quota-exceeded stop ResourceQuota/q',
+      'quota-exceeded blocked ResourceQuota/q',
       '1500m of 2',
     ],
     [
       'a StatefulSet with no pod and no reason',
       [quota({ pods: '0' }, {}, { scopes: ['Terminating'] }), ...empty()],
-      'pods-missing stop StatefulSet/db',
+      'pods-missing blocked StatefulSet/db',
       'kubectl annotate statefulsets.apps db -n team',
     ],
     [
@@ -155,23 +159,23 @@ describe('what the objects show when no event does, or against one that is out o
           },
         },
       ],
-      'quota-exceeded stop ResourceQuota/q',
+      'quota-exceeded blocked ResourceQuota/q',
     ],
     [
       'a Deployment that was scaled while its controller is down',
       [lease('kube-controller-manager'), { ...one(READY)[0], spec: { replicas: 2 } }, ...one(READY).slice(1)],
-      'controller-manager-down stop Lease/kube-controller-manager',
+      'controller-manager-down blocked Lease/kube-controller-manager',
     ],
     [
       'a quota that has been raised',
       [quota({ pods: '3', 'limits.cpu': '2' }, { pods: '2', 'limits.cpu': '1500m' }), ...OVER_QUOTA],
-      'quota-exceeded wait ResourceQuota/q',
+      'quota-exceeded waiting ResourceQuota/q',
       'kubectl annotate replicasets.apps web-rs -n team',
     ],
     [
       'a quota that has been raised in part',
       [quota({ pods: '3', 'limits.cpu': '2' }, { pods: '2', 'limits.cpu': '1600m' }), ...OVER_QUOTA],
-      'quota-exceeded stop ResourceQuota/q',
+      'quota-exceeded blocked ResourceQuota/q',
     ],
   ])('%s', (_, objects, cause, words = '') => {
     const { found, deletes, text } = assess(withNode(objects));
@@ -182,18 +186,18 @@ describe('what the objects show when no event does, or against one that is out o
 });
 
 test.each<[string, any[], string, string]>([
-  ['secrets', one(CREATING, KEYED), UNKNOWN, 'no status or event says why'],
-  ['serviceaccounts', one(CREATING, TOKEN), UNKNOWN, 'no status or event says why'],
-  ['resourcequotas', OVER_QUOTA, 'quota-exceeded stop ResourceQuota/q', 'no room'],
+  ['secrets', one(CREATING, KEYED), UNKNOWN, 'No status or event says why'],
+  ['serviceaccounts', one(CREATING, TOKEN), UNKNOWN, 'No status or event says why'],
+  ['resourcequotas', OVER_QUOTA, 'quota-exceeded blocked ResourceQuota/q', 'is used up'],
   ['events', one(CREATING), UNKNOWN, 'could not be read'],
   [
     'nodes',
     one(refused('3 node(s) had untolerated taint {node.kubernetes.io/unreachable: }'), {}),
-    'node-lost stop Deployment/web',
-    'Do not tolerate the taint',
+    'node-lost blocked Deployment/web',
+    'Do not add a toleration for the taint',
   ],
-  ['nodes', warned('NodeNotReady', 'Node is not ready'), 'node-lost stop Node/a', 'could not be read'],
-])('%s that cannot be read are not taken to be absent or well', (plural, objects, cause, words) => {
+  ['nodes', warned('NodeNotReady', 'Node is not ready'), 'node-lost blocked Node/a', 'could not be read'],
+])('%s that cannot be read are not assumed to be absent or healthy', (plural, objects, cause, words) => {
   const { found, text } = assess({ ...withNode(objects), failing: { [plural]: FORBIDDEN } });
   expect(found).toEqual([cause]);
   expect(text).toContain(words);
@@ -253,7 +257,7 @@ test('a named pod that failed by itself is not stuck, and gets its exit code and
   const failed = { phase: 'Failed', containerStatuses: [{ name: 'main', state: { terminated: { exitCode: 3 } } }] };
   const { found, text } = assess(withNode([podWith('once', on('a'), failed)]), { namespace: 'team', names: ['once'] });
   expect(found).toEqual([]);
-  expect(text).toMatch(/exit code 3.*kubectl logs pod\/once -n team -c main/);
+  expect(text).toMatch(/exited with code 3.*kubectl logs pod\/once -n team -c main/);
 });
 
 describe('requests do not grow with', () => {
@@ -285,13 +289,13 @@ describe('requests do not grow with', () => {
       false,
     ],
   ])('%s', (_, make, codes, isWritten) => {
-    // A pod that is alone goes through the rules by itself, and must fare the same.
+    // A single pod is not diagnosed as part of a group, and must get the same result.
     const [, few, many] = [1, 30, 90].map((size) => {
       const names = Array.from({ length: size }, (__, index) => `p${index}`).sort();
       const world = { objects: [namespace('team'), node('a'), down('b'), ...names.flatMap(make)], asked: [] };
-      const { causes, traces, deletes } = assess(world);
+      const { causes, results, deletes } = assess(world);
       expect([...new Set(causes.map(({ code }) => code))]).toEqual(codes);
-      expect([traces.length, deletes]).toEqual([size, isWritten ? names : []]);
+      expect([results.length, deletes]).toEqual([size, isWritten ? names : []]);
       return world.asked.length;
     });
     expect(many).toBe(few);

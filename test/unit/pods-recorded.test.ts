@@ -8,20 +8,20 @@ const withoutEvents = (world: any) => ({
 });
 
 const CASES: [string, string, string][] = [
-  ['secret', 'secret-missing stop Secret/db', 'deployment/api in secret, 0/2 ready: 2 CreateContainerConfigError'],
-  ['key', 'key-missing stop Secret/db', 'has no key password'],
-  ['root', 'container-config stop Deployment/api', 'numeric runAsUser'],
-  ['big', 'insufficient-resources stop Deployment/model', 'requests 500 cpu'],
-  ['picky', 'node-affinity stop Deployment/api', 'disk=ssd'],
-  ['gated', 'scheduling-gated stop Pod/batch', 'example.com/quota'],
-  ['claim', 'storage-class-missing stop StorageClass/fast', 'persistentvolumeclaim/data'],
-  ['pull', 'registry-unreachable stop Registry/127.0.0.1:1', 'connection refused'],
-  ['crash', 'crash-loop stop Deployment/api', 'exit code 3'],
-  ['init', 'crash-loop stop Deployment/api', '-c migrate --previous'],
-  ['command', 'crash-loop stop Deployment/api', '/nowhere'],
-  ['probe', 'probe-failing stop Deployment/api', 'does not pass its probe'],
-  ['quota', 'quota-exceeded stop ResourceQuota/small', 'limited: pods=0'],
-  ['account', 'service-account-missing stop ServiceAccount/robot', 'kubectl create serviceaccount robot -n account'],
+  ['secret', 'secret-missing blocked Secret/db', 'deployment/api in secret, 0/2 ready: 2 CreateContainerConfigError'],
+  ['key', 'key-missing blocked Secret/db', 'has no key password'],
+  ['root', 'container-config blocked Deployment/api', 'numeric runAsUser'],
+  ['big', 'insufficient-resources blocked Deployment/model', 'requests 500 cpu'],
+  ['picky', 'node-affinity blocked Deployment/api', 'disk=ssd'],
+  ['gated', 'scheduling-gated blocked Pod/batch', 'example.com/quota'],
+  ['claim', 'storage-class-missing blocked StorageClass/fast', 'persistentvolumeclaim/data'],
+  ['pull', 'registry-unreachable blocked Registry/127.0.0.1:1', 'connection refused'],
+  ['crash', 'crash-loop blocked Deployment/api', 'exit code 3'],
+  ['init', 'crash-loop blocked Deployment/api', '-c migrate --previous'],
+  ['command', 'crash-loop blocked Deployment/api', '/nowhere'],
+  ['probe', 'probe-failing blocked Deployment/api', 'its probe fails'],
+  ['quota', 'quota-exceeded blocked ResourceQuota/small', 'limited: pods=0'],
+  ['account', 'service-account-missing blocked ServiceAccount/robot', 'kubectl create serviceaccount robot -n account'],
 ];
 
 test.each(CASES)('%s: one cause and no write, also once the events have expired', (namespace, cause, words) => {
@@ -49,7 +49,7 @@ test('nothing younger than --stuck-after is a finding', () => {
 test('a full disk is one cause, and nothing is deleted while it lasts', () => {
   for (const world of [recorded('disk-full'), withoutEvents(recorded('disk-full'))]) {
     const { found, deletes, causes } = assess(world);
-    expect([found, deletes]).toEqual([['node-disk-pressure stop Node/worker-1'], []]);
+    expect([found, deletes]).toEqual([['node-disk-pressure blocked Node/worker-1'], []]);
     expect(causes[0]!.affected).toHaveLength(world.objects.filter(({ kind }: any) => kind === 'Pod').length);
   }
 });
@@ -59,7 +59,7 @@ test('once it is freed, the dead pods are deleted and no others', () => {
   const dead = world.objects.filter(({ status }) => /Failed|Succeeded/.test(status?.phase));
   expect(dead.length).toBeGreaterThanOrEqual(3);
   expect(assess(world)).toMatchObject({
-    found: ['node-disk-pressure fix Node/worker-1'],
+    found: ['node-disk-pressure fixable Node/worker-1'],
     deletes: dead.map(({ metadata }) => metadata.name).sort(),
   });
 });
@@ -67,14 +67,16 @@ test('once it is freed, the dead pods are deleted and no others', () => {
 test('a node that cannot be read is never taken to have recovered', () => {
   const failing = { nodes: { code: 403, message: 'forbidden' } };
   expect(assess({ ...recorded('disk-freed'), failing })).toMatchObject({
-    found: ['node-disk-pressure stop Node/worker-1'],
+    found: ['node-disk-pressure blocked Node/worker-1'],
     deletes: [],
   });
   expect(assess({ ...recorded('disk-full'), failing }).causes.map(({ code }) => code)).toContain('node-disk-pressure');
 });
 
-test('a mount error that a start has overtaken is history, and the node is blamed', () => {
+test('a mount error from before the container started is not the cause, and the node is blamed', () => {
   const { found, text } = assess(recorded('status-lag'), { namespace: 'postgres', names: ['keeper'] });
-  expect(found).toEqual(['node-status-late stop Node/worker-1']);
-  expect(text).toMatch(/History, not the cause.*FailedMount \[history\].*Started.*Time spent: scheduling/);
+  expect(found).toEqual(['node-status-late blocked Node/worker-1']);
+  expect(text).toMatch(
+    /An old FailedMount warning .* is not the cause.*FailedMount \[history\].*Started.*Time spent: scheduling/,
+  );
 });

@@ -1,7 +1,19 @@
 import { describe, expect, test } from '@jest/globals';
-import { stuckPodsAgain } from '../../src/rules/pods/survey.ts';
 import { account, object, podSpec } from '../harness/objects.ts';
-import { CREATING, EVICTED, FORBIDDEN, freed, full, job, one, set, unpulled, warned, withNode } from './pods-scenes.ts';
+import { diagnoseFixture } from './failed-reads.ts';
+import {
+  CREATING,
+  EVICTED,
+  FORBIDDEN,
+  freed,
+  full,
+  job,
+  one,
+  set,
+  unpulled,
+  warned,
+  withNode,
+} from './pods-fixtures.ts';
 import {
   app,
   assess,
@@ -16,7 +28,7 @@ import {
   READY,
   waiting,
 } from './pods-world.ts';
-import { ago, context, evaluate } from './snapshot.ts';
+import { ago } from './snapshot.ts';
 
 describe('what is deleted', () => {
   const replaced = (status: any, metadata = {}) =>
@@ -174,7 +186,7 @@ describe('what is re-created', () => {
 
   test.each<[string, any[], string[], string?]>([
     ['the first member of a StatefulSet, before the others exist', members([NO_SPACE], { replicas: 3 }), ['db-0']],
-    ['one member at a time', members([READY, NO_SPACE, NO_SPACE]), ['db-1'], 'until the pods before it are ready'],
+    ['one member at a time', members([READY, NO_SPACE, NO_SPACE]), ['db-1'], 'until the earlier pods are Ready'],
     ['parallel members at once', members([NO_SPACE, NO_SPACE], { podManagementPolicy: 'Parallel' }), ['db-0', 'db-1']],
     ['not a member with a running container', members([beside]), [], 'is running'],
     ['not a member that OnDelete keeps at its revision', members([NO_SPACE], manual, OLD), [], 'newer revision'],
@@ -189,17 +201,32 @@ describe('what is re-created', () => {
       'not a pod on a cordoned node',
       [{ ...freed('b'), spec: { unschedulable: true } }, ...one(NO_SPACE, on('b'))],
       [],
-      'The kubelet tries again by itself',
+      'The kubelet retries by itself',
     ],
-    ['not a mirror pod', [podWith('etcd-a', on('a'), NO_SPACE, ownedBy('Node', 'a'))], [], 'mirrors a static pod'],
-    ['a member whose image has been corrected', members([NO_TAG], withImage('db:2'), OLD), ['db-0'], 'now names db:2'],
+    [
+      'not a mirror pod',
+      [podWith('etcd-a', on('a'), NO_SPACE, ownedBy('Node', 'a'))],
+      [],
+      'only represents a static pod',
+    ],
+    [
+      'a member whose image has been corrected',
+      members([NO_TAG], withImage('db:2'), OLD),
+      ['db-0'],
+      'now uses the image db:2',
+    ],
     ['not below a partition', members([NO_TAG], { ...withImage('db:2'), ...partition }, OLD), []],
     ['not under OnDelete', members([NO_TAG], { ...withImage('db:2'), ...manual }, OLD), [], 'kubectl delete pod/db-0'],
-    ['not after some other change', members([NO_TAG], { template: { spec: podSpec() } }, OLD), [], 'keeps the old one'],
+    [
+      'not after some other change',
+      members([NO_TAG], { template: { spec: podSpec() } }, OLD),
+      [],
+      'still has the old template',
+    ],
     ['a container that could not start on the full disk', one(backingOff(200, unstarted)), ['web-0']],
     ['not one that has failed so since', one(backingOff(60, unstarted)), []],
     ['not an ordinary crash from before the relief', one(backingOff(200)), []],
-    ['a crash loop that a replica has come out of', twins(backingOff(200), 100), ['web-0'], 'has stayed ready'],
+    ['a crash loop that a replica has come out of', twins(backingOff(200), 100), ['web-0'], 'has stayed Ready'],
     ['not if it has crashed since', twins(backingOff(50), 100), []],
     ['not if the replica has only just started', twins(backingOff(200), 30), []],
     ['not if the replica never crashed', twins(backingOff(200), 100, { restartCount: 0, lastState: {} }), []],
@@ -222,7 +249,7 @@ describe('what is re-created', () => {
         ...one(waiting('ErrImagePull', '401 Unauthorized'), on('a', { serviceAccountName: 'robot' })),
       ],
       [],
-      'which only new pods get',
+      'only new pods get that Secret',
     ],
   ])('%s', (_, objects, deletes, words = '') => {
     const result = assess({ objects: [freed('a'), ...objects] });
@@ -231,20 +258,21 @@ describe('what is re-created', () => {
     expect(result.text).toContain(words);
   });
 
-  test('not long after the relief, if the events that would show a new failure cannot be read', () => {
+  test('not long after the pressure has ended, if the events that would show a new failure cannot be read', () => {
     const objects = [node('a', [condition('DiskPressure', 'False', 1800)]), ...one(NO_SPACE)];
     expect(assess({ objects }).deletes).toEqual(['web-0']);
     expect(assess({ objects, failing: { events: FORBIDDEN } }).deletes).toEqual([]);
   });
 });
 
-describe('a second look', () => {
-  const { traces } = assess({ objects: [freed('a'), ...unpulled('no space left on device')] });
-  const targets = traces.map(({ target }) => target);
+describe('the second diagnosis', () => {
+  const earlier = [{ objects: [freed('a'), ...unpulled('no space left on device')] }];
   const again = (objects: any[], failing = {}) =>
-    evaluate({ ...withNode(objects), failing }, (look) =>
-      stuckPodsAgain(look, context(), { of: 'pods', names: [] }, targets),
-    ).traces.flatMap(({ causes }) => causes.map(({ code }) => code));
+    diagnoseFixture({
+      world: { ...withNode(objects), failing },
+      selection: { of: 'pods', names: [] },
+      earlier,
+    }).results.flatMap(({ findings }) => findings.map(({ code }) => code));
   const failure = { code: 500, message: 'etcd is down' };
 
   test('ends only when the workload is seen ready', () => {
@@ -254,6 +282,21 @@ describe('a second look', () => {
     expect(again(one(crashing(1)))).toEqual(['crash-loop']);
     expect(again([])).toEqual(['unexplained']);
   });
+
+  test.each(['replicasets', 'deployments'])(
+    'does not report success after %s could not be listed at first',
+    (plural) => {
+      const world = withNode(one(crashing(1)));
+      const { causes } = diagnoseFixture({
+        world,
+        selection: { of: 'pods', names: [] },
+        earlier: [{ ...world, failing: { [plural]: failure } }],
+      });
+      expect(causes).toContainEqual(
+        expect.objectContaining({ code: 'not-fully-seen', summary: expect.stringContaining('belongs to a workload') }),
+      );
+    },
+  );
 
   test('never takes a failed list for success', () => {
     expect(again(one(READY), { deployments: failure })).toEqual(['not-fully-seen']);

@@ -1,18 +1,16 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { writesIn } from '../../src/model/step.ts';
-import { mergeCauses } from '../../src/plan/merge.ts';
-import { makePlan } from '../../src/plan/plan.ts';
-import { rehearse } from '../../src/plan/rehearse.ts';
+import { simulate } from '../../src/plan/simulate.ts';
 import { writeFindings, writeNotices } from '../../src/render/findings.ts';
 import { Page } from '../../src/render/page.ts';
 import { writePlan } from '../../src/render/plan.ts';
-import { diagnose } from '../../src/rules/diagnose.ts';
+import { writesIn } from '../../src/steps/step.ts';
 import { deployment, object, pod } from '../harness/objects.ts';
 import { ROOT } from '../harness/user.ts';
-import { ago, context, evaluate, NOW, type World } from './snapshot.ts';
+import { diagnoseFixture } from './failed-reads.ts';
+import { ago, type World } from './snapshot.ts';
 
-/** What test/record-pods.ts saw on a real kubelet, looked at some seconds later. */
+/** What test/record-pods.ts saw on a real kubelet, diagnosed some seconds later. */
 export function recorded(name: string, later = 60): World & { now: number } {
   const lines = readFileSync(path.join(ROOT, 'test/recorded', `${name}.jsonl`), 'utf8')
     .trim()
@@ -22,21 +20,20 @@ export function recorded(name: string, later = 60): World & { now: number } {
 }
 
 export function assess(world: World, selection = {}, options = {}) {
-  const settings = context(options);
-  const { traces, notices } = evaluate(world, (look) =>
-    diagnose(look, settings, { of: 'pods', names: [], ...selection }),
-  );
-  const causes = mergeCauses(traces.flatMap((trace) => trace.causes));
-  const plan = makePlan(traces, settings.options, world.now ?? NOW);
+  const { results, notices, causes, plan } = diagnoseFixture({
+    world,
+    selection: { of: 'pods', names: [], ...selection },
+    options,
+  });
   const page = new Page({ width: 80, colour: false });
-  writeFindings(page, traces, causes);
+  writeFindings(page, results, causes);
   writeNotices(page, notices);
-  writePlan(page, rehearse(plan), undefined);
+  writePlan(page, simulate(plan), undefined);
   return {
-    traces,
+    results,
     causes,
     notices,
-    found: causes.map(({ code, stance, subject }) => `${code} ${stance} ${subject.kind}/${subject.name}`),
+    found: causes.map(({ code, state, subject }) => `${code} ${state} ${subject.kind}/${subject.name}`),
     deletes: writesIn(plan)
       .map(({ address }) => address.name)
       .sort(),

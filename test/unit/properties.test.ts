@@ -2,20 +2,17 @@ import { execFileSync } from 'node:child_process';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { load } from 'js-yaml';
+import { quote } from '../../src/findings/commands.ts';
+import { CommandError, failedWebhook } from '../../src/k8s/failure.ts';
 import { failureOf } from '../../src/kube/errors.ts';
 import { manifestsIn } from '../../src/manifests/objects.ts';
-import { quote } from '../../src/model/commands.ts';
-import { CommandError, failedWebhook } from '../../src/model/failure.ts';
-import { flatten } from '../../src/model/step.ts';
-import { mergeCauses } from '../../src/plan/merge.ts';
-import { makePlan } from '../../src/plan/plan.ts';
-import { rehearse } from '../../src/plan/rehearse.ts';
+import { simulate } from '../../src/plan/simulate.ts';
 import { writeDiff } from '../../src/render/diff.ts';
 import { writeFindings } from '../../src/render/findings.ts';
 import { Page } from '../../src/render/page.ts';
 import { writePlan } from '../../src/render/plan.ts';
 import { serialize } from '../../src/render/report.ts';
-import { diagnose } from '../../src/rules/diagnose.ts';
+import { flatten } from '../../src/steps/step.ts';
 import {
   apiService,
   binding,
@@ -26,7 +23,8 @@ import {
   service,
   webhook,
 } from '../harness/objects.ts';
-import { ago, context, evaluate, NOW } from './snapshot.ts';
+import { runFixture } from './fixture.ts';
+import { ago } from './snapshot.ts';
 
 const RUNS = { seed: 20260101, numRuns: 400 };
 const nasty = fc.string({
@@ -62,7 +60,7 @@ const thing = fc.record({
   grace: fc.constantFrom(0, 30),
   text: nasty,
 });
-const scene = fc.record({
+const graph = fc.record({
   things: fc.array(thing, { maxLength: 8 }),
   replicas: fc.constantFrom(undefined, 0, 1),
   deadWebhook: fc.boolean(),
@@ -114,20 +112,22 @@ function planFor({ things, replicas, deadWebhook, deadApi, hasService, failing, 
       failing.map((plural: string) => [plural, { code: 500, message: things[0]?.text ?? '' }]),
     ),
     failedGroups: deadApi ? [{ group: deadApi, version: 'v1beta1', reason: 'stale' }] : [],
-    refuse: ({ path }: any) =>
-      deadWebhook && path.includes('/configmaps/')
-        ? { code: 500, message: 'failed calling webhook "dead.example.com": no endpoints' }
-        : undefined,
+    refusals: deadWebhook
+      ? { '/configmaps/': { code: 500, message: 'failed calling webhook "dead.example.com": no endpoints' } }
+      : {},
   };
-  const given = context(options, { mode: 'diff' });
-  const { traces } = evaluate(world, (look) => diagnose(look, given, { of: 'namespaces', names: ['team'] }));
-  return { traces, plan: makePlan(traces, given.options, NOW) };
+  return runFixture({
+    world,
+    selection: { of: 'namespaces', names: ['team'] },
+    options,
+    context: { mode: 'diff' },
+  });
 }
 
 test('a plan has no forced step without --force, and touches only the target and what blocks it', () => {
   const met = new Set<string>();
   fc.assert(
-    fc.property(scene, (given) => {
+    fc.property(graph, (given) => {
       const steps = flatten(planFor(given).plan);
       for (const [index, step] of steps.entries()) {
         if (step.kind !== 'write') continue;
@@ -149,7 +149,7 @@ test('a plan has no forced step without --force, and touches only the target and
               .some(
                 (each) =>
                   each.kind === 'wait' &&
-                  each.until.state === 'marked' &&
+                  each.until.state === 'terminating' &&
                   each.objects.some(({ uid }) => uid === address.uid),
               ),
           ).toBe(true);
@@ -173,18 +173,18 @@ test('a plan has no forced step without --force, and touches only the target and
   ]);
 });
 
-test('whatever a plan changes for a while, it leaves as it was', () => {
-  let detours = 0;
+test('a plan reverts each of its temporary changes', () => {
+  let temporaryChanges = 0;
   fc.assert(
-    fc.property(scene, (given) => {
+    fc.property(graph, (given) => {
       const { plan } = planFor(given);
-      const temporary = rehearse(plan).filter(
+      const temporary = simulate(plan).filter(
         (step: any) =>
           ['Deployment', 'ValidatingWebhookConfiguration'].includes(step.address?.type.kind) ||
           (step.address?.type.kind === 'APIService' && given.hasService),
       );
       for (const steps of Map.groupBy(temporary, ({ address }: any) => address.name).values() as any) {
-        detours++;
+        temporaryChanges++;
         const [there, back] = [steps[0], steps.at(-1)];
         expect(steps.length % 2).toBe(0);
         if (there.change.op === 'delete') expect(back.request.body.spec).toEqual(there.before.spec);
@@ -195,17 +195,17 @@ test('whatever a plan changes for a while, it leaves as it was', () => {
     }),
     RUNS,
   );
-  expect(detours).toBeGreaterThan(20);
+  expect(temporaryChanges).toBeGreaterThan(20);
 });
 
 test('no text from the cluster reaches the terminal unescaped', () => {
   fc.assert(
-    fc.property(scene, (given) => {
-      const { traces, plan } = planFor(given);
+    fc.property(graph, (given) => {
+      const { results, causes, plan } = planFor(given);
       const page = new Page({ width: 80, colour: false });
-      writeFindings(page, traces, mergeCauses(traces.flatMap(({ causes }) => causes)));
-      writePlan(page, rehearse(plan), 'team');
-      writeDiff(page, rehearse(plan), 'team');
+      writeFindings(page, results, causes);
+      writePlan(page, simulate(plan), 'team');
+      writeDiff(page, simulate(plan), 'team');
       expect(page.toString().replaceAll('\n', '')).not.toMatch(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/u);
     }),
     RUNS,

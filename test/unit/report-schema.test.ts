@@ -14,8 +14,8 @@ test.each<[string, (report: any) => unknown]>([
   ['/causes/0/subject', (report) => delete report.causes[0].subject.kind],
   ['/request/body', (report) => (report.steps.find(({ request }: any) => request).request.body = '[]')],
   ['surprise', (report) => (report.surprise = true)],
-])('it finds a fault at %s', (where, spoil) => {
+])('it finds a fault at %s', (where, damage) => {
   const report = recorded();
-  spoil(report);
+  damage(report);
   expect(schemaProblems(report).join()).toContain(where);
 });

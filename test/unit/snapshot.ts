@@ -1,6 +1,7 @@
 import jsonPatch from 'fast-json-patch';
-import { Look } from '../../src/model/look.ts';
-import { keyOf } from '../../src/model/snapshot.ts';
+import { TIMINGS } from '../../src/findings/timings.ts';
+import { keyOf } from '../../src/snapshot/query.ts';
+import { Reader } from '../../src/snapshot/reader.ts';
 
 export const NOW = Date.parse('2026-01-01T12:00:00Z');
 export const ago = (seconds: number) => new Date(NOW - seconds * 1000).toISOString();
@@ -8,6 +9,7 @@ export const ago = (seconds: number) => new Date(NOW - seconds * 1000).toISOStri
 export const context = (options = {}, rest = {}): any => ({
   options: { force: false, finalize: false, keepVolumes: false, stuckAfter: 30_000, ...options },
   mode: 'fix',
+  timings: TIMINGS,
   contextName: 'sandbox',
   connectionFlags: [],
   progress: {},
@@ -42,26 +44,38 @@ export interface World {
   objects: any[];
   /** Plurals whose reads fail, and how. */
   failing?: Record<string, { code: number; message: string }>;
+  /** How any other query fails, if it does. */
+  fail?: (query: any) => object | undefined;
   /** Service accounts, as namespace:name, that a SubjectAccessReview allows. */
   allowed?: string[];
   /** The server's reason for granting the run itself any right. */
   grant?: string;
   now?: number;
   failedGroups?: object[];
-  /** How a dry run fails, if it does. */
-  refuse?: (request: any) => object | undefined;
+  /** How a dry run fails, by a part of its path. */
+  refusals?: Record<string, object>;
   /** Collects the queries that were asked. */
   asked?: any[];
 }
 
-/** Runs a rule as the observer would, with a table of objects for its facts. */
+/** Runs a rule as `observe` does, with a table of objects for its answers. */
 export function evaluate<T>(
-  { objects: plain, failing = {}, allowed = [], grant = '', now = NOW, asked, failedGroups = [], refuse }: World,
-  rule: (look: Look) => T,
+  {
+    objects: plain,
+    failing = {},
+    allowed = [],
+    grant = '',
+    now = NOW,
+    asked,
+    failedGroups = [],
+    refusals = {},
+    fail,
+  }: World,
+  rule: (read: Reader) => T,
 ): T {
   const objects = plain.map(stored);
   const dryRun = (request: any) => {
-    const failure = refuse?.(request);
+    const failure = Object.entries(refusals).find(([part]) => request.path.includes(part))?.[1];
     if (failure) return { ok: false, failure };
     const before = answer({ ask: 'get', path: request.path }).value;
     if (request.method !== 'PATCH' || !before) return { ok: true, value: { metadata: {} } };
@@ -113,12 +127,16 @@ export function evaluate<T>(
     const one = found.find(({ metadata }) => metadata.name === decodeURIComponent(name));
     return one ? { ok: true, value: one } : { ok: false, failure: { code: 404, message: 'not found' } };
   };
-  const snapshot: any = { now, facts: {} };
-  const look = new Look(snapshot);
+  const snapshot: any = { now, answers: {} };
+  const read = new Reader(snapshot);
   for (;;) {
-    const attempt = look.attempt(rule);
+    const attempt = read.attempt(rule);
     if (attempt.done) return attempt.value;
     asked?.push(...attempt.needs);
-    for (const query of attempt.needs) snapshot.facts[keyOf(query)] = { ...answer(query), at: now };
+    for (const query of attempt.needs) {
+      const result = answer(query);
+      const failure = (result.ok || result.failure.code === 404) && fail?.(query);
+      snapshot.answers[keyOf(query)] = { ...(failure ? { ok: false, failure } : result), at: now };
+    }
   }
 }

@@ -1,8 +1,7 @@
-import { writesIn } from '../../src/model/step.ts';
-import { makePlan } from '../../src/plan/plan.ts';
-import { jobFor } from '../../src/run/jobs.ts';
+import { writesIn } from '../../src/steps/step.ts';
 import { account, binding, clusterRole, deployment } from '../harness/objects.ts';
-import { context, evaluate, NOW, type World } from './snapshot.ts';
+import { diagnoseFixture } from './failed-reads.ts';
+import { NOW, type World } from './snapshot.ts';
 
 export const CLEANUP = ['acme.example/cleanup'];
 
@@ -19,36 +18,38 @@ export const operator = (name: string, group: string, spec = {}, container = {})
   deployment('shop', name, 1, { serviceAccountName: name, ...spec }, container),
 ];
 
-/** One run of `delete`. Each call is its next look, at a cluster that holds these objects. */
-export function teardownOf(set: any[], includeForeign = false) {
-  const job = jobFor({
-    of: 'manifests',
-    manifests: set.map(({ apiVersion, kind, metadata: { name, namespace } }) => ({
-      apiVersion,
-      kind,
-      name,
-      namespace,
-      source: 'test',
-    })),
-    title: 'test',
-    words: [],
-    namespace: 'default',
-    isNamespaceGiven: false,
-    includeForeign,
-  });
+export const manifestsOf = (set: any[], includeForeign = false) => ({
+  of: 'manifests',
+  manifests: set.map(({ apiVersion, kind, metadata: { name, namespace } }) => ({
+    apiVersion,
+    kind,
+    name,
+    namespace,
+    source: 'test',
+  })),
+  title: 'test',
+  words: [],
+  namespace: 'default',
+  isNamespaceGiven: false,
+  includeForeign,
+});
+
+/** One run of `delete`. Each call is its next round, on a cluster that has these objects. */
+export function teardownOf(set: any[], includeForeign = false, diagnose = diagnoseFixture) {
+  const earlier: World[] = [];
+  const selection = manifestsOf(set, includeForeign);
   return (objects: any[], { after = 0, ...world }: Partial<World> & { after?: number } = {}) => {
     const allowed = objects.map(({ metadata }) => `${metadata.namespace}:${metadata.name}`);
-    const { traces, notices } = evaluate({ objects, allowed, now: NOW + after, ...world }, (look) =>
-      job.first(look, context()),
-    );
-    const actions = makePlan(traces, context().options, NOW);
+    const now = { objects, allowed, now: NOW + after, ...world };
+    const { results, notices, plan: actions } = diagnose({ world: now, selection, earlier: [...earlier] });
+    earlier.push(now);
     const waves = actions.flatMap((action) =>
       action.kind === 'wait' && action.until.state === 'gone'
         ? [action.objects.map(({ type, name }) => `${type.kind}/${name}`).join(' ')]
         : [],
     );
     const deleted = writesIn(actions).map(({ address }) => `${address.type.kind}/${address.name}`);
-    const codes = traces.flatMap(({ causes }) => causes.map(({ code }) => code));
+    const codes = results.flatMap(({ findings }) => findings.map(({ code }) => code));
     return { actions, waves, deleted, codes, said: notices.map(({ summary }) => summary).join('\n') };
   };
 }

@@ -1,8 +1,7 @@
 import { expect, test } from '@jest/globals';
-import { lookUp } from '../../src/controllers/catalogue.ts';
-import { judge } from '../../src/controllers/verdict.ts';
 import { binding, clusterRole, deployment, namespace, object, pod } from '../harness/objects.ts';
-import { ago, evaluate, stored, typeOf } from './snapshot.ts';
+import { diagnoseFixture } from './failed-reads.ts';
+import { ago } from './snapshot.ts';
 
 function workload(
   name: string,
@@ -38,7 +37,7 @@ const KOPF = { finalizer: 'kopf.zalando.org/KopfFinalizerMarker', manager: 'kopf
 const BALANCER = { apiVersion: 'v1', kind: 'Service', finalizer: 'service.kubernetes.io/load-balancer-cleanup' };
 const RANCHER = { finalizer: 'controller.cattle.io/namespace-auth', manager: 'rancher', ...SECRET };
 
-// Unless a case says otherwise: acme.example/cleanup, set by "manager" on a Bucket that was marked a minute ago.
+// Unless a case says otherwise: acme.example/cleanup, set by "manager" on a Bucket that was deleted a minute ago.
 test.each<[string, string, any[], any?]>([
   ['nothing at all', 'gone', []],
   ['an operator found by its rights alone', 'working by thing', operator('thing')],
@@ -365,16 +364,18 @@ test.each<[string, string, any[], any?]>([
     wrote = 3600,
     failing,
   } = changes;
-  const held = stored(
-    object(apiVersion, kind, 'team', 'held', [finalizer], {
-      metadata: { uid: 'held', deletionTimestamp: ago(60), managedFields: [{ manager, time: ago(wrote) }] },
-    }),
-  );
-  const item = { type: typeOf(held), metadata: held.metadata };
+  const fieldsV1 = { 'f:metadata': { 'f:finalizers': { [`v:"${finalizer}"`]: {} } } };
+  const held = object(apiVersion, kind, 'team', 'held', [finalizer], {
+    metadata: { uid: 'held', deletionTimestamp: ago(60), managedFields: [{ manager, time: ago(wrote), fieldsV1 }] },
+  });
   const allowed = changes.allowed ?? objects.map(({ metadata }) => `ops:${metadata.name}`);
-  const { verdict, controller, evidence } = evaluate({ objects, allowed, failing }, (look) =>
-    judge(look, { finalizer, item, managers: [manager], entry: lookUp(finalizer, kind) }, [item]),
-  );
-  expect(controller ? `${verdict} by ${controller.workload.item.metadata.name}` : verdict).toBe(expected);
+  const home = objects.some((each) => each.kind === 'Namespace' && each.metadata.name === 'team')
+    ? []
+    : [namespace('team')];
+  const [{ verdict, subject, evidence }] = diagnoseFixture({
+    world: { objects: [held, ...home, ...objects], allowed, failing },
+    selection: { of: 'objects', namespace: 'team', objects: [{ type: kind, name: 'held' }] },
+  }).causes;
+  expect(subject.uid === 'held' ? verdict : `${verdict} by ${subject.name}`).toBe(expected);
   expect(evidence.length).toBeGreaterThan(1);
 });

@@ -13,6 +13,7 @@ import {
   service,
   webhook,
 } from '../harness/objects.ts';
+import { runFixture } from './fixture.ts';
 import { CLEANUP, operator, owned, ownedBy, plan, teardownOf } from './teardown-world.ts';
 
 const SHOP = [
@@ -42,10 +43,11 @@ test('the order holds for any shuffle of the input', () => {
     'CustomResourceDefinition/buckets.acme.example',
     'Namespace/shop',
   ];
+  expect(plan(SHOP).waves).toEqual(expected);
   fc.assert(
     fc.property(
       fc.shuffledSubarray(SHOP, { minLength: SHOP.length }),
-      (set) => void expect(plan(set).waves).toEqual(expected),
+      (set) => void expect(teardownOf(set, false, runFixture)(set).waves).toEqual(expected),
     ),
     { seed: 4, numRuns: 100 },
   );
@@ -67,7 +69,7 @@ test('an operator that a custom resource installs outlives its own resources, al
   expect(plan(set, around).waves).toEqual(['Bucket/logs', 'Release/acme', 'Root/top']);
 });
 
-test('a wave waits for what its members own and a controller holds', () => {
+test("a wave waits for the dependents that have a controller's finalizer", () => {
   const child = owned(object('v1', 'Secret', 'shop', 'child', CLEANUP), ownedBy('acme.example/v1', 'Stack', 'top'));
   const { waves, deleted } = plan(
     [object('acme.example/v1', 'Stack', 'shop', 'top'), ...operator('acme-operator', 'acme.example')],
@@ -77,7 +79,7 @@ test('a wave waits for what its members own and a controller holds', () => {
   expect(waves[2]).toBe('Deployment/acme-operator');
 });
 
-test('a controller that serves others is kept with all that it needs, though its CRD is not in the set', () => {
+test('a controller that serves others is kept with all that it needs, although its CRD is not in the manifests', () => {
   const set = [
     namespace('shop'),
     ...operator('acme-operator', 'acme.example', { volumes: [{ name: 'v', configMap: { name: 'needed' } }] }),
@@ -91,7 +93,7 @@ test('a controller that serves others is kept with all that it needs, though its
   ]);
 });
 
-test('defaults, events, leases and what the set owns do not keep a namespace', () => {
+test('default objects, events, Leases and owned objects do not keep a namespace', () => {
   const around = [
     account('shop', 'default'),
     configMap('shop', 'kube-root-ca.crt'),
@@ -140,7 +142,7 @@ test("what owns an operator's credentials outlives that operator's resources", (
 test.each([
   ['its operator', ownedBy('apps/v1', 'Deployment', 'acme-operator')],
   ['a ClusterRole', ownedBy('rbac.authorization.k8s.io/v1', 'ClusterRole', 'acme-operator', '')],
-])('a resource that %s owns is deleted while the operator lives, in the set or not', (_, owner) => {
+])('a resource that %s owns is deleted while the operator runs, whether or not a manifest names it', (_, owner) => {
   const child = owned(bucket('child'), owner);
   for (const { waves, deleted } of [plan([...ACME, child]), plan(ACME, [child])])
     expect([waves.slice(0, 2), deleted[0]]).toEqual([['Bucket/child', 'Deployment/acme-operator'], 'Bucket/child']);
@@ -181,7 +183,7 @@ test('a CSI driver outlives the volumes of the claims, which outlive the pods of
   ]);
 });
 
-test('a last wave that went by itself is watched like any other', () => {
+test('a last wave that Kubernetes deleted by itself is watched like any other', () => {
   const run = teardownOf([configMap('shop', 'a')]);
   const other = configMap('shop', 'other');
   run([other, configMap('shop', 'a')]);

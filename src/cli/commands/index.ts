@@ -1,3 +1,4 @@
+import { CommandError } from '../../k8s/failure.ts';
 import type { Command } from '../command.ts';
 import { apply } from './apply.ts';
 import { completion } from './completion.ts';
@@ -11,16 +12,13 @@ import { scan } from './scan.ts';
 import { undo } from './undo.ts';
 import { version } from './version.ts';
 
-export const COMMANDS: readonly Command[] = [
-  scan,
-  ns,
-  object,
-  pods,
-  orphans,
-  remove,
-  apply,
-  history,
-  undo,
-  completion,
-  version,
-];
+export const NAMED_COMMANDS = [scan, ns, pods, orphans, remove, apply, history, undo, completion, version];
+export const COMMANDS = [...NAMED_COMMANDS, object];
+
+/** A word that is not the name of a command is a type, so it selects `TYPE NAME`. */
+export const commandNamed = (word: string = ''): Command =>
+  NAMED_COMMANDS.find(({ name, aliases }) => name === word || aliases?.includes(word)) ?? object;
+
+export function requireDiffSupport({ name, supportsDiff }: Command): void {
+  if (!supportsDiff) throw new CommandError(`diff cannot be used with ${name}`, 'See: kubectl unstick diff --help');
+}

@@ -1,25 +1,24 @@
-import { unique } from '../../model/words.ts';
+import { unique } from '../../text/words.ts';
 import { checkName } from '../arguments.ts';
 import type { Command } from '../command.ts';
 import { connect } from '../connect.ts';
-import { drive, taskFor } from '../drive.ts';
+import { drive } from '../drive.ts';
 import { PLAN_FLAGS } from '../flags.ts';
-import { settingsOf } from '../settings.ts';
 
 export const orphans: Command = {
   name: 'orphans',
-  usage: 'orphans [NAMESPACE...]',
-  summary: 'Clear objects whose namespace no longer exists',
+  usage: '[NAMESPACE...]',
+  summary: 'Delete objects whose namespace no longer exists',
   examples: ['orphans', 'orphans team-a --yes'],
   flags: PLAN_FLAGS,
-  plans: true,
-  run({ words, flags, isDiff }) {
-    // Whoever passes -n means that namespace, and not the whole cluster.
+  supportsDiff: true,
+  namesTargets: ({ namespace }) => Boolean(namespace),
+  run(invocation) {
+    const { words, flags } = invocation;
+    // A user who passes -n means that namespace, not the whole cluster.
     const names = unique((words.length === 0 && flags.namespace ? [flags.namespace] : words).map(checkName));
-    const settings = settingsOf(flags, names.length > 0);
-    const task = taskFor({ of: 'orphans', names }, isDiff ? 'diff' : 'fix');
-    return drive(connect(flags, ['orphans', ...names].join(' ')), settings, {
-      ...task,
+    return drive(invocation, connect(flags, ['orphans', ...names].join(' ')), {
+      target: { of: 'orphans', names },
       allClear: names.length === 0 ? 'There are no orphans.' : undefined,
     });
   },

@@ -1,26 +1,30 @@
-import { CommandError } from '../../model/failure.ts';
+import { CommandError } from '../../k8s/failure.ts';
 import type { Command, ExitCode, Invocation } from '../command.ts';
 import { connect } from '../connect.ts';
-import { drive, taskFor } from '../drive.ts';
-import { settingsOf } from '../settings.ts';
-
-/** Also `diff` alone, which looks at the same things and shows their steps. */
-export function surveyCluster({ flags }: Invocation, mode: 'scan' | 'diff'): Promise<ExitCode> {
-  const settings = settingsOf(flags, false);
-  const connection = connect(flags, mode);
-  const namespace = flags.namespace && !flags['all-namespaces'] ? connection.namespace : undefined;
-  const task = taskFor({ of: 'cluster', namespace, fallback: connection.namespace }, mode);
-  return drive(connection, settings, { ...task, allClear: `Nothing is stuck${namespace ? ` in ${namespace}` : ''}.` });
-}
+import { drive } from '../drive.ts';
 
 export const scan: Command = {
   name: 'scan',
-  usage: 'scan [-n NAMESPACE]',
-  summary: 'List all that is stuck, by cause; changes nothing',
+  usage: '[-n NAMESPACE]',
+  summary: 'List everything that is stuck, by cause; changes nothing',
   examples: ['scan', 'scan -n team-a', 'scan --stuck-after 10m -o json'],
   flags: ['stuck-after', 'output', 'all-namespaces'],
   run(invocation) {
-    if (invocation.words.length > 0) throw new CommandError('scan takes no names', 'To look at one namespace, use -n.');
-    return surveyCluster(invocation, 'scan');
+    if (invocation.words.length > 0) throw new CommandError('scan takes no names', 'To scan one namespace, use -n.');
+    return scanCluster(invocation, 'scan');
   },
 };
+
+/** `diff` without a command scans the same objects, and also shows the steps that would fix them. */
+export function scanCluster(invocation: Invocation, mode: 'scan' | 'diff'): Promise<ExitCode> {
+  const { flags } = invocation;
+  const connection = connect(flags, mode);
+  const namespace = flags.namespace && !flags['all-namespaces'] ? connection.namespace : undefined;
+  return drive({ ...invocation, mode }, connection, {
+    target: { of: 'cluster', namespace, fallback: connection.namespace },
+    allClear: (notices) =>
+      namespace || notices.some(({ code }) => code === 'one-namespace')
+        ? `Nothing is stuck in ${connection.namespace}.`
+        : 'Nothing is stuck.',
+  });
+}

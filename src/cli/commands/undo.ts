@@ -1,56 +1,54 @@
+import type { PastRun } from '../../findings/history.ts';
+import { sameCluster, type Cluster } from '../../findings/report.ts';
 import { readCopy, readHistory, readRun, RUNNING } from '../../journal/history.ts';
-import type { Findings } from '../../model/cause.ts';
-import type { Context } from '../../model/context.ts';
-import { CommandError } from '../../model/failure.ts';
-import type { Look } from '../../model/look.ts';
-import { sameCluster } from '../../model/report.ts';
-import { undo as undoRule } from '../../rules/undo.ts';
+import { CommandError } from '../../k8s/failure.ts';
+import type { Diagnoser } from '../../run/planner.ts';
+import { undo as undoRule } from '../../run/undo.ts';
 import type { Command } from '../command.ts';
 import { connect } from '../connect.ts';
 import { drive } from '../drive.ts';
-import { settingsOf } from '../settings.ts';
 
 export const undo: Command = {
   name: 'undo',
-  usage: 'undo [RUN]',
-  summary: 'Put back what can be put back of a run',
+  usage: '[RUN]',
+  summary: 'Revert the changes of a run, where that is possible',
   examples: ['undo', 'undo 20261225-101502 --dry-run'],
   flags: ['yes', 'dry-run', 'force', 'timeout', 'output'],
-  async run({ words, flags, isDiff }) {
-    if (words.length > 1) throw new CommandError('undo takes one run at most');
-    const settings = settingsOf(flags, words.length > 0);
+  async run(invocation) {
+    const { words, flags } = invocation;
+    if (words.length > 1) throw new CommandError('undo takes at most one run');
     const named = words[0] === undefined ? undefined : readRun(words[0]);
     const connection = connect(flags, ['undo', ...words].join(' '));
-    const here = await connection.session.cluster();
-    const past =
-      named ??
-      readHistory().runs.findLast(
-        ({ cluster, command, entries }) =>
-          sameCluster(cluster, here) !== false &&
-          !/^undo\b/.test(command) &&
-          entries.some(({ isRestore }) => !isRestore),
-      );
-    if (past && sameCluster(past.cluster, here) === undefined)
-      throw new CommandError(
-        `cannot tell whether run ${past.run} was on this cluster, since namespace/kube-system cannot be read`,
-        'Nothing was changed. Try again, with the rights that the run had.',
-      );
-    if (past && !sameCluster(past.cluster, here)) {
-      throw new CommandError(
-        `run ${past.run} was on another cluster, ${past.cluster.server} (context ${past.cluster.context})`,
-        'Nothing was changed. Choose its cluster with --context.',
-      );
-    }
-    if (past?.outcome === RUNNING)
-      throw new CommandError(
-        `run ${past.run} is still going`,
-        'Wait for it, or interrupt it: it puts its temporary changes back by itself.',
-      );
-    const rule = (look: Look, context: Context): Findings =>
-      past ? undoRule(look, context, past, readCopy) : { traces: [], notices: [] };
+    const current = await connection.session.cluster();
+    const past = named ?? readHistory().runs.findLast((run) => isUndoCandidate(run, current));
+    if (past) requireUndoable(past, current);
+    const diagnose: Diagnoser['first'] = (read, context) =>
+      past ? undoRule(read, context, past, readCopy) : { results: [], notices: [] };
     const allClear = past
-      ? `Run ${past.run} (${past.command}) has left nothing that can be put back.`
+      ? `Run ${past.run} (${past.command}) has no change left that can be reverted.`
       : 'No run has changed this cluster from this machine.';
-    return drive(connection, settings, { mode: isDiff ? 'diff' : 'fix', job: { first: rule, again: rule }, allClear });
+    return drive(invocation, connection, { target: { first: diagnose, again: diagnose }, allClear });
   },
 };
+
+const isUndoCandidate = ({ cluster, command, entries }: PastRun, current: Cluster): boolean =>
+  sameCluster(cluster, current) !== false && !/^undo\b/.test(command) && entries.some(({ isRestore }) => !isRestore);
+
+function requireUndoable({ run, cluster, outcome }: PastRun, current: Cluster): void {
+  const isSameCluster = sameCluster(cluster, current);
+  if (isSameCluster === undefined)
+    throw new CommandError(
+      `cannot tell whether run ${run} was on this cluster, because namespace/kube-system cannot be read`,
+      'Nothing was changed. Try again with the permissions that the run had.',
+    );
+  if (!isSameCluster)
+    throw new CommandError(
+      `run ${run} was on another cluster, ${cluster.server} (context ${cluster.context})`,
+      'Nothing was changed. Select that cluster with --context.',
+    );
+  if (outcome === RUNNING)
+    throw new CommandError(
+      `run ${run} is still running`,
+      'Wait until it ends, or interrupt it. An interrupted run restores its own temporary changes.',
+    );
+}

@@ -1,55 +1,43 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Options } from 'yargs';
 import { readHistory } from '../../journal/history.ts';
+import { isTerminating } from '../../k8s/objects.ts';
 import { loadKubeconfig } from '../../kube/kubeconfig-files.ts';
-import { unique } from '../../model/words.ts';
-import { flagCalled } from '../arguments.ts';
-import type { Command } from '../command.ts';
-import { COMMANDS } from '../commands/index.ts';
+import { unique } from '../../text/words.ts';
+import { parseLeniently } from '../arguments.ts';
+import { commandNamed, NAMED_COMMANDS } from '../commands/index.ts';
 import { object } from '../commands/object.ts';
-import { commandCalled, parse } from '../dispatch.ts';
-import { CONNECTION_FLAGS, type Flags } from '../flags.ts';
+import { CONNECTION_FLAGS, flagNamed, FLAGS, needsValue, type FlagName, type Flags } from '../flags.ts';
 import { ClusterNames } from './cluster-names.ts';
 import { SHELL_SCRIPTS } from './scripts.ts';
 
-/** A shell hangs while it waits, so a slow cluster gets no more than this. */
-const PATIENCE = 4000;
+/** The shell is blocked during completion, so do not wait longer than this for a slow cluster. */
+const TIMEOUT = 4000;
 
-/** Cobra's directives. */
+/** The directives of Cobra, the library that kubectl uses for completion. */
 const [OFFER_FILES, NO_FILES, NO_SPACE] = [0, 4, 2];
 
-/** Shells expand what they are offered, and some kinds of object may be called anything. */
-const HARMLESS = /^[\p{L}\p{N}_-][\p{L}\p{N}_@%+=:,./-]*$/u;
+/** Some kinds allow any character in a name, and a shell would expand such a name. Offer only plain names. */
+const SHELL_SAFE = /^[\p{L}\p{N}_-][\p{L}\p{N}_@%+=:,./-]*$/u;
 
 const FILES = Symbol('files');
-type Offer = readonly string[] | typeof FILES;
+type Candidates = readonly string[] | typeof FILES;
 
-const FILE_FLAGS = [
-  'kubeconfig',
-  'certificate-authority',
-  'client-certificate',
-  'client-key',
-  'cache-dir',
-  'filename',
-  'kustomize',
-];
+/** For a flag or a command, the function that finds its candidates. */
+type Finders = Readonly<Record<string, (flags: Flags) => Candidates | Promise<Candidates>>>;
 
-const VALUES: Readonly<Record<string, (flags: Flags) => Offer | Promise<Offer>>> = {
+const FILE_FLAG = /^(kubeconfig|certificate-authority|client-certificate|client-key|cache-dir|filename|kustomize)$/;
+
+const FLAG_VALUES: Finders = {
   context: ({ kubeconfig }) => [...loadKubeconfig(kubeconfig).contexts.keys()],
   cluster: ({ kubeconfig }) => [...loadKubeconfig(kubeconfig).clusters.keys()],
   user: ({ kubeconfig }) => [...loadKubeconfig(kubeconfig).users.keys()],
   namespace: (flags) => new ClusterNames(flags).namespaces(),
-  output: () => ['json', 'yaml'],
-  cleanup: () => ['run', 'skip'],
-  'dry-run': () => ['client', 'server'],
-  ...Object.fromEntries(FILE_FLAGS.map((name) => [name, (): Offer => FILES])),
 };
 
 const runs = (): string[] => readHistory().runs.map(({ run }) => run);
 
-/** By command, what may follow it. */
-const ARGUMENTS: Readonly<Record<string, (flags: Flags) => Offer | Promise<Offer>>> = {
-  ns: (flags) => new ClusterNames(flags).terminatingNamespaces(),
+const COMMAND_ARGUMENTS: Finders = {
+  ns: (flags) => new ClusterNames(flags).namespaces(isTerminating),
   pods: (flags) => new ClusterNames(flags).stuckPods(),
   orphans: (flags) => new ClusterNames(flags).orphanedNamespaces(),
   apply: () => FILES,
@@ -58,56 +46,57 @@ const ARGUMENTS: Readonly<Record<string, (flags: Flags) => Offer | Promise<Offer
   completion: () => Object.keys(SHELL_SCRIPTS),
 };
 
-/** Answers kubectl's completion: `argv` is the words so far, the last one partial. It never fails. */
+/** Answers a completion request. `argv` is the words so far, and the last word is incomplete. This never throws. */
 export async function complete(argv: readonly string[]): Promise<string> {
   const [before, partial] = [argv.slice(0, -1), argv.at(-1) ?? ''];
   const [, attachedTo, typed = partial] = /^--?([^=]+)=(.*)$/s.exec(partial) ?? [];
-  const offer = await orNothing(() =>
-    attachedTo === undefined ? offerFor(before, partial) : valuesOf(flagCalled(attachedTo)?.[0], before),
+  const offer = await orEmpty(() =>
+    attachedTo === undefined ? candidatesFor(before, partial) : valuesOf(flagNamed(attachedTo), before),
   );
   if (offer === FILES) return `:${OFFER_FILES}\n`;
-  const candidates = unique(offer).filter((word) => word.startsWith(typed) && HARMLESS.test(word));
-  const isOpen = candidates.length > 0 && candidates.every((word) => word.endsWith('/'));
-  return [...candidates, `:${isOpen ? NO_FILES | NO_SPACE : NO_FILES}\n`].join('\n');
+  const candidates = unique(offer).filter((word) => word.startsWith(typed) && SHELL_SAFE.test(word));
+  const isIncomplete = candidates.length > 0 && candidates.every((word) => word.endsWith('/'));
+  return [...candidates, `:${isIncomplete ? NO_FILES | NO_SPACE : NO_FILES}\n`].join('\n');
 }
 
-function orNothing<T>(find: () => T | Promise<T>, patience: number = PATIENCE): Promise<T | string[]> {
-  return Promise.race([Promise.resolve().then(find), sleep(patience, [])]).catch(() => []);
+function orEmpty<T>(find: () => T | Promise<T>, timeout: number = TIMEOUT): Promise<T | string[]> {
+  return Promise.race([Promise.resolve().then(find), sleep(timeout, [])]).catch(() => []);
 }
 
-function valuesOf(flag: string | undefined, before: readonly string[]): Offer | Promise<Offer> {
-  return VALUES[flag ?? '']?.(parse(before).given) ?? [];
+function valuesOf(flag: FlagName | undefined, before: readonly string[]): Candidates | Promise<Candidates> {
+  if (!flag) return [];
+  if (FILE_FLAG.test(flag)) return FILES;
+  return FLAG_VALUES[flag]?.(parseLeniently(before).flags) ?? FLAGS[flag].choices?.map(String) ?? [];
 }
 
-async function offerFor(before: readonly string[], partial: string): Promise<Offer> {
-  const [flag, option]: [string?, Options?] = flagCalled(/^--?([^=]+)$/.exec(before.at(-1) ?? '')?.[1] ?? '') ?? [];
-  if (option?.requiresArg) return valuesOf(flag, before.slice(0, -1));
-  const { words, given } = parse(before);
-  const flags: Flags = given;
+async function candidatesFor(before: readonly string[], partial: string): Promise<Candidates> {
+  const flag = flagNamed(/^--?([^=]+)$/.exec(before.at(-1) ?? '')?.[1]);
+  if (flag && needsValue(flag)) return valuesOf(flag, before.slice(0, -1));
+  const { words, flags } = parseLeniently(before);
   const lead = words[0] === 'diff' || words[0] === 'help' ? words.shift() : undefined;
-  const command = commandCalled(words[0]) ?? object;
+  const command = commandNamed(words[0]);
   if (partial.startsWith('-'))
     return [...command.flags, ...Object.keys(CONNECTION_FLAGS), 'help'].map(
       (name) => `${name.length > 1 ? '--' : '-'}${name}`,
     );
   if (command !== object) {
-    const offer = (await ARGUMENTS[command.name]?.(flags)) ?? [];
+    const offer = (await COMMAND_ARGUMENTS[command.name]?.(flags)) ?? [];
     return offer === FILES ? offer : offer.filter((name) => !words.slice(1).includes(name));
   }
   if (words.length > 0 || partial.includes('/'))
     return (await objectWords(flags, words, partial)).filter((word) => !words.includes(word));
-  const stands = ({ name, plans }: Command): boolean => name !== object.name && (lead !== 'diff' || plans === true);
-  const commands = [...COMMANDS.filter(stands).map(({ name }) => name), ...(lead ? [] : ['diff', 'options', 'help'])];
-  // The types would bury the commands in a list that nothing narrows yet.
+  const named = NAMED_COMMANDS.filter(({ supportsDiff }) => lead !== 'diff' || supportsDiff);
+  const commands = [...named.map(({ name }) => name), ...(lead ? [] : ['diff', 'options', 'help'])];
+  // Before the first letter is typed, the long list of types would hide the commands.
   if (partial === '' || lead === 'help') return commands;
-  // Giving up on the types first leaves time to offer the commands.
-  return [...commands, ...(await orNothing(() => new ClusterNames(flags).types(true), PATIENCE / 2))];
+  // Use a shorter timeout for the types, so that the commands are still offered when the cluster is slow.
+  return [...commands, ...(await orEmpty(() => new ClusterNames(flags).types(true), TIMEOUT / 2))];
 }
 
 async function objectWords(flags: Flags, [first]: readonly string[], partial: string): Promise<string[]> {
   const cluster = new ClusterNames(flags);
-  if (first !== undefined && !first.includes('/')) return cluster.deleting(first);
+  if (first !== undefined && !first.includes('/')) return cluster.terminatingObjects(first);
   const [type = '', name] = partial.split('/');
   if (name === undefined) return (await cluster.types(partial !== '')).map((each) => `${each}/`);
-  return (await cluster.deleting(type)).map((each) => `${type}/${each}`);
+  return (await cluster.terminatingObjects(type)).map((each) => `${type}/${each}`);
 }

@@ -1,4 +1,4 @@
-/** kubectl runs this, from the PATH, to complete the words after `kubectl unstick`. */
+/** kubectl finds this script on the PATH, and runs it to complete the words after `kubectl unstick`. */
 export const SHIM = `#!/bin/sh
 # Save this on your PATH as kubectl_complete-unstick, and make it executable.
 exec kubectl unstick __complete "$@"
@@ -7,7 +7,7 @@ exec kubectl unstick __complete "$@"
 const NOTE = `# Completes kubectl-unstick when it is run by that name. For \`kubectl unstick\`,
 # see: kubectl unstick completion --help`;
 
-/** Each reads the candidates, and from the last line whether to offer files (:0) or to add no space (:6). */
+/** Each script reads one candidate a line. The last line says whether to offer files (:0) or to add no space (:6). */
 export const SHELL_SCRIPTS: Readonly<Record<string, string>> = {
   bash: `${NOTE}
 _kubectl_unstick() {

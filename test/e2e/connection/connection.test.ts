@@ -6,28 +6,28 @@ import { homeWith, type Setup } from '../../harness/differential.ts';
 import { useCluster } from '../../harness/suite.ts';
 import { terminal } from '../../harness/tmux.ts';
 import { User } from '../../harness/user.ts';
-import { choiceCases, spellingCases } from './file-cases.ts';
+import { choiceCases, encodingCases } from './file-cases.ts';
 import { routeCases } from './route-cases.ts';
-import { answer, canPlayPod, credentialCases, exec, pluginCases, podCases, printing } from './user-cases.ts';
-import { compare, World } from './world.ts';
+import { answer, canSimulatePod, credentialCases, exec, pluginCases, podCases, printing } from './user-cases.ts';
+import { compare, Fixture } from './fixture.ts';
 
 const cluster = useCluster();
-const world = new World(cluster);
-const { config, using, token } = world;
-beforeAll(() => world.start());
-afterAll(() => world.routes.stop());
+const fixture = new Fixture(cluster);
+const { config, using, token } = fixture;
+beforeAll(() => fixture.start());
+afterAll(() => fixture.routes.stop());
 
-describe('kubectl and the plugin arrive the same way as the same user, or neither does', () => {
-  describe('choosing', () => compare(world, choiceCases(world)));
-  describe('spelling', () => compare(world, spellingCases(world)));
-  describe('credentials', () => compare(world, credentialCases(world)));
-  describe('credential plugins', () => compare(world, pluginCases(world)));
-  describe('routes', () => compare(world, routeCases(world)));
-  (canPlayPod() ? describe : describe.skip)('in a pod', () => compare(world, podCases(world)));
+describe('kubectl and the plugin connect by the same route as the same user, or both fail', () => {
+  describe('choice of context, cluster and user', () => compare(fixture, choiceCases(fixture)));
+  describe('kubeconfig encodings and syntax', () => compare(fixture, encodingCases(fixture)));
+  describe('credentials', () => compare(fixture, credentialCases(fixture)));
+  describe('credential plugins', () => compare(fixture, pluginCases(fixture)));
+  describe('routes', () => compare(fixture, routeCases(fixture)));
+  (canSimulatePod() ? describe : describe.skip)('in a pod', () => compare(fixture, podCases(fixture)));
 });
 
 describe('a credential plugin', () => {
-  /** It notes each run's KUBERNETES_EXEC_INFO, and gives the answers in turn, the last one from then on. */
+  /** A plugin that records the KUBERNETES_EXEC_INFO of each run. It prints the answers in turn, and repeats the last. */
   function plugin(answers: string[], entry = {}, more: Setup = {}, clusterEntry = {}) {
     const login = `#!/bin/sh
 echo "$KUBERNETES_EXEC_INFO" | grep . >> runs
@@ -46,9 +46,9 @@ sed -n "$(wc -l < runs){p;q};\\$p" answers`;
     expect(runs()).toHaveLength(1);
   });
 
-  test('is told what kubectl tells it', async () => {
+  test('gets the same KUBERNETES_EXEC_INFO as from kubectl', async () => {
     const extensions = [{ name: 'client.authentication.k8s.io/exec', extension: { audience: 'x' } }];
-    const entry = { extensions, 'tls-server-name': 'localhost', 'proxy-url': world.proxy('proxy') };
+    const entry = { extensions, 'tls-server-name': 'localhost', 'proxy-url': fixture.proxy('proxy') };
     const { kubectl, runs } = plugin([answer(token())], { provideClusterInfo: true }, {}, entry);
     await kubectl('get', '--raw', '/version');
     await kubectl('unstick', 'ns', 'none');
@@ -57,14 +57,14 @@ sed -n "$(wc -l < runs){p;q};\\$p" answers`;
     expect(ours.spec.cluster.config).toEqual({ audience: 'x' });
   });
 
-  test('runs again after a 401, once', async () => {
+  test('runs once more after a 401', async () => {
     const { kubectl, runs } = plugin([answer({ token: 'revoked' }), answer(token())]);
     expect(await kubectl('unstick')).toMatchObject({ code: 0 });
     expect(runs()).toHaveLength(2);
   });
 
   test('runs again when its certificate has expired, and the new credential is used', async () => {
-    const { cert, key } = world.holder;
+    const { cert, key } = fixture.trusted;
     const old = { clientCertificateData: cert, clientKeyData: key, expirationTimestamp: '2001-01-01T00:00:00Z' };
     const { kubectl, runs } = plugin([answer(old), answer(token('admin-8'))]);
     expect(await kubectl('unstick')).toMatchObject({ code: 0 });
@@ -84,7 +84,7 @@ sed -n "$(wc -l < runs){p;q};\\$p" answers`;
     expect(runs()).toHaveLength(code === 0 ? 1 : 0);
   });
 
-  test('can ask, and be answered, at a terminal', async () => {
+  test('can prompt the user at a terminal', async () => {
     const script = printing(answer(token())).replace(
       'cat',
       'printf "One-time code: " >&2\nread code\n[ "$code" = 42 ] && cat',
@@ -108,7 +108,7 @@ test('an expired OIDC token is renewed, and kubectl keeps the next refresh token
     const reply = request.method === 'POST' ? tokens : { token_endpoint: `${issuer}/token` };
     response.setHeader('content-type', 'application/json').end(JSON.stringify(reply));
   });
-  const issuer: string = `http://127.0.0.1:${await world.routes.listen(provider)}`;
+  const issuer: string = `http://127.0.0.1:${await fixture.routes.listen(provider)}`;
   const expired = `e30.${Buffer.from('{"exp":1}').toString('base64url')}.x`;
   const settings = { 'idp-issuer-url': issuer, 'client-id': 'c', 'id-token': expired, 'refresh-token': 'first' };
   const { home, kubectl } = homeWith(cluster, using(config({ 'auth-provider': { name: 'oidc', config: settings } })));
@@ -117,7 +117,7 @@ test('an expired OIDC token is renewed, and kubectl keeps the next refresh token
 });
 
 test('-v 6 logs each request, and no credential', async () => {
-  const { kubectl } = homeWith(cluster, using(config(token(), { 'proxy-url': world.proxy('proxy') })));
+  const { kubectl } = homeWith(cluster, using(config(token(), { 'proxy-url': fixture.proxy('proxy') })));
   const { stderr } = await kubectl('unstick', 'ns', 'none', '-v', '6');
   expect(stderr).toContain(`GET ${cluster.server}/api/v1/namespaces/none 404`);
   expect(stderr).not.toMatch(new RegExp(`${token().token}|p(%40|@)ss`));
@@ -127,7 +127,7 @@ describe.each([['scan'], ['ns a'], ['ns --all --yes'], ['diff pvc a'], ['orphans
   test.concurrent.each<[string, () => Setup, RegExp]>([
     ['no kubeconfig', () => ({}), /found no kubeconfig/],
     ['a bad context', () => using(config(), { flags: ['--context=prod'] }), /context "prod"/],
-    ['no server', () => using(config(token(), { server: `https://${world.closed}` })), /cannot reach/],
+    ['no server', () => using(config(token(), { server: `https://${fixture.closed}` })), /cannot reach/],
     ['401', () => using(config({ token: 'wrong' })), /401 Unauthorized/],
     ['403', () => using(config(token('tenant'))), /forbidden/],
   ])('exits 2 with one line and a hint for %s', async (_title, setup, why) => {

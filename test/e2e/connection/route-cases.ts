@@ -1,17 +1,17 @@
 import { base64 } from '../../harness/certificates.ts';
 import type { Setup } from '../../harness/differential.ts';
 import { PREFIX } from '../../harness/routes.ts';
-import type { Case, World } from './world.ts';
+import type { Case, Fixture } from './fixture.ts';
 
-/** Addresses, trust and proxies. */
-export function routeCases(world: World): Case[] {
-  const { config, using, token, url, proxy, cluster } = world;
+/** Server addresses, certificate authorities and proxies. */
+export function routeCases(fixture: Fixture): Case[] {
+  const { config, using, token, url, proxy, cluster } = fixture;
   const at = (entry: object, more?: Setup) => using(config(token(), entry), more);
   const noAuthority = { 'certificate-authority-data': undefined };
-  const wrongAuthority = () => ({ 'certificate-authority-data': base64(world.stranger.cert) });
+  const wrongAuthority = () => ({ 'certificate-authority-data': base64(fixture.untrusted.cert) });
   const plain = (host?: string) => url('plain', host, 'http');
   const named = () => url('direct', 'api.cluster.test');
-  // Loopback is never proxied. This address is, and yet it leads to this machine when it is not.
+  // Loopback addresses never use a proxy. 0.0.0.0 does, and without a proxy it still reaches this machine.
   const proxied = (env: NodeJS.ProcessEnv, entry = {}) =>
     at(
       { server: url('direct', '0.0.0.0'), 'tls-server-name': 'localhost', ...entry },
@@ -19,7 +19,7 @@ export function routeCases(world: World): Case[] {
     );
   const viaPlain = { user: 'tenant', via: 'plain' } as const;
   return [
-    ['a name, and a slash at the end', () => at({ server: `${url('direct', 'localhost')}/` }), {}],
+    ['a host name with a trailing slash', () => at({ server: `${url('direct', 'localhost')}/` }), {}],
     ['HTTP/1.1 only, under a path', () => at({ server: `${url('http1')}${PREFIX}/` }), { via: 'http1' }],
     [
       'impersonation over HTTP/1.1',
@@ -29,23 +29,31 @@ export function routeCases(world: World): Case[] {
     ['a wrong path', () => at({ server: `${url('http1')}/elsewhere` }), /404/],
     [
       'a client certificate over HTTP/1.1',
-      () => using(config(world.certificate()), { env: { DISABLE_HTTP2: '1' } }),
-      { user: 'holder' },
+      () => using(config(fixture.certificate()), { env: { DISABLE_HTTP2: '1' } }),
+      { user: 'trusted' },
     ],
     ['http:// gets no token', () => at({ server: plain() }), viaPlain],
     ['no scheme means http', () => at({ server: plain().replace('http://', '') }), viaPlain],
     ['http:// for a TLS port', () => at({ server: url('direct', undefined, 'http') }), /HTTPS server/],
     ['https:// for a plain port', () => at({ server: url('plain') }), /cannot reach/],
-    ['nothing listens', () => at({ server: `https://${world.closed}` }), /cannot reach https:.*context one.*REFUSED/],
-    ['a backslash in the address', () => at({ server: `${url('direct')}\\@${world.closed}` }), /not an http or https/],
+    ['nothing listens', () => at({ server: `https://${fixture.closed}` }), /cannot reach https:.*context one.*REFUSED/],
     [
-      'an authority in a file',
+      'a backslash in the address',
+      () => at({ server: `${url('direct')}\\@${fixture.closed}` }),
+      /not an http or https/,
+    ],
+    [
+      'a CA in a file',
       () => at({ ...noAuthority, 'certificate-authority': 'ca' }, { files: { '.kube/ca': cluster.authority.cert } }),
       {},
     ],
-    ['a bundle', () => at({ 'certificate-authority-data': base64(world.stranger.cert + cluster.authority.cert) }), {}],
     [
-      'one with a bad entry',
+      'a CA bundle',
+      () => at({ 'certificate-authority-data': base64(fixture.untrusted.cert + cluster.authority.cert) }),
+      {},
+    ],
+    [
+      'a CA bundle with an invalid entry',
       () =>
         at({
           'certificate-authority-data': base64(
@@ -55,25 +63,29 @@ export function routeCases(world: World): Case[] {
       {},
     ],
     ["the server's own certificate", () => at({ 'certificate-authority-data': base64(cluster.serving.cert) }), {}],
-    ["the system's authorities", () => at(noAuthority, { env: { SSL_CERT_FILE: cluster.path('ca.crt') } }), {}],
-    ['no authority', () => at(noAuthority, { env: { NODE_TLS_REJECT_UNAUTHORIZED: '0' } }), /certificate/],
-    ['the wrong authority', () => at(wrongAuthority()), /certificate/],
+    ["the system's CAs", () => at(noAuthority, { env: { SSL_CERT_FILE: cluster.path('ca.crt') } }), {}],
+    ['no CA', () => at(noAuthority, { env: { NODE_TLS_REJECT_UNAUTHORIZED: '0' } }), /certificate/],
+    ['the wrong CA', () => at(wrongAuthority()), /certificate/],
     [
       '--certificate-authority',
       () => at(wrongAuthority(), { flags: ['--certificate-authority', cluster.path('ca.crt')] }),
       {},
     ],
     ['--insecure-skip-tls-verify', () => at(wrongAuthority(), { flags: ['--insecure-skip-tls-verify'] }), {}],
-    ['the same in the file', () => at({ ...noAuthority, 'insecure-skip-tls-verify': true }), {}],
-    ['that and an authority', () => at({ 'insecure-skip-tls-verify': true }), /both a certificate authority/],
+    ['insecure-skip-tls-verify in the kubeconfig', () => at({ ...noAuthority, 'insecure-skip-tls-verify': true }), {}],
+    [
+      'insecure-skip-tls-verify together with a CA',
+      () => at({ 'insecure-skip-tls-verify': true }),
+      /both a certificate authority/,
+    ],
     ['tls-server-name', () => at({ 'tls-server-name': 'api.cluster.test' }), {}],
     [
       'a wrong --tls-server-name',
       () => at({}, { flags: ['--tls-server-name=wrong.test'] }),
-      /not among its certificate's names/,
+      /certificate is valid for .*, not for wrong\.test/,
     ],
     [
-      '--server clears it',
+      '--server clears tls-server-name',
       () => at({ 'tls-server-name': 'wrong.test' }, { flags: ['-s', url('other')] }),
       { via: 'other' },
     ],
@@ -81,9 +93,9 @@ export function routeCases(world: World): Case[] {
     ['proxy-url, https', () => at({ server: named(), 'proxy-url': proxy('tlsProxy', 'https') }), { via: 'tlsProxy' }],
     ['proxy-url, socks5', () => at({ server: named(), 'proxy-url': proxy('socks', 'socks5') }), { via: 'socks' }],
     [
-      'a certificate through it',
-      () => using(config(world.certificate(), { 'proxy-url': proxy('proxy') })),
-      { user: 'holder', via: 'proxy' },
+      'a client certificate through a proxy',
+      () => using(config(fixture.certificate(), { 'proxy-url': proxy('proxy') })),
+      { user: 'trusted', via: 'proxy' },
     ],
     [
       'a wrong proxy password',
@@ -95,8 +107,8 @@ export function routeCases(world: World): Case[] {
       () => at({ 'proxy-url': proxy('socks', 'socks5', 'me:wrong') }),
       /through the proxy 127/,
     ],
-    ['a proxy that is down', () => at({ 'proxy-url': `http://${world.closed}` }), /through the proxy/],
-    ['a proxy of no known kind', () => at({ 'proxy-url': proxy('proxy', 'ftp') }), /proxy-url is not/],
+    ['a proxy that is down', () => at({ 'proxy-url': `http://${fixture.closed}` }), /through the proxy/],
+    ['a proxy with an unknown scheme', () => at({ 'proxy-url': proxy('proxy', 'ftp') }), /proxy-url is not/],
     ['HTTPS_PROXY', () => proxied({}), { via: 'proxy' }],
     [
       'https_proxy, with no scheme',
@@ -120,7 +132,7 @@ export function routeCases(world: World): Case[] {
     ['NO_PROXY with another port', () => proxied({ NO_PROXY: '0.0.0.0:1' }), { via: 'proxy' }],
     ['NO_PROXY=*', () => proxied({ NO_PROXY: '*' }), {}],
     [
-      'proxy-url beats both',
+      'proxy-url overrides HTTPS_PROXY and NO_PROXY',
       () => proxied({ NO_PROXY: '*' }, { 'proxy-url': proxy('socks', 'socks5') }),
       { via: 'socks' },
     ],

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import type { Setup } from '../../harness/differential.ts';
-import type { Case, World } from './world.ts';
+import type { Case, Fixture } from './fixture.ts';
 
 const V1 = 'client.authentication.k8s.io/v1';
 
@@ -13,69 +13,86 @@ export const exec = (more: object = {}) => ({
   exec: { apiVersion: V1, command: 'login', interactiveMode: 'IfAvailable', ...more },
 });
 
-export function credentialCases(world: World): Case[] {
-  const { config, using, token, certificate } = world;
+export function credentialCases(fixture: Fixture): Case[] {
+  const { config, using, token, certificate } = fixture;
   const as = (user: object, ...flags: string[]) =>
     using(config(user), {
       flags,
       files: {
         '.kube/token': `${token('admin-3').token}\r\n`,
         '.kube/empty': '\n',
-        '.kube/me.crt': world.holder.cert,
-        '.kube/me.key': world.holder.key,
+        '.kube/me.crt': fixture.trusted.cert,
+        '.kube/me.key': fixture.trusted.key,
       },
     });
   const certificateFlags = ['--client-certificate=.kube/me.crt', '--client-key=.kube/me.key'];
-  const pretending = { as: 'dev', 'as-uid': '7', 'as-groups': ['a', 'b'], 'as-user-extra': { 'x.io/y': ['1', '2'] } };
+  const impersonation = {
+    as: 'dev',
+    'as-uid': '7',
+    'as-groups': ['a', 'b'],
+    'as-user-extra': { 'x.io/y': ['1', '2'] },
+  };
   return [
     ['--token', () => as(token(), '--token', token('admin-2').token), { user: 'admin-2' }],
     ['a wrong token', () => as({ token: 'wrong' }), /refused the credentials of context one \(401/],
     ['a token with a line break', () => as({ token: `${token().token}\n` }), /line break/],
-    ['tokenFile, beside the kubeconfig', () => as({ tokenFile: 'token' }), { user: 'admin-3' }],
-    ['tokenFile beats token', () => as({ ...token(), tokenFile: 'token' }), { user: 'admin-3' }],
-    ['token stands in for a missing tokenFile', () => as({ ...token(), tokenFile: 'none' }), {}],
-    ['and for an empty one', () => as({ ...token(), tokenFile: 'empty' }), {}],
+    ['tokenFile is relative to the kubeconfig', () => as({ tokenFile: 'token' }), { user: 'admin-3' }],
+    ['tokenFile overrides token', () => as({ ...token(), tokenFile: 'token' }), { user: 'admin-3' }],
+    ['token is used if the tokenFile is missing', () => as({ ...token(), tokenFile: 'none' }), {}],
+    ['token is used if the tokenFile is empty', () => as({ ...token(), tokenFile: 'empty' }), {}],
     ['an empty tokenFile', () => as({ tokenFile: 'empty' }), /token file .* is empty/],
-    ['and even --token', () => as({ tokenFile: 'token' }, '--token', token().token), { user: 'admin-3' }],
+    ['tokenFile overrides --token', () => as({ tokenFile: 'token' }, '--token', token().token), { user: 'admin-3' }],
     ['a missing tokenFile', () => as({ tokenFile: 'none' }), /cannot read the token file/],
-    ['a client certificate', () => as(certificate()), { user: 'holder' }],
-    ['one in files', () => as({ 'client-certificate': 'me.crt', 'client-key': 'me.key' }), { user: 'holder' }],
-    ['one in flags', () => as(token(), ...certificateFlags), { user: 'holder' }],
-    ['a certificate and a token', () => as({ ...certificate(), ...token() }), { user: 'holder' }],
-    ['an untrusted certificate and a token', () => as({ ...certificate(world.stranger), ...token() }), {}],
-    ['an untrusted certificate', () => as(certificate(world.stranger)), /401/],
+    ['a client certificate', () => as(certificate()), { user: 'trusted' }],
+    [
+      'a client certificate in files',
+      () => as({ 'client-certificate': 'me.crt', 'client-key': 'me.key' }),
+      { user: 'trusted' },
+    ],
+    ['a client certificate in flags', () => as(token(), ...certificateFlags), { user: 'trusted' }],
+    ['a certificate and a token', () => as({ ...certificate(), ...token() }), { user: 'trusted' }],
+    ['an untrusted certificate and a token', () => as({ ...certificate(fixture.untrusted), ...token() }), {}],
+    ['an untrusted certificate', () => as(certificate(fixture.untrusted)), /401/],
     ['a certificate without its key', () => as({ 'client-certificate': 'me.crt' }), /without its key/],
-    ['the wrong key', () => as(certificate({ ...world.holder, key: world.stranger.key })), /key values mismatch/],
-    ['a file and data', () => as({ ...certificate(), 'client-key': 'me.key' }), /both client-key and/],
+    ['the wrong key', () => as(certificate({ ...fixture.trusted, key: fixture.untrusted.key })), /key values mismatch/],
+    [
+      'both client-key and client-key-data',
+      () => as({ ...certificate(), 'client-key': 'me.key' }),
+      /both client-key and/,
+    ],
     ['a password', () => as({ username: 'me', password: 'x' }), /forbidden|401/],
     ['a token and a password', () => as({ ...token(), username: 'me', password: 'x' }), /both a token and/],
     ['no credentials', () => as({}), /no credentials/],
     ['a removed auth-provider', () => as({ 'auth-provider': { name: 'gcp' } }), /has been removed/],
     [
       'impersonation',
-      () => as({ ...token(), ...pretending }),
+      () => as({ ...token(), ...impersonation }),
       {
         as: { username: 'dev', uid: '7', groups: ['a', 'b', 'system:authenticated'], extra: { 'x.io/y': ['1', '2'] } },
       },
     ],
     [
-      'its flags beat the file',
-      () => as({ ...token(), ...pretending }, '--as=ops', '--as-uid=8', '--as-group=c', '--as-group', 'd,e'),
+      'impersonation flags override the kubeconfig',
+      () => as({ ...token(), ...impersonation }, '--as=ops', '--as-uid=8', '--as-group=c', '--as-group', 'd,e'),
       { as: { username: 'ops', uid: '8', groups: ['c', 'd,e', 'system:authenticated'] } },
     ],
-    ['a name beyond ASCII', () => as(token(), '--as=josé', '--as-group=运维'), { as: { username: 'josé' } }],
-    ['a name with a line break', () => as(token(), '--as=a\nb'), /control character/],
+    [
+      'impersonating a name that is not ASCII',
+      () => as(token(), '--as=josé', '--as-group=运维'),
+      { as: { username: 'josé' } },
+    ],
+    ['impersonating a name with a line break', () => as(token(), '--as=a\nb'), /control character/],
     ['groups without a user', () => as(token(), '--as-group=a'), /no user/],
   ];
 }
 
-export function pluginCases(world: World): Case[] {
-  const { config, using, token } = world;
+export function pluginCases(fixture: Fixture): Case[] {
+  const { config, using, token } = fixture;
   const login = (user: object, output = answer(token('admin-4')), more: Setup = {}) =>
     using(config(user), { ...more, scripts: { 'bin/login': printing(output), ...more.scripts } });
   const fromPlugin = { user: 'admin-4' };
   const other = () => printing(answer(token('admin-5')));
-  const held = () => ({ clientCertificateData: world.holder.cert, clientKeyData: world.holder.key });
+  const certificateStatus = () => ({ clientCertificateData: fixture.trusted.cert, clientKeyData: fixture.trusted.key });
   return [
     ['v1', () => login(exec()), fromPlugin],
     [
@@ -83,9 +100,13 @@ export function pluginCases(world: World): Case[] {
       () => login(exec({ apiVersion: `${V1}beta1`, interactiveMode: undefined }), answer(token(), `${V1}beta1`)),
       {},
     ],
-    ['v1, which does', () => login(exec({ interactiveMode: undefined })), /needs an interactiveMode/],
     [
-      'v1alpha1, even beside a token',
+      'v1, which needs an interactiveMode',
+      () => login(exec({ interactiveMode: undefined })),
+      /needs an interactiveMode/,
+    ],
+    [
+      'v1alpha1 is refused, even if the user has a token',
       () => login({ ...token(), ...exec({ apiVersion: `${V1}alpha1` }) }),
       /apiVersion/,
     ],
@@ -95,18 +116,18 @@ export function pluginCases(world: World): Case[] {
       () => login(exec(), `apiVersion: ${V1}\nkind: ExecCredential\nstatus: {token: ${token().token}}`),
       {},
     ],
-    ['a bare token for an answer', () => login(exec(), token().token), /did not answer with/],
+    ['an answer that is only a token', () => login(exec(), token().token), /did not answer with/],
     ['an empty answer', () => login(exec(), answer({})), /neither a token/],
-    ['a certificate for an answer', () => login(exec(), answer(held())), { user: 'holder' }],
-    ['a token beats it', () => login({ ...token(), ...exec() }), {}],
-    ['a certificate beats it', () => login({ ...world.certificate(), ...exec() }), { user: 'holder' }],
+    ['an answer with a certificate', () => login(exec(), answer(certificateStatus())), { user: 'trusted' }],
+    ['a token overrides the plugin', () => login({ ...token(), ...exec() }), {}],
+    ['a certificate overrides the plugin', () => login({ ...fixture.certificate(), ...exec() }), { user: 'trusted' }],
     [
-      'a command beside the kubeconfig',
+      'a command that is relative to the kubeconfig',
       () => login(exec({ command: './login' }), undefined, { scripts: { '.kube/login': other() } }),
       { user: 'admin-5' },
     ],
     [
-      'a PATH of its own does not choose the program',
+      "the PATH in the plugin's env is not used to find the plugin",
       () =>
         login(exec({ env: [{ name: 'PATH', value: 'own:/bin' }] }), undefined, { scripts: { 'own/login': other() } }),
       fromPlugin,
@@ -117,17 +138,17 @@ export function pluginCases(world: World): Case[] {
       {},
     ],
     ['installHint', () => login(exec({ command: 'none', installHint: 'Get it\nhere.' })), /not found\nGet it here\./],
-    ['a failure', () => login(exec({ command: 'false' })), /failed with exit code 1/],
-    ['one that needs a terminal', () => login(exec({ interactiveMode: 'Always' })), /needs a terminal/],
+    ['a plugin that fails', () => login(exec({ command: 'false' })), /failed with exit code 1/],
+    ['a plugin that needs a terminal', () => login(exec({ interactiveMode: 'Always' })), /needs a terminal/],
   ];
 }
 
 const IN_POD = ['unshare', '--map-root-user', '--mount'];
-export const canPlayPod = () => spawnSync(IN_POD[0]!, [...IN_POD.slice(1), 'true']).status === 0;
+export const canSimulatePod = () => spawnSync(IN_POD[0]!, [...IN_POD.slice(1), 'true']).status === 0;
 
-/** The account's files are mounted in a private mount namespace. */
-export function podCases(world: World): Case[] {
-  const { config, second, using, token, cluster, routes } = world;
+/** The service account's files are mounted in a private mount namespace. */
+export function podCases(fixture: Fixture): Case[] {
+  const { config, second, using, token, cluster, routes } = fixture;
   const folder = '/var/run/secrets/kubernetes.io/serviceaccount';
   const mount = `mount -t tmpfs none /var/run && mkdir -p ${folder} && cp account/* ${folder} && exec "$@"`;
   const inPod = ({ env, files, flags }: Setup = {}): Setup => ({
@@ -143,22 +164,30 @@ export function podCases(world: World): Case[] {
   });
   const pod = { user: 'admin-6', via: 'other', namespace: 'own' } as const;
   const certificate = () => ({
-    files: { c: world.holder.cert, k: world.holder.key },
+    files: { c: fixture.trusted.cert, k: fixture.trusted.key },
     flags: ['--client-certificate=c', '--client-key=k'],
   });
   return [
-    ['its own account', () => inPod(), pod],
+    ["the pod's service account is used", () => inPod(), pod],
     ['POD_NAMESPACE', () => inPod({ env: { POD_NAMESPACE: 'given' } }), { ...pod, namespace: 'given' }],
     ['-n and --token', () => inPod({ flags: ['-n', 'x', '--token', token().token] }), { via: 'other', namespace: 'x' }],
     ['certificate flags are ignored', () => inPod(certificate()), pod],
-    ["a kubeconfig wins, but for the pod's namespace", () => inPod(using(config())), { namespace: 'own' }],
+    [
+      "a kubeconfig is used, with the pod's namespace as the default",
+      () => inPod(using(config())),
+      { namespace: 'own' },
+    ],
     [
       'a context with a namespace',
       () => inPod(using(second())),
       { user: 'admin-2', via: 'other', namespace: 'second' },
     ],
     ['a wrong --context does not fall back', () => inPod({ flags: ['--context=prod'] }), /context "prod" is not/],
-    ['nor does a missing --kubeconfig', () => inPod({ flags: ['--kubeconfig=none'] }), /no such file/],
-    ['no variables, no account', () => inPod({ env: { KUBERNETES_SERVICE_HOST: '' } }), /cannot reach/],
+    ['a missing --kubeconfig does not fall back', () => inPod({ flags: ['--kubeconfig=none'] }), /no such file/],
+    [
+      'the service account is not used without KUBERNETES_SERVICE_HOST',
+      () => inPod({ env: { KUBERNETES_SERVICE_HOST: '' } }),
+      /cannot reach/,
+    ],
   ];
 }

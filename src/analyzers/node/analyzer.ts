@@ -1,0 +1,77 @@
+import type { Analyzer } from '../../engine/analyzer.ts';
+import type { Context } from '../../findings/context.ts';
+import type { Explanation, Finding } from '../../findings/finding.ts';
+import type { Rule } from '../../graph/graph.ts';
+import { NODES } from '../../k8s/builtin-types.ts';
+import { nodeProblemOf, type NodeProblem } from '../../k8s/nodes.ts';
+import { conditionOf, describeCondition, timeAt } from '../../k8s/objects.ts';
+import { isTrue } from '../../k8s/readiness.ts';
+import { label, keyOfItem, referenceTo, type Item } from '../../k8s/resource.ts';
+import type { Reader } from '../../snapshot/reader.ts';
+import { uniqueBy } from '../../text/words.ts';
+import { ago, describeNode, nodeList, quoted, suggest } from '../../workloads/messages.ts';
+
+const NODE_PROBLEMS = {
+  'node-runtime-unhealthy': {
+    summary: ['has an unhealthy container runtime', 'have unhealthy container runtimes'],
+    onNode:
+      'Check whether the runtime hangs or is overloaded. If so, restart the runtime, or reboot or replace the node. On the node, run: time crictl ps; journalctl -u containerd -u kubelet',
+  },
+  'node-network-down': {
+    summary: ['has no working network plugin', 'have no working network plugin'],
+    onNode:
+      "Check that the network plugin's pod runs on the node, and has written its configuration to /etc/cni/net.d.",
+  },
+  'node-lost': {
+    summary: ['is not ready', 'are not ready'],
+    onNode:
+      'Check that the machine is on and can reach the API server. On the node, run: systemctl status kubelet; journalctl -u kubelet',
+  },
+} as const;
+
+function evidenceFor(read: Reader, item: Item): string {
+  const name = label(item);
+  if (!item.object) return `${name} no longer exists. Kubernetes removes its pods after about a minute.`;
+  const condition = conditionOf(item.object, isTrue(item.object, 'Ready') ? 'NetworkUnavailable' : 'Ready');
+  if (!condition) return `The kubelet of ${name} has never reported a status.`;
+  return quoted(`${name} changed ${ago({ read }, timeAt(condition.lastTransitionTime))}`, describeCondition(condition));
+}
+
+function explainNodes(read: Reader, context: Context, problem: NodeProblem, group: readonly Finding[]): Explanation {
+  const affected = group.flatMap((each) => each.affected);
+  const nodes = uniqueBy(affected, keyOfItem).sort((a, b) => (label(a) < label(b) ? -1 : 1));
+  const names = nodes.map(({ metadata }) => metadata.name);
+  const { summary, onNode } = NODE_PROBLEMS[problem];
+  const podsOnNode = ['get', 'pods', '-A', '--field-selector', `spec.nodeName=${names[0] ?? ''}`];
+  const warning =
+    "Do not add a toleration for the node's taint, because new pods would then be scheduled on the broken node.";
+  const next =
+    problem === 'node-network-down'
+      ? suggest({ context }, "To find the network plugin's pod", ...podsOnNode)
+      : describeNode({ context }, `${warning} To see the node's state`, names[0]);
+  return {
+    summary: `${nodeList(names)} ${summary[names.length > 1 ? 1 : 0]}.`,
+    evidence: nodes.slice(0, 3).map((item) => evidenceFor(read, item)),
+    advice: nodes.some(({ object }) => object) ? [{ text: onNode }, next] : [],
+  };
+}
+
+const notReady: Rule = (read, context, _graph, nodes) =>
+  nodes.flatMap(({ item }): Finding[] => {
+    const code = nodeProblemOf(item.object);
+    if (!code) return [];
+    const subject = referenceTo({ type: NODES, name: item.metadata.name, uid: item.object?.metadata.uid });
+    const explain: Finding['explain'] = (_, group) => explainNodes(read, context, code, group);
+    return [{ code, groupKey: 'nodes', subject, affected: [item], state: 'blocked', explain }];
+  });
+
+/** Explains nodes that cannot run or stop pods. The rules for live pods and for Terminating pods both link to it. */
+export const nodeAnalyzer: Analyzer = {
+  kinds: [NODES],
+  status({ object }) {
+    if (!object) return { state: 'NotFound', note: 'not found' };
+    if (!nodeProblemOf(object)) return { state: 'Current', note: 'Ready' };
+    return { state: 'Failed', note: isTrue(object, 'Ready') ? 'NetworkUnavailable' : 'NotReady' };
+  },
+  rules: [notReady],
+};

@@ -1,0 +1,141 @@
+import type { Analyzer } from '../../engine/analyzer.ts';
+import type { Finding } from '../../findings/finding.ts';
+import { PODS } from '../../k8s/builtin-types.ts';
+import { stuckAt } from '../../k8s/objects.ts';
+import { isFinished, statusesOf, type Pod } from '../../k8s/pods.ts';
+import { isTrue } from '../../k8s/readiness.ts';
+import { itemOf } from '../../k8s/resource.ts';
+import { nodesOf } from '../../snapshot/lookups.ts';
+import {
+  byNamespace,
+  eventsSeen,
+  isChosen,
+  isOldEnough,
+  listEvents,
+  type PodContext,
+} from '../../workloads/context.ts';
+import { toFinding } from '../../workloads/explanation.ts';
+import { notReadySince, statusWord } from '../../workloads/pod-status.ts';
+import type { PodFinding, PodRule, UnreadyPod } from '../../workloads/problem.ts';
+import { WORKLOAD_TARGET } from '../../workloads/target.ts';
+import { isHistory } from '../../workloads/timeline.ts';
+import type { Workload } from '../../workloads/workload-index.ts';
+import { unusableClaim } from './claim.ts';
+import { containerConfig, crash } from './crash.ts';
+import { eviction } from './eviction.ts';
+import { planFix } from './fix.ts';
+import { imagePull } from './image-pull.ts';
+import { missingAccount, missingConfig } from './missing-config.ts';
+import { nodeDown } from './node-down.ts';
+import { creatingOnFullDisk, nodePressure, pressureSince } from './node-pressure.ts';
+import { notReady } from './not-ready.ts';
+import { sandboxFailure } from './sandbox.ts';
+import { schedulerDown, schedulingGate } from './scheduler.ts';
+import { regroup } from './shared-causes.ts';
+import { statusLag } from './status-lag.ts';
+import { unschedulable } from './unschedulable.ts';
+import { volumeFailure } from './volume.ts';
+
+/** The first rule that returns a problem wins, so root causes come before their symptoms. Add new rules here. */
+const RULES_FOR_LIVE_PODS: readonly PodRule[] = [
+  nodeDown,
+  statusLag,
+  nodePressure,
+  schedulingGate,
+  unusableClaim,
+  schedulerDown,
+  unschedulable,
+  missingConfig,
+  missingAccount,
+  volumeFailure,
+  sandboxFailure,
+  imagePull,
+  containerConfig,
+  crash,
+  creatingOnFullDisk,
+];
+const RULES_FOR_FINISHED_PODS: readonly PodRule[] = [nodePressure, eviction, crash];
+
+function findProblem(ctx: PodContext, pod: Pod, workload: Workload): PodFinding {
+  const events = eventsSeen(ctx, itemOf(PODS, pod));
+  const warnings = events.filter((event) => event.type === 'Warning' && !isHistory(pod, events, event)).reverse();
+  const unready = { pod, workload, events, warnings };
+  for (const rule of isFinished(pod) ? RULES_FOR_FINISHED_PODS : RULES_FOR_LIVE_PODS) {
+    const problem = rule(ctx, unready);
+    if (problem) return { workload, unready, problem };
+  }
+  return { workload, unready, problem: notReady(ctx, unready) };
+}
+
+/** The pods in the index that do not work, and whether each pod has failed for long enough to count as stuck. */
+export function unreadyPodsIn(ctx: PodContext): { pod: Pod; workload: Workload; isStuck: boolean }[] {
+  const { read, context, workloadIndex } = ctx;
+  return read.once(`unready pods ${workloadIndex.namespace ?? ''} ${context.options.stuckAfter}`, () =>
+    workloadIndex.workloads.flatMap((workload) => {
+      const hasReadyPod = workload.pods.some((pod) => isTrue(pod, 'Ready'));
+      return workload.pods.flatMap((pod) => {
+        const since = notReadySince(pod, workload, read.now, hasReadyPod);
+        if (since === undefined) return [];
+        return { pod, workload, isStuck: isOldEnough(ctx, since) || isOldEnough(ctx, pressureSince(ctx, pod)) };
+      });
+    }),
+  );
+}
+
+/** The problem of every stuck pod, by UID. Pods that the user did not select are included, because `regroup` compares pods. */
+function problemsIn(ctx: PodContext): Map<string | undefined, PodFinding> {
+  const { read, context, workloadIndex } = ctx;
+  const key = `${workloadIndex.namespace ?? ''} ${context.options.stuckAfter}`;
+  return read.once(`pod problems ${key}`, () => {
+    const stuck = unreadyPodsIn(ctx).filter(({ isStuck }) => isStuck);
+    // Nodes and events are fetched in one round, and only if a pod is stuck.
+    if (stuck[0])
+      read.all(
+        () => nodesOf(read),
+        () => listEvents(ctx),
+      );
+    const found = read.each(stuck, ({ pod, workload }) =>
+      read.once(`problem ${key} ${pod.metadata.uid}`, (): PodFinding => {
+        const { value, unseen } = read.track(() => findProblem(ctx, pod, workload));
+        return { ...value, failedReads: unseen };
+      }),
+    );
+    return new Map(regroup(ctx, found).map((each) => [each.unready?.pod.metadata.uid, each]));
+  });
+}
+
+/** Whether a pod still counts when the run checks its workload again. */
+function stillMatters(ctx: PodContext, { pod, workload }: UnreadyPod): boolean {
+  if (isFinished(pod)) return isChosen(ctx, pod);
+  if (pod.spec?.nodeName) return true;
+  // A new pod may only be waiting for the old pod to stop and free its resources.
+  const isStopping = (each: Pod): boolean => ctx.read.now < (stuckAt(each, 0) ?? 0);
+  return !ctx.read.once(`stopping ${workload.item.metadata.uid}`, () => workload.pods.some(isStopping));
+}
+
+const stuckPod = byNamespace((ctx, items) => {
+  const { read, context } = ctx;
+  const chosen = items.filter((item) => context.isRecheck || isChosen(ctx, item));
+  if (chosen.length === 0) return [];
+  // Failed reads are not passed on here. Each pod records its own, and `planFix` then keeps that pod.
+  const problems = read.track(() => problemsIn(ctx)).value;
+  return read.flatMap(chosen, ({ metadata }): Finding[] => {
+    const found = problems.get(metadata.uid);
+    if (!found?.unready || (context.isRecheck && !stillMatters(ctx, found.unready))) return [];
+    return [{ ...toFinding(ctx, found), ...planFix(ctx, found.unready, found) }];
+  });
+});
+
+/** Explains pods that do not start, keep crashing, or have been evicted. */
+export const podAnalyzer: Analyzer = {
+  kinds: [PODS],
+  status({ object }) {
+    const pod = object as Pod;
+    // A container that has restarted can be Ready between two crashes.
+    const isStable = statusesOf(pod).every(({ restartCount, state }) => restartCount < 2 && !state?.waiting);
+    const state = isFinished(pod) ? 'Failed' : isTrue(pod, 'Ready') && isStable ? 'Current' : 'InProgress';
+    return { state, note: statusWord(pod) };
+  },
+  rules: [stuckPod],
+  ...WORKLOAD_TARGET,
+};

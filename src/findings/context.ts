@@ -1,0 +1,98 @@
+import type { Failure } from '../k8s/failure.ts';
+import { objectPath, type Address } from '../k8s/resource.ts';
+import type { Timings } from './timings.ts';
+
+/** The flags that affect a plan. A saved plan stores them. */
+export interface PlanOptions {
+  readonly force: boolean;
+  readonly finalize: boolean;
+  readonly keepVolumes: boolean;
+  readonly cleanup?: 'run' | 'skip';
+  /** Milliseconds. */
+  readonly stuckAfter: number;
+}
+
+/** An object that a manifest names. */
+export interface Manifest {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly namespace?: string;
+  /** Its file and line. */
+  readonly source: string;
+  readonly keep?: boolean;
+  /** Only for a ConfigMap or Secret. They show whether an older generated copy came from the same overlay. */
+  readonly labels?: Readonly<Record<string, string>>;
+}
+
+export interface ManifestSelection {
+  readonly of: 'manifests';
+  readonly manifests: readonly Manifest[];
+  readonly title: string;
+  /** The command that reads the same input again. */
+  readonly words: readonly string[];
+  readonly namespace: string;
+  readonly isNamespaceGiven: boolean;
+  readonly includeForeign: boolean;
+}
+
+export interface PodSelection {
+  readonly of: 'pods';
+  /** Absent for every namespace. */
+  readonly namespace?: string;
+  readonly names: readonly string[];
+  readonly selector?: string;
+}
+
+/** What the user asked for on the command line. */
+export type Selection =
+  | PodSelection
+  | ManifestSelection
+  | { readonly of: 'namespaces'; readonly names: readonly string[] }
+  | { readonly of: 'all-namespaces' }
+  | {
+      readonly of: 'objects';
+      readonly namespace: string;
+      readonly objects: readonly { readonly type: string; readonly name: string }[];
+    }
+  | { readonly of: 'orphans'; readonly names: readonly string[] }
+  | { readonly of: 'cluster'; readonly namespace?: string; readonly fallback: string };
+
+export interface Progress {
+  readonly fingerprint: string;
+  /** Server time of the last change or write. */
+  readonly at: number;
+  /** Server time of the last change that was not caused by our own writes. */
+  readonly movedAt?: number;
+}
+
+/** Everything besides the snapshot that rules may depend on. */
+export interface Context {
+  readonly options: PlanOptions;
+  /** Whether steps will only be shown, and in how much detail. */
+  readonly mode: 'scan' | 'diff' | 'fix';
+  readonly contextName: string;
+  readonly timings: Timings;
+  /** The flags that make a suggested command reach the same cluster as the same user. */
+  readonly connectionFlags: readonly string[];
+  /** For a teardown: the arguments of its command, to suggest for another run. */
+  readonly words?: readonly string[];
+  /** For `pods`: the pods that the user chose. */
+  readonly pods?: PodSelection;
+  /** The workloads of all namespaces are listed anyway, so rules share those lists. */
+  readonly isClusterWide?: boolean;
+  /** The targets were stuck earlier in this run, so they count as fixed only when they are Ready. */
+  readonly isRecheck?: boolean;
+  /** All targets of the command. An entry without a name is a whole namespace. */
+  readonly targets?: readonly { readonly namespace?: string; readonly name?: string }[];
+  /** By target, what the earlier diagnoses of this run saw. */
+  readonly progress: Readonly<Record<string, Progress>>;
+  /** By method and path, the refusals seen during a bypass. A dry run without the bypass cannot show them. */
+  readonly refusals: Readonly<Record<string, readonly Failure[]>>;
+  /** By method and path, the denials of real writes. Some webhooks allow every dry run. */
+  readonly denials?: Readonly<Record<string, Failure>>;
+  /** With a saved plan, the consent keys of its steps. Nothing else may be planned. */
+  readonly allowed?: ReadonlySet<string>;
+}
+
+export const targetKey = (target: Address): string => objectPath(target);

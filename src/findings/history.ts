@@ -1,0 +1,47 @@
+import type { Address } from '../k8s/resource.ts';
+import type { Change } from '../steps/change.ts';
+import type { Risk } from '../steps/step.ts';
+import type { Cluster, StepStatus } from './report.ts';
+
+/** What a later run needs to revert a temporary change. */
+export interface Revert {
+  readonly address: Address;
+  readonly change: Change;
+  readonly action: string;
+  readonly onlyHolding?: readonly string[];
+}
+
+/** One write of a past run. */
+export interface JournalEntry {
+  readonly n: number;
+  readonly summary: string;
+  readonly risk: Risk;
+  readonly address: Address;
+  readonly change: Change;
+  /** The backup files of the objects. */
+  readonly copies: readonly string[];
+  /** `unknown` if the run ended after the backup and before the server's reply. */
+  readonly status: Exclude<StepStatus, 'planned'> | 'unknown';
+  readonly detail?: string;
+  /** How to revert this write, if it is temporary. The name is part of the journal format. */
+  readonly wayBack?: Revert;
+  readonly restored?: boolean;
+  /** Whether this write was the revert of a temporary change. */
+  readonly isRestore?: boolean;
+}
+
+export interface PastRun {
+  readonly run: string;
+  readonly started: string;
+  readonly command: string;
+  readonly cluster: Cluster;
+  /** `fixed` or `stuck` as in the report, or how it ended otherwise. */
+  readonly outcome: string;
+  readonly entries: readonly JournalEntry[];
+  readonly damagedLines: number;
+}
+
+export const isOpenChange = ({ wayBack, restored, status }: JournalEntry): boolean =>
+  wayBack !== undefined && !restored && (status === 'done' || status === 'unknown');
+
+export const mayHideChange = ({ outcome, damagedLines }: PastRun): boolean => outcome === 'killed' && damagedLines > 0;

@@ -1,0 +1,37 @@
+import type { CommandError } from '../k8s/failure.ts';
+import type { Unseen } from '../snapshot/query.ts';
+import type { Sent, Step } from '../steps/step.ts';
+import type { Notice, TargetResult } from './diagnosis.ts';
+import type { Cause } from './finding.ts';
+import type { Cluster, Outcome, Report } from './report.ts';
+
+export type Ending =
+  | 'looked'
+  | 'finished'
+  | 'blocked'
+  | 'declined'
+  | 'nobody-to-ask'
+  | 'timeout'
+  | 'interrupted'
+  | 'no-progress'
+  | 'failed';
+
+/** All that a run found and did. Text and JSON are both made from this. */
+export interface RunResult {
+  readonly cluster: Cluster;
+  readonly outcome: Outcome;
+  readonly ending: Ending;
+  /** What is still stuck. */
+  readonly results: readonly TargetResult[];
+  readonly causes: readonly Cause[];
+  /** The causes that were shown earlier and are fixed now. */
+  readonly resolved: readonly Cause[];
+  /** The targets that a read has confirmed as fixed. */
+  readonly finished: readonly TargetResult[];
+  readonly steps: readonly { readonly step: Step; readonly sent?: Sent }[];
+  readonly notices: readonly Notice[];
+  readonly unseen: readonly Unseen[];
+  readonly invocation?: Report['invocation'];
+  readonly run?: string;
+  readonly error?: CommandError;
+}

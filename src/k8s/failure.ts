@@ -1,0 +1,68 @@
+/** Why the server did not answer a request. Code 0 means that no reply came at all. */
+export interface Failure {
+  readonly code: number;
+  readonly message: string;
+  /** The resource type that a 404 is about. A PATCH in a missing namespace is a 404 about `namespaces`. */
+  readonly about?: string;
+  /** The name of the object that the error is about. */
+  readonly name?: string;
+  /** Whether the server named fields or policies, which a failed JSON patch `test` never does. */
+  readonly detailed?: boolean;
+  /** The reply was not a Kubernetes Status, so it may come from a proxy or a load balancer. */
+  readonly foreign?: boolean;
+}
+
+/** The API server itself says that there is no such object. A proxy's 404 proves nothing. */
+export const isNotFound = ({ code, foreign }: Failure): boolean => code === 404 && !foreign;
+
+/** How the API server answers for a type that it no longer serves. */
+export const isUnserved = ({ code, message }: Failure): boolean =>
+  code === 404 && /404 page not found$|could not find the requested resource/.test(message);
+
+/** Refused by RBAC. Admission can also answer 403, with another message. */
+export const isForbidden = ({ code, message }: Failure): boolean =>
+  code === 403 && !isDenial({ code, message }) && !message.includes('failed calling webhook');
+
+/** Kubernetes reports a webhook's plain HTTP 403 as a failed call. We count it as a denial, since it answered. */
+export const isDenial = ({ message }: Failure): boolean =>
+  /denied (the )?request|failed to call webhook: (?!an error on the server)[^",]{0,200}\bforbidden\b/i.test(message);
+
+/** The names in a refusal: of a webhook, or of a ValidatingAdmissionPolicy. */
+export const deniedBy = (message: string): { webhook?: string; policy?: string } => ({
+  webhook: /(?:admission|failed calling) webhook "([^"]+)"/.exec(message)?.[1],
+  policy: /ValidatingAdmissionPolicy '([^']+)'/.exec(message)?.[1],
+});
+
+export const isConversionFailure = ({ message }: Failure): boolean => message.includes('conversion webhook for');
+
+/** The object was changed or deleted between our read and our write. */
+export const isStale = (failure: Failure): boolean =>
+  !isDenial(failure) && ([404, 409].includes(failure.code) || (failure.code === 422 && !failure.detailed));
+
+export interface WebhookFailure {
+  readonly name: string;
+  readonly url?: string;
+  readonly problem: string;
+}
+
+export function failedWebhook(failure: Failure): WebhookFailure | undefined {
+  if (isDenial(failure)) return undefined;
+  const found = /failed calling webhook "([^"]+)": (?:failed to call webhook: )?(?:Post "([^"]+)": )?(.*)/s.exec(
+    failure.message,
+  );
+  return found ? { name: found[1] ?? '', url: found[2], problem: found[3] ?? '' } : undefined;
+}
+
+/** A failure that the user can act on. It is printed without a stack trace, and the exit code is 2. */
+export class CommandError extends Error {
+  readonly next?: string;
+
+  constructor(message: string, next?: string) {
+    super(message);
+    this.next = next;
+  }
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export type Result<T> = { readonly ok: true; readonly value: T } | { readonly ok: false; readonly failure: Failure };

@@ -1,0 +1,9 @@
+export interface PatchOperation {
+  readonly op: 'test' | 'add' | 'remove' | 'replace';
+  readonly path: string;
+  readonly value?: unknown;
+}
+
+export type Request =
+  | { readonly method: 'PATCH'; readonly path: string; readonly body: readonly PatchOperation[] }
+  | { readonly method: 'PUT' | 'POST' | 'DELETE'; readonly path: string; readonly body: object };

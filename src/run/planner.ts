@@ -1,0 +1,104 @@
+import { refusalKey } from '../admission/dry-runs.ts';
+import { assess } from '../engine/group.ts';
+import { targetKey, type Context, type PlanOptions, type Progress } from '../findings/context.ts';
+import { isInconclusive, type Assessment, type Diagnosis } from '../findings/diagnosis.ts';
+import { failedWebhook, isDenial, type Failure } from '../k8s/failure.ts';
+import type { Request } from '../k8s/request.ts';
+import type { Address } from '../k8s/resource.ts';
+import type { Source } from '../snapshot/query.ts';
+import { observe, type Reader } from '../snapshot/reader.ts';
+import type { Sent } from '../steps/step.ts';
+import { uniqueBy } from '../text/words.ts';
+import { liveSource } from './live-source.ts';
+import type { Session } from './session.ts';
+
+/** How a command diagnoses: first from the user's arguments, and later from the targets that were found then. */
+export interface Diagnoser {
+  readonly first: (read: Reader, context: Context) => Diagnosis;
+  readonly again: (read: Reader, context: Context, targets: readonly Address[]) => Diagnosis;
+}
+
+/** Checks a saved plan against the first diagnosis, and returns the consent keys that it covers. */
+export type Restriction = (assessment: Assessment) => Promise<ReadonlySet<string>>;
+
+/** Reads, diagnoses and plans. It remembers what one snapshot cannot show, such as progress and earlier refusals. */
+export class Planner {
+  options: PlanOptions;
+  private allowed?: ReadonlySet<string>;
+  private targets?: readonly Address[];
+  private readonly session: Session;
+  private readonly diagnoser: Diagnoser;
+  private readonly mode: Context['mode'];
+  private progress: Record<string, Progress> = {};
+  private hasWritten = false;
+  private readonly refusals: Record<string, Failure[]> = {};
+  private readonly denials: Record<string, Failure> = {};
+
+  constructor(session: Session, diagnoser: Diagnoser, mode: Context['mode'], options: PlanOptions) {
+    this.session = session;
+    this.diagnoser = diagnoser;
+    this.mode = mode;
+    this.options = options;
+  }
+
+  get context(): Context {
+    const { contextName, connectionFlags, timings } = this.session;
+    const { options, mode, allowed } = this;
+    const memory = { progress: { ...this.progress }, refusals: { ...this.refusals }, denials: { ...this.denials } };
+    return { options, mode, allowed, contextName, connectionFlags, timings, ...memory };
+  }
+
+  async begin(restrict?: Restriction): Promise<Assessment> {
+    const whole = await this.assess();
+    if (!restrict) return whole;
+    this.allowed = await restrict(whole);
+    this.progress = {};
+    if (whole.results.every(isInconclusive)) return whole;
+    const covered = await this.assess();
+    // Some warnings are given only by the first diagnosis, and the user has not seen that one.
+    return { ...covered, notices: uniqueBy([...covered.notices, ...whole.notices], ({ summary }) => summary) };
+  }
+
+  /** Refusals seen during a temporary change are remembered, because they cannot be seen after it is reverted. */
+  async assess(inTemporaryChange: boolean = false): Promise<Assessment> {
+    const { context, targets, diagnoser } = this;
+    const live = liveSource(this.session.client, this.session.signal);
+    const answer: Source['answer'] = async (query) => {
+      const result = await live.answer(query);
+      if (inTemporaryChange && query.ask === 'dry-run' && !result.ok) this.noteRefusal(query.request, result.failure);
+      return result;
+    };
+    const assessment = await observe({ ...live, answer }, (read) =>
+      assess(read, context, targets ? diagnoser.again(read, context, targets) : diagnoser.first(read, context)),
+    );
+    this.targets ??= assessment.results.map(({ target }) => target);
+    for (const { target, fingerprint } of assessment.results) {
+      const key = targetKey(target);
+      const [before, at] = [this.progress[key], this.session.client.clock.now()];
+      if (before?.fingerprint !== fingerprint)
+        this.progress[key] = { fingerprint, at, movedAt: before && !this.hasWritten ? at : before?.movedAt };
+    }
+    this.hasWritten = false;
+    return assessment;
+  }
+
+  /** After a write, each target gets new time to make progress. */
+  noteWrite(): void {
+    this.hasWritten = true;
+    for (const [key, before] of Object.entries(this.progress))
+      this.progress[key] = { ...before, at: this.session.client.clock.now() };
+  }
+
+  noteDenials(results: Iterable<Sent>): void {
+    for (const { request, failure } of results)
+      if (request && failure && isDenial(failure)) this.denials[refusalKey(request)] = failure;
+  }
+
+  private noteRefusal(request: Request, failure: Failure): void {
+    const known = this.refusals[refusalKey(request)] ?? [];
+    const isRefusal =
+      failedWebhook(failure) !== undefined || isDenial(failure) || (failure.code === 422 && failure.detailed);
+    if (isRefusal && !known.some(({ message }) => message === failure.message))
+      this.refusals[refusalKey(request)] = [...known, failure];
+  }
+}

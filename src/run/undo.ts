@@ -1,0 +1,125 @@
+import { checkedAlone } from '../admission/check-steps.ts';
+import { kubectl, unstick } from '../findings/commands.ts';
+import type { Context } from '../findings/context.ts';
+import { gather, onlyNotice, singleCause, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
+import type { JournalEntry, PastRun } from '../findings/history.ts';
+import { runRule } from '../findings/rule.ts';
+import { API_SERVICES, CLAIMS, CRDS, NAMESPACES, VOLUMES } from '../k8s/builtin-types.ts';
+import { fieldAt, isTerminating, textAt, type KubeObject } from '../k8s/objects.ts';
+import { label, labelsOf, referenceTo, sameType } from '../k8s/resource.ts';
+import { gate } from '../plan/gate.ts';
+import { isNamespaceTerminating } from '../snapshot/lookups.ts';
+import type { Reader } from '../snapshot/reader.ts';
+import { recreation } from '../steps/recreation.ts';
+import type { Write } from '../steps/step.ts';
+import { cannotRead } from '../targets/named.ts';
+import { count, uniqueBy } from '../text/words.ts';
+
+const NAMED_COPIES = 10;
+
+type CopyOf = (entry: JournalEntry) => KubeObject | undefined;
+
+/** `kubectl apply` copies the object into an annotation, and annotations are limited to 256 KiB in total. */
+const isTooLargeToApply = (copy: KubeObject | undefined): boolean =>
+  Buffer.byteLength(JSON.stringify([copy, copy?.metadata.annotations])) > 200_000;
+
+/** Plans to revert a past run, without overwriting later changes. Its temporary changes are already reverted. */
+export function undo(read: Reader, context: Context, past: PastRun, copyOf: CopyOf): Diagnosis {
+  const lasting = past.entries.filter(
+    ({ status, wayBack, isRestore, change }) =>
+      ['done', 'unknown'].includes(status) && !wayBack && !isRestore && change.op !== 'nudge',
+  );
+  const isReversible = ({ change, address }: JournalEntry): boolean =>
+    change.op === 'set' || (change.op === 'delete' && sameType(address.type, API_SERVICES));
+  const reverts = read.each(lasting.filter(isReversible), (each) => reverse(read, context, past, each, copyOf(each)));
+  const permanent = lasting.filter((entry) => !isReversible(entry));
+  return gather([...reverts, { notices: cannotUndo(context, past, permanent, copyOf) }]);
+}
+
+function reverse(
+  read: Reader,
+  context: Context,
+  past: PastRun,
+  { address, change, summary }: JournalEntry,
+  copy: KubeObject | undefined,
+): Diagnosis {
+  const note = (code: string, text: string): Diagnosis =>
+    onlyNotice({ code, summary: `${label(address)} ${text}.`, affected: [referenceTo(address)] });
+  const stored = read.get(address);
+  if (!stored.ok) throw cannotRead(context, label(address), stored.failure);
+  const live = stored.value;
+  const plan = (write: Omit<Write, 'kind' | 'stage'>): Diagnosis => {
+    const steps = checkedAlone(read, context, [{ kind: 'write', stage: 'remove', ...write }]);
+    const decision =
+      write.risk === 'forced'
+        ? ({ state: 'blocked', forcedSteps: { offer: `${write.consequence ?? ''} To do it anyway`, steps } } as const)
+        : ({ state: 'fixable', steps } as const);
+    const name = label(address);
+    const cause = { code: 'undo', groupKey: name, subject: referenceTo(address), affected: [] } as const;
+    const found = runRule(read, () => [{ ...cause, summary: `Run ${past.run} did this: ${summary}.`, ...decision }]);
+    const gated = found.map((each) => gate({ ...context, words: ['undo', past.run] }, address, each));
+    const success = `${name} is as it was before that run.`;
+    return gather(gated.map((each) => singleCause(address, `${name} can be restored.`, each, success)));
+  };
+  if (change.op !== 'set') {
+    if (live) return note('undo-not-needed', 'exists again, so it is not changed');
+    if (!copy) return note('cannot-undo', 'cannot be restored, because its backup is missing');
+    const consequence = 'If this API does not answer, no namespace can finish deleting.';
+    const create = { op: 'create', object: recreation(address.type, copy) } as const;
+    const action = 'Create {} again';
+    return plan({ risk: 'safe', address: { ...address, uid: undefined }, change: create, action, consequence });
+  }
+  if (!live || live.metadata.uid !== address.uid)
+    return note('cannot-undo', 'cannot be restored, because it was deleted or re-created');
+  const value = fieldAt(live, ...change.field);
+  const field = change.field.join('.');
+  if (value === change.from) return note('undo-not-needed', `has ${field} at ${change.from}, as before that run`);
+  if (value !== change.to)
+    return note('cannot-undo', `is not changed, because someone has since set ${field} to ${JSON.stringify(value)}`);
+  const reversed = { ...change, from: change.to, to: change.from };
+  const write = { address, change: reversed, action: `Set {} back to ${change.from}`, seen: live };
+  if (change.to !== 'Retain' || isStillClaimed(read, live)) return plan({ ...write, risk: 'safe' });
+  return plan({
+    ...write,
+    risk: 'forced',
+    consequence:
+      "The volume's claim is deleted, is Terminating, or could not be read. Without a claim, this destroys its data.",
+  });
+}
+
+function isStillClaimed(read: Reader, volume: KubeObject): boolean {
+  const [namespace, name = '', uid] = ['namespace', 'name', 'uid'].map((field) =>
+    textAt(volume, 'spec', 'claimRef', field),
+  );
+  if (textAt(volume, 'status', 'phase') !== 'Bound' || namespace === undefined) return false;
+  const claim = read.get({ type: CLAIMS, namespace, name });
+  if (!claim.ok || !claim.value || claim.value.metadata.uid !== uid) return false;
+  return !isTerminating(claim.value) && isNamespaceTerminating(read, namespace) === false;
+}
+
+/** Namespaces and CRDs come first. A teardown deleted the dependents first, so the rest is in reverse order. */
+function inOrderOfCreation(entries: readonly JournalEntry[]): JournalEntry[] {
+  const isContainer = ({ address: { type } }: JournalEntry): boolean =>
+    sameType(type, NAMESPACES) || sameType(type, CRDS);
+  return [...entries.filter(isContainer), ...entries.filter((entry) => !isContainer(entry)).reverse()];
+}
+
+function cannotUndo(context: Context, { run }: PastRun, all: readonly JournalEntry[], copyOf: CopyOf): Notice[] {
+  if (all.length === 0) return [];
+  // Only the first backup of an object has all of its finalizers.
+  const entries = inOrderOfCreation(
+    uniqueBy(all, ({ n, address, change }) => (change.op === 'finalize' ? n : (address.uid ?? n))),
+  );
+  const copies = entries.flatMap((entry) => entry.copies.map((file) => ({ entry, file })));
+  const listAll = { text: `To list all ${count(copies.length, 'backup')}`, command: unstick(context, 'history', run) };
+  const advice = copies.slice(0, NAMED_COPIES).map(({ entry, file }) => ({
+    text: sameType(entry.address.type, VOLUMES)
+      ? 'First remove spec.claimRef.uid from this backup. Otherwise the volume becomes Released at once, and the reclaim policy Delete destroys its data'
+      : 'To create a new object from the backup',
+    command: kubectl(context, isTooLargeToApply(copyOf({ ...entry, copies: [file] })) ? 'create' : 'apply', '-f', file),
+  }));
+  const addresses = uniqueBy(entries, ({ n, address }) => address.uid ?? n).map(({ address }) => address);
+  const summary = `A deletion cannot be undone, and a removed finalizer cannot be added back: ${labelsOf(addresses, NAMED_COPIES)}. To create an object from its backup, its namespace, its type and its owners must exist. The new object gets the same finalizers.`;
+  if (copies.length > NAMED_COPIES) advice.push(listAll);
+  return [{ code: 'cannot-undo', summary, affected: addresses.map(referenceTo), advice }];
+}

@@ -1,0 +1,54 @@
+// Indexes over one list each, so that the number of requests does not grow with the number of objects.
+import { LEASES, NAMESPACES, NODES, PODS } from '../k8s/builtin-types.ts';
+import { lapsedFor, type Lease } from '../k8s/leases.ts';
+import { isTerminating, type KubeObject } from '../k8s/objects.ts';
+import { isFinished, type Node, type Pod } from '../k8s/pods.ts';
+import { collectionKey, wholeItem, type Address, type Item } from '../k8s/resource.ts';
+import type { Form, Known } from './query.ts';
+import type { Reader } from './reader.ts';
+
+/** By name, or undefined if they cannot be listed. */
+export function nodesOf(read: Reader): ReadonlyMap<string, Node> | undefined {
+  return read.once('nodes by name', () => {
+    const listed = read.list<Node>(NODES);
+    return listed.ok ? new Map(listed.value.map((node) => [node.metadata.name, node])) : undefined;
+  });
+}
+
+/** The unfinished pods of all namespaces, by node. A node's other pods are rarely in the user's namespace. */
+export function podsByNode(read: Reader): ReadonlyMap<string | undefined, readonly Pod[]> | undefined {
+  return read.once('pods by node', () => {
+    const listed = read.list<Pod>(PODS);
+    const placed = listed.ok ? listed.value.filter((pod) => !isFinished(pod)) : undefined;
+    return placed && Map.groupBy(placed, ({ spec }) => spec?.nodeName);
+  });
+}
+
+/** Undefined if the namespace cannot be read. */
+export function isNamespaceTerminating(read: Reader, name: string): boolean | undefined {
+  const namespace = read.get({ type: NAMESPACES, name });
+  return namespace.ok ? namespace.value !== undefined && isTerminating(namespace.value) : undefined;
+}
+
+/** One object from the list of its type in `scope`, which is a namespace or the whole cluster. */
+export function findListed<T extends KubeObject>(
+  read: Reader,
+  { type, namespace, name }: Address,
+  scope: string | undefined,
+  form: Form = 'whole',
+): Known<T | undefined> {
+  const listed = read.list<T>(type, { namespace: type.namespaced ? scope : undefined, form });
+  if (!listed.ok) return listed;
+  const byName = read.once(
+    `by name ${form} ${collectionKey({ type, namespace: scope })}`,
+    () => new Map(listed.value.map((each) => [`${each.metadata.namespace ?? ''}/${each.metadata.name}`, each])),
+  );
+  return { ...listed, value: byName.get(`${namespace ?? ''}/${name}`) };
+}
+
+/** The Lease of a control plane component, and for how long it has not been renewed, if it has expired. */
+export function expiredLease(read: Reader, address: Address): { lease: Item; silence: number } | undefined {
+  const found = read.get<Lease>(address);
+  const silence = found.ok && found.value && lapsedFor(found.value, found.at);
+  return found.ok && found.value && silence ? { lease: wholeItem(LEASES, found.value), silence } : undefined;
+}

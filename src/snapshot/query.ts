@@ -1,0 +1,69 @@
+import type { Result } from '../k8s/failure.ts';
+import type { Request } from '../k8s/request.ts';
+import { listOf, unique } from '../text/words.ts';
+
+export type Form = 'metadata' | 'whole';
+
+export interface Right {
+  readonly verb: string;
+  readonly group: string;
+  readonly resource: string;
+  readonly namespace?: string;
+  readonly name?: string;
+}
+
+export interface AccessQuestion {
+  readonly user: string;
+  readonly groups: readonly string[];
+  readonly resourceAttributes: Right;
+}
+
+export type Query =
+  | { readonly ask: 'discovery' }
+  | { readonly ask: 'version' }
+  | { readonly ask: 'get' | 'list'; readonly path: string; readonly form: Form }
+  | { readonly ask: 'access'; readonly question: AccessQuestion }
+  | { readonly ask: 'own-access'; readonly right: Right }
+  | { readonly ask: 'dry-run'; readonly request: Request };
+
+/** The result of a read, with the server's time when it was sent. A failed read has no value, not even an empty one. */
+export type Known<T = unknown> = Result<T> & { readonly at: number };
+
+export interface Snapshot {
+  /** The server's clock, in milliseconds. The client's clock is never compared with a timestamp. */
+  now: number;
+  readonly answers: Record<string, Known>;
+}
+
+/** Where the answers to queries come from. */
+export interface Source {
+  answer(query: Query): Promise<Known>;
+  now(): number;
+}
+
+export interface Unseen {
+  readonly what: string;
+  readonly reason: string;
+}
+
+export function keyOf(query: Query): string {
+  switch (query.ask) {
+    case 'discovery':
+    case 'version':
+      return query.ask;
+    case 'get':
+    case 'list':
+      return `${query.ask} ${query.form} ${query.path}`;
+    case 'access':
+      return `access ${JSON.stringify(query.question)}`;
+    case 'own-access':
+      return `own-access ${JSON.stringify(query.right)}`;
+    case 'dry-run':
+      return `dry-run ${query.request.method} ${query.request.path} ${JSON.stringify(query.request.body)}`;
+  }
+}
+
+export const namesOfUnseen = (unseen: readonly Unseen[], most?: number): string =>
+  listOf(unique(unseen.map(({ what }) => what)), most);
+
+export const couldNotRead = (unseen: readonly Unseen[]): string => `Could not read ${namesOfUnseen(unseen)}.`;

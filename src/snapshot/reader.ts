@@ -1,0 +1,247 @@
+import type { Discovery } from '../k8s/discovery.ts';
+import { CommandError, isNotFound } from '../k8s/failure.ts';
+import type { KubeObject } from '../k8s/objects.ts';
+import type { Request } from '../k8s/request.ts';
+import { collectionPath, label, objectPath, typeName, type Address, type ResourceType } from '../k8s/resource.ts';
+import {
+  keyOf,
+  type AccessQuestion,
+  type Form,
+  type Known,
+  type Query,
+  type Right,
+  type Snapshot,
+  type Source,
+  type Unseen,
+} from './query.ts';
+
+const NOT_FETCHED = new Error('a rule needs an answer that is not in the snapshot yet');
+
+interface ListOptions {
+  readonly namespace?: string;
+  readonly fields?: string;
+  readonly form?: Form;
+}
+
+export type Attempt<T> = { readonly done: true; readonly value: T } | { readonly done: false; readonly needs: Query[] };
+
+/** A value, with the failed reads that it was computed without. */
+export interface Tracked<T> {
+  readonly value: T;
+  readonly unseen: readonly Unseen[];
+}
+
+/** Reads that hide their failures. Only `Reader.explain` gives one out. */
+export interface DetailReader {
+  list<T extends KubeObject>(type: ResourceType, options?: ListOptions): readonly T[];
+  get<T extends KubeObject>(address: Address): T | undefined;
+}
+
+/** Sentences, advice and notices, but never a step or a decision. */
+type Words =
+  | string
+  | undefined
+  | readonly Words[]
+  | (({ readonly summary: string } | { readonly text: string }) & { readonly state?: never; readonly steps?: never });
+
+/**
+ * How rules read a snapshot. A query that has no answer yet ends the attempt. The caller then fetches the answers and
+ * runs the rule again. `each` and `all` collect the queries of several branches, so that they are fetched together.
+ */
+export class Reader {
+  private readonly snapshot: Snapshot;
+  private readonly needs = new Map<string, Query>();
+  private readonly cache = new Map<string, Tracked<unknown>>();
+  private readonly failed = new Map<string, Unseen>();
+  /** The failed reads of the innermost `track`. */
+  private tracked = new Map<string, Unseen>();
+  /** The failed reads outside of explanations. */
+  private relied = new Map<string, Unseen>();
+
+  constructor(snapshot: Snapshot) {
+    this.snapshot = snapshot;
+  }
+
+  get now(): number {
+    return this.snapshot.now;
+  }
+
+  get unseen(): Unseen[] {
+    return [...this.failed.values()].sort((a, b) => a.what.localeCompare(b.what));
+  }
+
+  /** The failed reads that may hide something that is stuck. */
+  get blindSpots(): Unseen[] {
+    return [...this.relied.values()];
+  }
+
+  attempt<T>(rule: (read: Reader) => T): Attempt<T> {
+    this.needs.clear();
+    try {
+      return { done: true, value: rule(this) };
+    } catch (error) {
+      if (error !== NOT_FETCHED) throw error;
+      return { done: false, needs: [...this.needs.values()] };
+    }
+  }
+
+  each<T, R>(items: readonly T[], branch: (item: T) => R): R[] {
+    const results: R[] = [];
+    for (const item of items) {
+      try {
+        results.push(branch(item));
+      } catch (error) {
+        if (error !== NOT_FETCHED) throw error;
+      }
+    }
+    if (results.length < items.length) throw NOT_FETCHED;
+    return results;
+  }
+
+  flatMap<T, R>(items: readonly T[], branch: (item: T) => readonly R[]): R[] {
+    return this.each(items, branch).flat();
+  }
+
+  filter<T>(items: readonly T[], isWanted: (item: T) => unknown): T[] {
+    const wanted = this.each(items, isWanted);
+    return items.filter((_, index) => wanted[index]);
+  }
+
+  all<T extends unknown[]>(...branches: { [Index in keyof T]: () => T[Index] }): T {
+    return this.each(branches as (() => unknown)[], (branch) => branch()) as T;
+  }
+
+  /** Computes a value once for this snapshot. Every caller depends on the same failed reads. */
+  once<T>(key: string, compute: () => T): T {
+    const cached = this.cache.get(key) ?? this.track(compute);
+    this.cache.set(key, cached);
+    this.dependsOn(cached.unseen);
+    return cached.value as T;
+  }
+
+  /** Tells which reads failed inside `compute`. The caller must deal with them: an outer `track` does not see them. */
+  track<T>(compute: () => T): Tracked<T> {
+    const outer = this.tracked;
+    this.tracked = new Map();
+    try {
+      return { value: compute(), unseen: [...this.tracked.values()] };
+    } finally {
+      this.tracked = outer;
+    }
+  }
+
+  /** Passes failed reads on to the enclosing `track`. */
+  dependsOn(unseen: readonly Unseen[]): void {
+    for (const each of unseen) for (const reads of [this.tracked, this.relied]) reads.set(each.what, each);
+  }
+
+  /** Writes an explanation. A failed read only removes a detail here, because an explanation cannot return a step. */
+  explain<T extends Words>(write: (detail: DetailReader) => T): T {
+    const detail: DetailReader = {
+      list: <O>(type: ResourceType, options: ListOptions = {}) => {
+        const listed = this.answer<O[]>(listQuery(type, options));
+        return listed.ok ? listed.value : [];
+      },
+      get: <O>(address: Address) => {
+        const found = this.answer<O>({ ask: 'get', path: objectPath(address), form: 'whole' });
+        return found.ok ? found.value : undefined;
+      },
+    };
+    const { relied } = this;
+    this.relied = new Map();
+    try {
+      return this.track(() => write(detail)).value;
+    } finally {
+      this.relied = relied;
+    }
+  }
+
+  /** `mayHide` is false for an API that stores nothing. It is reported, and no conclusion depends on it. */
+  couldNotSee(what: string, reason: string, mayHide: boolean = true): void {
+    this.failed.set(what, { what, reason });
+    if (mayHide) this.dependsOn([{ what, reason }]);
+  }
+
+  /** Withdraws a failed read, after the same facts were read in another way. */
+  recovered(what: string): void {
+    for (const reads of [this.failed, this.tracked, this.relied]) reads.delete(what);
+  }
+
+  discovery(): Discovery {
+    const found = this.answer<Discovery>({ ask: 'discovery' });
+    if (found.ok) return found.value;
+    throw new CommandError(
+      `cannot list the cluster's API types: ${found.failure.message}`,
+      'Check the connection and your permissions with: kubectl api-resources',
+    );
+  }
+
+  /** Asks for discovery together with another read, whose failure is the one to report. */
+  prefetchDiscovery(): void {
+    this.answer({ ask: 'discovery' });
+  }
+
+  version(): Known<{ readonly gitVersion: string }> {
+    return this.noted("the server's version", this.answer({ ask: 'version' }));
+  }
+
+  /** One object. The value is undefined when the server says that it does not exist. */
+  get<T extends KubeObject>(address: Address, form: Form = 'whole'): Known<T | undefined> {
+    const found = this.answer<T>({ ask: 'get', path: objectPath(address), form });
+    if (found.ok) return found;
+    return isNotFound(found.failure) ? { ok: true, value: undefined, at: found.at } : this.noted(label(address), found);
+  }
+
+  list<T extends KubeObject>(type: ResourceType, options: ListOptions = {}): Known<readonly T[]> {
+    return this.noted(collectionName(type, options.namespace), this.answer<T[]>(listQuery(type, options)));
+  }
+
+  /** A SubjectAccessReview. */
+  access(question: AccessQuestion): Known<boolean> {
+    return this.answer({ ask: 'access', question });
+  }
+
+  /** The server's reason for granting this run a permission. It may be empty, and is undefined for a denial. */
+  whyAllowed(right: Right): Known<string | undefined> {
+    return this.noted('your own permissions', this.answer({ ask: 'own-access', right }));
+  }
+
+  dryRun(request: Request): Known<KubeObject> {
+    return this.answer({ ask: 'dry-run', request });
+  }
+
+  private noted<T>(what: string, known: Known<T>): Known<T> {
+    if (!known.ok) this.couldNotSee(what, known.failure.message);
+    return known;
+  }
+
+  private answer<T>(query: Query): Known<T> {
+    const key = keyOf(query);
+    const known = this.snapshot.answers[key];
+    if (known) return known as Known<T>;
+    this.needs.set(key, query);
+    throw NOT_FETCHED;
+  }
+}
+
+export const collectionName = (type: ResourceType, namespace?: string): string =>
+  typeName(type) + (namespace ? ` in ${namespace}` : '');
+
+function listQuery(type: ResourceType, { namespace, fields, form = 'whole' }: ListOptions): Query {
+  const selector = fields ? `?fieldSelector=${encodeURIComponent(fields)}` : '';
+  return { ask: 'list', path: collectionPath(type, namespace) + selector, form };
+}
+
+/** Fetches what a rule asks for, into a new snapshot, until it asks for nothing new. */
+export async function observe<T>(source: Source, rule: (read: Reader) => T): Promise<T> {
+  const snapshot: Snapshot = { now: source.now(), answers: {} };
+  const read = new Reader(snapshot);
+  for (;;) {
+    const attempt = read.attempt(rule);
+    if (attempt.done) return attempt.value;
+    await Promise.all(
+      attempt.needs.map(async (query) => (snapshot.answers[keyOf(query)] = await source.answer(query))),
+    );
+    snapshot.now = source.now();
+  }
+}

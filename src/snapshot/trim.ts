@@ -1,0 +1,18 @@
+import { fieldAt, type KubeObject, type Metadata } from '../k8s/objects.ts';
+import { withoutManifestCopies } from './masking.ts';
+
+type Managed = NonNullable<Metadata['managedFields']>[number];
+
+function trimManaged({ manager, time, subresource, fieldsV1 }: Managed): Managed {
+  const owned = fieldAt(fieldsV1, 'f:metadata', 'f:finalizers');
+  return { manager, time, subresource, fieldsV1: owned ? { 'f:metadata': { 'f:finalizers': owned } } : undefined };
+}
+
+/** managedFields are most of a list's size. Only objects with finalizers, Terminating objects and events need them. */
+export function trimListed<T extends KubeObject>(object: T): T {
+  const { managedFields, finalizers, deletionTimestamp } = object.metadata;
+  const metadata: Metadata = { ...object.metadata };
+  const isNeeded = finalizers !== undefined || deletionTimestamp !== undefined || 'involvedObject' in object;
+  metadata.managedFields = isNeeded ? managedFields?.map(trimManaged) : undefined;
+  return withoutManifestCopies({ ...object, metadata });
+}

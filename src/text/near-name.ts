@@ -1,0 +1,9 @@
+import { closest, distance } from 'fastest-levenshtein';
+
+/** Returns the name that the user probably meant, or undefined if no name is similar. */
+export function nearName(typed: string, names: readonly string[]): string | undefined {
+  if (names.length === 0) return undefined;
+  const best = closest(typed.toLowerCase(), names);
+  if (distance(typed.toLowerCase(), best) <= (typed.length > 3 ? 2 : 1)) return best;
+  return typed.length > 2 ? names.find((name) => name.startsWith(typed)) : undefined;
+}

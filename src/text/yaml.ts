@@ -1,0 +1,34 @@
+// Like kubectl, js-yaml 4 accepts a quoted string or a bracket that continues at any indentation. Version 5 does not.
+import { CORE_SCHEMA, Type, type YAMLException } from 'js-yaml-4';
+
+/** Defines a YAML type for the unquoted values that match a pattern. */
+export const scalarType = (name: string, pattern: RegExp, construct: (text: string) => unknown): Type =>
+  new Type(`tag:yaml.org,2002:${name}`, { kind: 'scalar', resolve: (text: string) => pattern.test(text), construct });
+
+const BOOLEAN = /^([yYnN]|[yY]es|YES|[nN]o|NO|[tT]rue|TRUE|[fF]alse|FALSE|[oO]n|ON|[oO]ff|OFF)$/;
+
+/** As in kubectl: `yes` is true, `<<` merges, an unknown tag is ignored, and the last of two equal keys wins. */
+export const KUBECTL_YAML = {
+  json: true,
+  schema: CORE_SCHEMA.extend({
+    implicit: [scalarType('bool', BOOLEAN, (text) => /^(y|t|on)/i.test(text)), scalarType('merge', /^<<$/, String)],
+    explicit: [
+      scalarType('binary', /^/, (text) => Buffer.from(text ?? '', 'base64').toString()),
+      ...(['mapping', 'sequence', 'scalar'] as const).map((kind) => new Type('', { kind, multi: true })),
+    ],
+  }),
+};
+
+/**
+ * Describes a parser error without quoting the file. The parser reads a password that starts with `*` or `!` as an
+ * alias or a tag, and its own message would show the password.
+ */
+export function yamlProblem(error: unknown): { line?: number; reason: string } {
+  const { message = '', reason = message, mark } = error as Partial<YAMLException>;
+  return { line: mark && mark.line + 1, reason: reason.replace(/\b(alias|tag|anchor)\b(.*?)(: | "| !<).*/s, '$1$2') };
+}
+
+export function syntaxProblem(error: unknown): string {
+  const { line, reason } = yamlProblem(error);
+  return line ? `line ${line}: ${reason}` : reason;
+}

@@ -1,0 +1,48 @@
+// Phrases and commands that several explanations use.
+import { kubectl } from '../findings/commands.ts';
+import type { Advice } from '../findings/finding.ts';
+import { controllerOf } from '../k8s/objects.ts';
+import { podLabel, type Pod } from '../k8s/pods.ts';
+import { kubectlArguments, label, type Address, type Item } from '../k8s/resource.ts';
+import { duration, excerpt, listOf } from '../text/words.ts';
+import type { PodContext } from './context.ts';
+import { specOwnerOf, type Workload } from './workload-index.ts';
+
+type Connected = Pick<PodContext, 'context'>;
+
+export const nodeList = (names: readonly string[]): string =>
+  names.length > 0 ? listOf(names.map((name) => `node/${name}`)) : 'A node';
+
+export const ownerLabel = (workload: Workload): string => label(specOwnerOf(workload));
+
+export const ago = ({ read }: Pick<PodContext, 'read'>, time: number): string =>
+  time ? `${duration(read.now - time)} ago` : 'some time ago';
+
+export const quoted = (source: string, message: string | undefined): string =>
+  `${source}: ${excerpt((message ?? '').replace(/\s+/g, ' ').trim(), 400)}`;
+
+export const suggest = ({ context }: Connected, text: string, ...words: readonly string[]): Advice => ({
+  text,
+  command: kubectl(context, ...words),
+});
+
+export const suggestForPod = (ctx: Connected, text: string, verb: string, pod: Pod, ...flags: string[]): Advice =>
+  suggest(ctx, text, verb, podLabel(pod), '-n', pod.metadata.namespace ?? '', ...flags);
+
+export const suggestDescribe = (ctx: Connected, text: string, object: Item | Address): Advice =>
+  suggest(ctx, text, 'describe', ...kubectlArguments(object));
+
+export const describeNode = (ctx: Connected, text: string, name?: string): Advice =>
+  suggest(ctx, text, 'describe', ...(name ? ['node', name] : ['nodes']));
+
+/** Says where to change a pod's spec. Most of the spec cannot be changed on an existing pod or Job. */
+export function editSpec(ctx: Connected, workload: Workload, text: string): Advice {
+  const { item, object } = workload;
+  const owner = controllerOf(object);
+  if (owner?.kind === 'Node')
+    return { text: `${text}. Edit the static pod's file on node/${owner.name}, usually in /etc/kubernetes/manifests.` };
+  if (!['Pod', 'Job'].includes(item.type.kind)) return suggest(ctx, text, 'edit', ...kubectlArguments(item));
+  return specOwnerOf(workload).uid === item.metadata.uid
+    ? { text: `${text}. Edit the manifest of ${label(item)}, and create the ${item.type.kind} again.` }
+    : { text: `${text}. Edit ${ownerLabel(workload)}. Only new pods get the change.` };
+}

@@ -1,0 +1,63 @@
+import type { Analyzer } from '../engine/analyzer.ts';
+import type { Context } from '../findings/context.ts';
+import { isLive } from '../k8s/pods.ts';
+import { changedAt, isReady, isTrue, wantedPods } from '../k8s/readiness.ts';
+import { addressOf, label } from '../k8s/resource.ts';
+import type { Wait } from '../steps/step.ts';
+import { duration } from '../text/words.ts';
+import { podContextOf, type PodContext } from './context.ts';
+import { toFinding } from './explanation.ts';
+import { stillStarting, workloadFault, type Problem } from './problem.ts';
+import { readyPods, type Workload } from './workload-index.ts';
+
+/** During the wait, a Job can also complete, and a pod without a controller can also be deleted. */
+const SUCCESS: Readonly<Record<string, string>> = { Job: 'running or complete', Pod: 'no longer stuck' };
+
+/** When all pods of the workload will have been Ready for long enough. */
+const stableAt = ({ timings }: Context, { pods }: Workload): number =>
+  pods.filter(isLive).reduce((latest, pod) => Math.max(latest, changedAt(pod, 'Ready') + timings.stayReady), 0);
+
+/** Checks both the controller's status and the pods, because either can be slightly out of date. */
+function hasAllPodsReady(workload: Workload): boolean {
+  const { kind } = workload.item.type;
+  return isReady(kind, workload.object) && (kind === 'Pod' || readyPods(workload) >= wantedPods(kind, workload.object));
+}
+
+/** A workload that was stuck is reported until it is seen to be ready, even if none of its pods shows an error. */
+function awaitingReady({ read, context }: PodContext, workload: Workload): Problem | undefined {
+  const name = label(workload.item);
+  if (isTrue(workload.object, 'Failed')) return { ...workloadFault('pod-dead', workload), summary: `${name} failed.` };
+  if (!hasAllPodsReady(workload)) return stillStarting(workload, `Not all pods of ${name} are Ready.`);
+  if (read.now >= stableAt(context, workload)) return undefined;
+  return stillStarting(workload, `${name} became ready only a moment ago.`);
+}
+
+function finalWait({ read, context }: PodContext, workload: Workload): Wait {
+  const wait = { kind: 'wait', objects: [addressOf(workload.item)] } as const;
+  const [stable, { stayReady }] = [stableAt(context, workload), context.timings];
+  if (!hasAllPodsReady(workload) || read.now >= stable)
+    return { ...wait, stage: 'gone', until: { state: 'ready' }, action: 'Wait for {} to be ready' };
+  // The time is rounded, so that workloads that became ready together share one step.
+  const until = { state: 'time', at: Math.ceil(stable / stayReady) * stayReady } as const;
+  return { ...wait, stage: 'finalized', until, action: `Wait for {} to stay ready for ${duration(stayReady)}` };
+}
+
+/** Decides when a target is fixed. The analyzers of workloads and of pods share this part. */
+export const WORKLOAD_TARGET: Pick<Analyzer, 'fallback' | 'conclude'> = {
+  fallback(read, context, { target }, findings) {
+    if (!context.isRecheck || findings.length > 0) return [];
+    const ctx = podContextOf(read, context, target.namespace);
+    const workload = ctx.workloadIndex.byUid.get(target.uid ?? '');
+    const problem = workload && awaitingReady(ctx, workload);
+    return problem ? [toFinding(ctx, { workload, problem })] : [];
+  },
+  conclude(read, context, { target }, findings) {
+    const ctx = podContextOf(read, context, target.namespace);
+    const workload = ctx.workloadIndex.byUid.get(target.uid ?? '') as Workload;
+    return {
+      success: `${label(target)} is ${SUCCESS[target.type.kind] ?? 'ready'}.`,
+      finalSteps: findings.some(({ state }) => state === 'blocked') ? [] : [finalWait(ctx, workload)],
+      fingerprint: [findings.flatMap(({ parts }) => parts).length, readyPods(workload)].join(),
+    };
+  },
+};
