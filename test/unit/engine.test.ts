@@ -4,8 +4,8 @@ import { withCommands } from '../../src/findings/fix-commands.ts';
 import { account, binding, clusterRole, configMap, HOLD, namespace, object, podSpec } from '../harness/objects.ts';
 import { terminating, team, TEAM } from './deletion-world.ts';
 import { diagnoseFixture } from './failed-reads.ts';
-import { CREATING, down } from './pods-fixtures.ts';
-import { app, node, on, podWith, READY, waiting } from './pods-world.ts';
+import { CREATING, down, EVICTED, freed } from './pods-fixtures.ts';
+import { app, event, node, on, podWith, READY, waiting } from './pods-world.ts';
 import { ago, context } from './snapshot.ts';
 
 const SCAN = { selection: { of: 'cluster', fallback: 'team' }, context: { mode: 'scan' } };
@@ -57,6 +57,46 @@ describe('a namespace waits for an operator whose pod cannot start', () => {
   test('--cleanup=skip writes only to the Bucket, and never to the objects of the deeper cause', () => {
     const { report } = diagnoseFixture({ world, selection: TEAM, options: { cleanup: 'skip' } });
     expect(report.steps.filter(({ request }) => request).map(({ target }) => target.name)).toEqual(['logs']);
+  });
+});
+
+describe.each(['acme', 'bolt'])('two operators in two namespaces cannot pull, and %s has newer evidence', (vendor) => {
+  const home = `${vendor}-system`;
+  const imageOf = (name: string) => `quay.io/${name}/operator:1`;
+  function operator(name: string, error: string) {
+    const [id, within] = [`${name}-operator`, `${name}-system`];
+    const spec = on('a', podSpec({}, { image: imageOf(name) }));
+    const [workload, ...pods]: any[] = app(id, [[spec, waiting('ImagePullBackOff', 'Back-off pulling image')]], within);
+    workload.spec.template.spec.serviceAccountName = id;
+    return [
+      namespace(within),
+      terminating(object(`${name}.example/v1`, 'Bucket', 'team', name, [`${name}.example/cleanup`])),
+      account(within, id),
+      clusterRole(id, [`${name}.example`], ['buckets']),
+      binding(id, id, `${within}:${id}`),
+      workload,
+      ...pods,
+      event(`${id}-0`, 'Failed', `Failed to pull image "${imageOf(name)}": ${error}`, 300, { within }),
+    ];
+  }
+  function causesWith(error: string, evidence: any[]) {
+    const objects = [team(), freed('a'), ...operator('acme', error), ...operator('bolt', error), ...evidence];
+    const allowed = ['acme-system:acme-operator', 'bolt-system:bolt-operator'];
+    return diagnoseFixture({ world: { objects, allowed }, selection: TEAM }).report.causes;
+  }
+
+  test('a later pull in its namespace is found', () => {
+    const pulled = event('other', 'Pulled', `Successfully pulled image "${imageOf(vendor)}" in 1s`, 30, {
+      within: home,
+    });
+    const cause = causesWith('not found', [pulled]).find(({ subject }) => subject.name === imageOf(vendor));
+    expect(cause?.summary).toContain('should succeed now');
+  });
+
+  test('an eviction in its namespace is found', () => {
+    const evicted = podWith('old', on('a'), EVICTED, { namespace: home });
+    const cause = causesWith('an unusual error', [evicted]).find(({ code }) => code === 'node-disk-pressure');
+    expect(cause?.affected.map(({ name }) => name)).toContain(`${vendor}-operator-0`);
   });
 });
 

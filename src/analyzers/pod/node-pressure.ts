@@ -161,7 +161,8 @@ const pressureIn = (message: string = ''): Pressure | undefined =>
 /** After a pressure condition has become False, only evicted pods show that the node was ever under that pressure. */
 function evictedPods({ read, workloadIndex }: PodContext, node: string | undefined, { code }: Pressure): Pod[] {
   const keyOf = (pod: Pod): string => `${pod.spec?.nodeName} ${pressureIn(evictionOf(pod)?.message)?.code}`;
-  return read.once('evictions by node', () => Map.groupBy(workloadIndex.pods, keyOf)).get(`${node} ${code}`) ?? [];
+  const { namespace = '', pods } = workloadIndex;
+  return read.once(`evictions by node ${namespace}`, () => Map.groupBy(pods, keyOf)).get(`${node} ${code}`) ?? [];
 }
 
 function evictedFor(ctx: PodContext, { pod, events }: UnreadyPod, node: Node | undefined): Pressure | undefined {

@@ -40,7 +40,7 @@ export function whyPullShouldWork(ctx: PodContext, unready: UnreadyPod, failure:
   const after = Math.max(at, createdAt(pod));
   const events = listEvents(ctx);
   if (!events.ok) return undefined;
-  const pulls = ctx.read.once('pulls by image', () =>
+  const pulls = ctx.read.once(`pulls by image ${ctx.workloadIndex.namespace ?? ''}`, () =>
     Map.groupBy(
       events.value.filter(({ reason }) => reason === 'Pulled'),
       ({ message = '' }) => /^Successfully pulled image "([^"]+)"/.exec(message)?.[1],
