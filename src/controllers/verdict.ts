@@ -161,11 +161,8 @@ function doubtAbout(candidate: Examined, item: Item): string | undefined {
 }
 
 function externalLeases(read: Reader, found: Search): string[] {
-  const isInTerminating = read.each(found.externalLeases, ({ metadata }) =>
-    isNamespaceTerminating(read, metadata.namespace ?? ''),
-  );
-  return found.externalLeases
-    .filter((_, index) => !isInTerminating[index])
+  return read
+    .filter(found.externalLeases, ({ metadata }) => !isNamespaceTerminating(read, metadata.namespace ?? ''))
     .map(
       (lease) =>
         `${label({ type: LEASES, metadata: lease.metadata })} is held by "${lease.spec?.holderIdentity ?? ''}", which is not a workload in this cluster. ` +

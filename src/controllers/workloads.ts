@@ -1,10 +1,18 @@
 import type { V1DaemonSet, V1Deployment, V1StatefulSet } from '@kubernetes/client-node';
 import { CRON_JOBS, DAEMON_SETS, DEPLOYMENTS, PODS, STATEFUL_SETS } from '../k8s/builtin-types.ts';
 import { selects } from '../k8s/labels.ts';
-import { conditionOf, fieldAt, isTerminating, stuckAt, type KubeObject, type Stored } from '../k8s/objects.ts';
+import {
+  conditionOf,
+  createdAt,
+  fieldAt,
+  isTerminating,
+  stuckAt,
+  type KubeObject,
+  type Stored,
+} from '../k8s/objects.ts';
 import { templateOf, type Pod } from '../k8s/pods.ts';
 import { itemOf, type Item, type ResourceType } from '../k8s/resource.ts';
-import { isTrue } from '../k8s/readiness.ts';
+import { isTrue, numberAt } from '../k8s/readiness.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { count, excerpt, unique } from '../text/words.ts';
 
@@ -93,7 +101,7 @@ export function healthOf(read: Reader, workload: WorkloadProfile): Health {
   const ready =
     item.type === PODS
       ? Number(isTrue(object, 'Ready'))
-      : Number(fieldAt(object, 'status', item.type === DAEMON_SETS ? 'numberReady' : 'readyReplicas') ?? 0);
+      : numberAt(object, 'status', item.type === DAEMON_SETS ? 'numberReady' : 'readyReplicas');
   if (fieldAt(object, 'spec', 'replicas') === 0) return { state: 'scaled-to-zero', detail: 'is scaled to zero' };
   if (ready > 0) return { state: 'ready', detail: `has ${count(ready, 'ready pod')}` };
 
@@ -103,8 +111,8 @@ export function healthOf(read: Reader, workload: WorkloadProfile): Health {
   const failure = conditionOf(object, 'ReplicaFailure');
   if (failure?.status === 'True')
     return { state: 'down', detail: `cannot create its pod: ${excerpt(failure.message ?? '')}` };
-  const unobserved = Number(fieldAt(object, 'status', 'observedGeneration') ?? 0) < (object.metadata.generation ?? 0);
-  const young = pods.some(({ metadata }) => read.now - Date.parse(metadata.creationTimestamp ?? '') < START_UP);
+  const unobserved = numberAt(object, 'status', 'observedGeneration') < (object.metadata.generation ?? 0);
+  const young = pods.some((pod) => read.now - createdAt(pod) < START_UP);
   if (young || (unobserved && item.type !== PODS)) return { state: 'starting', detail: 'is starting' };
   // A StatefulSet, or a Deployment with the Recreate strategy, creates the new pod after the old one has stopped.
   if (pods.length === 0 && podsOf(true).some((pod) => read.now < (stuckAt(pod, 0) ?? 0) + START_UP))

@@ -73,7 +73,15 @@ function causeOf(read: Reader, finding: CheckedFinding): Cause {
   const [shown, cut] = [finding.advice.slice(0, MOST_ADVICE), finding.advice.length - MOST_ADVICE];
   const text = `${count(cut, 'more suggestion is', 'more suggestions are')} left out. To see those for one object, name it in the command.`;
   return {
-    ...{ code, groupKey, subject, affected, state, verdict, finalizers, choices, spread: own?.spread },
+    code,
+    groupKey,
+    subject,
+    affected,
+    state,
+    verdict,
+    finalizers,
+    choices,
+    spread: own?.spread,
     summary: all.find(({ summary }) => summary)?.summary ?? '',
     evidence: unique(all.flatMap(({ evidence }) => evidence ?? [])),
     advice: [...distinct([...advice, ...shown]), ...(cut > 0 ? [{ text }] : [])],

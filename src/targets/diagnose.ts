@@ -1,5 +1,5 @@
 import { leftBypasses } from '../admission/left-bypass.ts';
-import type { Context, ManifestSelection, Selection } from '../findings/context.ts';
+import type { Context, ManifestSelection, PodSelection, Selection } from '../findings/context.ts';
 import { gather, type Diagnosis } from '../findings/diagnosis.ts';
 import { CRDS, MUTATING_WEBHOOKS, NAMESPACES, PODS } from '../k8s/builtin-types.ts';
 import { isForbidden } from '../k8s/failure.ts';
@@ -10,13 +10,15 @@ import { indexWorkloads, WORKLOAD_KINDS } from '../workloads/workload-index.ts';
 import { unlessUnseen } from './all-clear.ts';
 import { allOrphans, scanDeletions, terminatingNamespaces } from './deletions.ts';
 import { namedNamespace, namedObject, namedOrphans, objectAt } from './named.ts';
-import { scanLive, stuckPods } from './pods.ts';
+import { scanLive } from './pods.ts';
 
 /** Finds what is stuck in the user's selection, and why. */
-export function diagnose(read: Reader, context: Context, selection: Exclude<Selection, ManifestSelection>): Diagnosis {
+export function diagnose(
+  read: Reader,
+  context: Context,
+  selection: Exclude<Selection, ManifestSelection | PodSelection>,
+): Diagnosis {
   switch (selection.of) {
-    case 'pods':
-      return stuckPods(read, context, selection);
     case 'namespaces': {
       const targets = selection.names.map((namespace) => ({ namespace }));
       return gather(read.each(selection.names, (name) => namedNamespace(read, { ...context, targets }, name)));

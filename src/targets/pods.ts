@@ -128,7 +128,10 @@ function unconfirmed(target: Address, unlisted: readonly ResourceType[], hasOwne
       : 'was deleted before it became ready';
   return singleCause(target, 'The result could not be confirmed.', {
     code: hasOwner || isUnread ? 'not-fully-seen' : 'unexplained',
-    ...{ groupKey: label(target), subject: referenceTo(target), affected: [], state: 'blocked' },
+    groupKey: label(target),
+    subject: referenceTo(target),
+    affected: [],
+    state: 'blocked',
     summary: `${label(target)} ${why}.`,
     advice: [{ text: 'Run this command again to see what is still stuck.' }],
   });

@@ -54,7 +54,7 @@ export function mountsOf(
 export function claimsServed(members: readonly Item[], reclaimed: ReadonlySet<string>): Set<string> {
   const claims = members.filter((item) => isKind(item, 'PersistentVolumeClaim'));
   const drivers = driversAmong(members);
-  const groups = [...new Set(members.filter(isCustom).map(({ type }) => type.group.split('.').at(-2) ?? ''))];
+  const groups = unique(members.filter(isCustom).map(({ type }) => type.group.split('.').at(-2) ?? ''));
   const isServed = (item: Item): boolean => {
     const provisioner = textAt(item.metadata.annotations, 'volume.kubernetes.io/storage-provisioner') ?? '';
     return (

@@ -1,7 +1,8 @@
 import { Ownership } from '../impact/ownership.ts';
 import { CRDS, isCustomGroup, isKind, NAMESPACES, uidsOf } from '../k8s/builtin-types.ts';
 import { storedTypes } from '../k8s/discovery.ts';
-import { conditionOf, isTerminating } from '../k8s/objects.ts';
+import { isTerminating } from '../k8s/objects.ts';
+import { isTrue } from '../k8s/readiness.ts';
 import { addressOf, typeName, type Item } from '../k8s/resource.ts';
 import { combine, EMPTY, inventoryOf, listType, type Inventory } from '../snapshot/inventory.ts';
 import { Reader } from '../snapshot/reader.ts';
@@ -20,7 +21,7 @@ export function containedIn(read: Reader, container: Item): Inventory {
   if (type) return listType(read, type);
   // A CRD that serves no version can still have stored instances, unless it was never established.
   const definition = read.get(addressOf(container));
-  if (definition.ok && conditionOf(definition.value, 'Established')?.status !== 'True') return EMPTY;
+  if (definition.ok && !isTrue(definition.value, 'Established')) return EMPTY;
   const reason = 'none of its versions is served';
   if (definition.ok) read.couldNotSee(name, reason);
   return { ...EMPTY, failedGroups: [{ group: name, version: '', reason }] };

@@ -24,6 +24,7 @@ import { keysUsedBy, templateOf } from '../k8s/pods.ts';
 import { addressOf, keyOf, keyOfItem, type Item, type ResourceType } from '../k8s/resource.ts';
 import { listType } from '../snapshot/inventory.ts';
 import type { Reader } from '../snapshot/reader.ts';
+import { unique } from '../text/words.ts';
 
 /** Object keys. A kind alone means every object of that kind, and is used when a read failed. */
 export type Needs = ReadonlySet<string>;
@@ -157,7 +158,7 @@ function suppliersAmong(read: Reader, custom: readonly Item[], needs: Needs, nam
     item.type.kind === 'Certificate' &&
     item.metadata.namespace === namespace &&
     needs.has(keyIn(SECRETS, namespace, textAt(specOf(item), 'secretName') ?? ''));
-  const direct = read.flatMap(custom, (item) => (owners.has(item.metadata.uid) || renews(item) ? [item] : []));
+  const direct = read.filter(custom, (item) => owners.has(item.metadata.uid) || renews(item));
   const referred = read.flatMap(direct, (supplier) => {
     const spec = specOf(supplier);
     const names = Object.keys(isRecord(spec) ? spec : {})
@@ -170,5 +171,5 @@ function suppliersAmong(read: Reader, custom: readonly Item[], needs: Needs, nam
         (metadata.namespace ?? namespace) === namespace,
     );
   });
-  return [...new Set([...direct, ...referred])];
+  return unique([...direct, ...referred]);
 }

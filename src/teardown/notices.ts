@@ -6,7 +6,7 @@ import type { CheckedFinding, Observation } from '../findings/finding.ts';
 import { ownersOf } from '../impact/owners.ts';
 import { isKind, uidsOf } from '../k8s/builtin-types.ts';
 import { preferredTypes } from '../k8s/discovery.ts';
-import { isTerminating } from '../k8s/objects.ts';
+import { controllerOf, isTerminating } from '../k8s/objects.ts';
 import {
   addressOf,
   keyOfItem,
@@ -173,7 +173,7 @@ function trackerOf(read: Reader, { metadata: { labels = {}, annotations = {} } }
 export function trackedNotices(read: Reader, { toDelete, ownership }: Scope): Notice[] {
   // Any controller re-creates the objects that it owns.
   const ownerOf = (item: Item): string | undefined => {
-    const uid = item.metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
+    const uid = controllerOf(item)?.uid;
     const owner = uid && ownersOf(read, item).find((each) => each.uid === uid)?.item;
     const stays = typeof owner === 'object' && !isTerminating(owner) && ownership.among([owner], 'foreign').length > 0;
     return stays ? `The owner ${label(owner)}` : undefined;

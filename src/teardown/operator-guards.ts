@@ -152,7 +152,7 @@ function supportOf(
   const isNeeded = ({ workload }: Operator): boolean =>
     (mounts && workload.images.some((image) => image.endsWith('node-driver-registrar'))) ||
     (servicesOf(read, workload)?.some((service) => isAnyCalled || called.has(service)) ?? true);
-  const kept = read.flatMap(operators, (each) => (each === operator || isNeeded(each) ? [each] : []));
+  const kept = read.filter(operators, (each) => each === operator || isNeeded(each));
   const needs = new Set([
     ...read.flatMap(kept, ({ workload }) => [...needsOf(read, workload)]),
     ...dependencies.flatMap(({ type }) => CLASSES[type.kind] ?? []),

@@ -3,6 +3,7 @@ import { ancestorsOf } from '../impact/owners.ts';
 import { isKind, isWorkload, uidsOf } from '../k8s/builtin-types.ts';
 import { keyOfItem, type Item } from '../k8s/resource.ts';
 import { Reader } from '../snapshot/reader.ts';
+import { unique } from '../text/words.ts';
 import { claimsServed, mountsOf } from './claims.ts';
 import { isCustom } from './containers.ts';
 import { byKindAndName, controllersOf, installersOf, type Served } from './controllers.ts';
@@ -93,7 +94,7 @@ export function wavesOf(
         return { item, above: claim ? withAncestors(claim) : withAncestors(item).slice(1) };
       }),
   );
-  const controllers = [...new Set(served.flatMap((each) => each.controllers))];
+  const controllers = unique(served.flatMap((each) => each.controllers));
   const needed = new Set(read.flatMap(controllers, (controller) => [...needsOf(read, controller)]));
   const isNeeded = (item: Item): boolean => needed.has(keyOfItem(item));
   for (const volume of volumes) move(volume, 'claims');

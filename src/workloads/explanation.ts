@@ -29,7 +29,12 @@ export function toFinding(ctx: PodContext, found: PodFinding): Observation & Pod
   const isPodFinding = (each: Finding): each is PlannedFinding => 'problem' in each;
   return {
     ...found,
-    ...{ code, groupKey, subject, because, isSymptom: true, state: action ? 'waiting' : 'blocked' },
+    code,
+    groupKey,
+    subject,
+    because,
+    isSymptom: true,
+    state: action ? 'waiting' : 'blocked',
     affected: [found.unready ? itemOf(PODS, found.unready.pod) : found.workload.item],
     explain: (_, group) => explainGroup(ctx, group.filter(isPodFinding)),
   };

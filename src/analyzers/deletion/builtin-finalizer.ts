@@ -6,7 +6,8 @@ import { blockersFor, quietFor, type Graph, type GraphNode, type Rule } from '..
 import { removal } from '../../graph/steps.ts';
 import { dependentsOf } from '../../impact/owners.ts';
 import { CRD_CLEANUP, JOBS } from '../../k8s/builtin-types.ts';
-import { conditionOf, finalizersOf, isTerminating, stuckAt } from '../../k8s/objects.ts';
+import { finalizersOf, isTerminating, stuckAt } from '../../k8s/objects.ts';
+import { isTrue } from '../../k8s/readiness.ts';
 import { label, labelsOf, referenceTo, type Item } from '../../k8s/resource.ts';
 import { isComplete } from '../../snapshot/inventory.ts';
 import type { Reader } from '../../snapshot/reader.ts';
@@ -70,8 +71,7 @@ function jobTracking(read: Reader, context: Context, graph: Graph, pod: Item): F
   const stored = owner && read.get({ type: JOBS, namespace: pod.metadata.namespace, name: owner.name });
   const job = stored?.ok && stored.value?.metadata.uid === owner?.uid ? stored.value : undefined;
   const isFinished =
-    job !== undefined &&
-    (isTerminating(job) || ['Complete', 'Failed'].some((type) => conditionOf(job, type)?.status === 'True'));
+    job !== undefined && (isTerminating(job) || ['Complete', 'Failed'].some((type) => isTrue(job, type)));
   const isCounted = stored?.ok === false || (job !== undefined && !isFinished);
   const evidence = isCounted
     ? `job/${owner?.name ?? ''} may still need to count these pods.`

@@ -11,7 +11,7 @@ import { labelsOf, typeName, type Item } from '../../k8s/resource.ts';
 import { isComplete } from '../../snapshot/inventory.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { specFinalizersOf } from '../../steps/change.ts';
-import { capital, duration } from '../../text/words.ts';
+import { capital, duration, unique } from '../../text/words.ts';
 import { stoppedController } from './controller-stopped.ts';
 import { workingController } from './controller-working.ts';
 import { withSteps, type JudgedFinalizer } from './judged-finalizer.ts';
@@ -64,9 +64,7 @@ function awaitedBy(graph: Graph, node: GraphNode): string[] {
     const blockers = blockersFor(node, finalizer);
     return blockers !== undefined && (blockers.items.length > 0 || !isComplete(blockers));
   };
-  return [...new Set(finalizers)].filter(
-    (finalizer) => !isBuiltIn(finalizer, item.type.kind) && !isGuarding(finalizer),
-  );
+  return unique(finalizers).filter((finalizer) => !isBuiltIn(finalizer, item.type.kind) && !isGuarding(finalizer));
 }
 
 function findingsOf(read: Reader, context: Context, graph: Graph, found: JudgedFinalizer): Finding[] {

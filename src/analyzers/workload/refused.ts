@@ -22,7 +22,9 @@ export function creationRefused(ctx: PodContext, workload: Workload, owner: Item
   const evidence = quoted('The controller reports', message);
   const refusedBy = (code: CauseCode, object: Address | Item, summary: string, advice: Advice): Problem => ({
     ...objectFault(code, object, summary),
-    ...{ summary, evidence: [evidence], advice: [advice] },
+    summary,
+    evidence: [evidence],
+    advice: [advice],
   });
   const alreadyFixed = (code: CauseCode, address: Address, change: string): Problem => {
     const summary = `${label(address)} ${change}. The controller retries by itself within 17 minutes.`;

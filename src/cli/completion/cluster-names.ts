@@ -1,6 +1,7 @@
 import { EVENTS, NAMESPACES, PODS } from '../../k8s/builtin-types.ts';
 import { resolveType, storedTypes, type Discovery } from '../../k8s/discovery.ts';
-import { conditionOf, isTerminating, textAt, type KubeObject } from '../../k8s/objects.ts';
+import { isTerminating, textAt, type KubeObject } from '../../k8s/objects.ts';
+import { isTrue } from '../../k8s/readiness.ts';
 import { collectionPath, sameType, typeName, type ResourceType } from '../../k8s/resource.ts';
 import { Client } from '../../kube/client.ts';
 import { discover } from '../../kube/discovery.ts';
@@ -38,7 +39,7 @@ export class ClusterNames {
 
   stuckPods(): Promise<string[]> {
     const isNotReady = (pod: KubeObject): boolean =>
-      textAt(pod, 'status', 'phase') !== 'Succeeded' && conditionOf(pod, 'Ready')?.status !== 'True';
+      textAt(pod, 'status', 'phase') !== 'Succeeded' && !isTrue(pod, 'Ready');
     return this.names(PODS, (pod) => isTerminating(pod) || isNotReady(pod), 'whole');
   }
 
