@@ -3,8 +3,8 @@ import process from 'node:process';
 const project = (name) => ({
   displayName: name,
   testMatch: [`<rootDir>/test/${name}/**/*.test.ts`],
-  extensionsToTreatAsEsm: ['.ts'],
-  transform: { '\\.ts$': '<rootDir>/test/harness/transform.js' },
+  extensionsToTreatAsEsm: ['.ts', '.yaml'],
+  transform: { '\\.(ts|yaml)$': '<rootDir>/test/harness/transform.js' },
   modulePathIgnorePatterns: ['<rootDir>/build/'],
 });
 

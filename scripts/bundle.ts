@@ -1,5 +1,7 @@
+import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { build, type Metafile, type Plugin } from 'esbuild';
+import { load } from 'js-yaml-4';
 
 export const ROOT = path.resolve(import.meta.dirname, '..');
 export const BUNDLE = path.join(ROOT, 'build', 'kubectl-unstick.cjs');
@@ -52,6 +54,17 @@ const noTranslations: Plugin = {
   },
 };
 
+/** The catalogue is parsed here, so that no command spends time on it. */
+const yamlAsJson: Plugin = {
+  name: 'yaml-as-json',
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.yaml$/ }, async (file) => ({
+      contents: JSON.stringify(load(await readFile(file.path, 'utf8'))),
+      loader: 'json',
+    }));
+  },
+};
+
 /** Writes the whole program as one CommonJS file, which is what a single executable embeds. */
 export async function bundle(): Promise<Metafile> {
   const { metafile } = await build({
@@ -66,7 +79,7 @@ export async function bundle(): Promise<Metafile> {
     platform: 'node',
     target: 'node24',
     format: 'cjs',
-    plugins: [leaveOutUnused, deferStringWidth, noTranslations],
+    plugins: [leaveOutUnused, deferStringWidth, noTranslations, yamlAsJson],
     // yargs reads import.meta.url, which CommonJS lacks.
     define: { 'import.meta.url': 'importMetaUrl' },
     banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },

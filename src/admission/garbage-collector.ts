@@ -47,7 +47,7 @@ export function retrySteps(read: Reader, context: Context, graph: Graph, blocked
     const { item, deletionState } = node;
     const isDue = (finalizer: string): boolean =>
       RETRIES_ON_CHANGE.test(finalizer) &&
-      isBuiltIn(finalizer, item.type.kind) &&
+      isBuiltIn(finalizer, item.type) &&
       !blockersFor(node, finalizer)?.items.length;
     if (deletionState === 'terminating' && isBlocked(node, 'UPDATE') && finalizersOf(item).some(isDue))
       return [nudge(context, graph, addressOf(item), { metadata: item.metadata }, 'remove')];

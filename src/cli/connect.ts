@@ -6,6 +6,7 @@ import { chooseEndpoint } from '../kube/kubeconfig.ts';
 import { printable } from '../render/page.ts';
 import { openSession, type Session } from '../run/session.ts';
 import { checkName } from './arguments.ts';
+import { readUserEntries } from './catalogue-files.ts';
 import { parseDuration, type Flags } from './flags.ts';
 import { Terminal } from './terminal.ts';
 
@@ -34,12 +35,24 @@ export interface Connection {
   readonly namespace: string;
 }
 
-/** `command` is the name of this run in the journal. `stdinIsFree` is false when standard input carries data. */
-export function connect(flags: Flags, command: string, stdinIsFree: boolean = true): Connection {
+interface Needs {
+  /** False when standard input carries data. */
+  readonly stdinIsFree?: boolean;
+  /** False for a command that must work even if a catalogue file is damaged. */
+  readonly usesCatalogue?: boolean;
+}
+
+/** `command` is the name of this run in the journal. */
+export function connect(
+  flags: Flags,
+  command: string,
+  { stdinIsFree = true, usesCatalogue = true }: Needs = {},
+): Connection {
   // As in kubectl, this flag also accepts a number of seconds without a unit.
   const timeout = flags['request-timeout']?.replace(/^\d+$/, '$&s');
   const requestTimeout = timeout ? parseDuration('request-timeout', timeout) : undefined;
   if (flags.v !== undefined && !/^\d+$/.test(flags.v)) throw new CommandError(`-v takes a number, not "${flags.v}"`);
+  const userEntries = usesCatalogue ? readUserEntries(flags.catalogue) : [];
   const endpoint = chooseEndpoint(flags);
   const terminal = new Terminal(stdinIsFree);
   const log = (line: string): void => {
@@ -51,7 +64,16 @@ export function connect(flags: Flags, command: string, stdinIsFree: boolean = tr
     const value = name === 'server' && flags.server ? client.server : flags[name];
     return value === true ? [`--${name}`] : [value || []].flat().flatMap((each) => [`--${name}`, each]);
   });
-  const settings = { contextName: endpoint.contextName, connectionFlags, signal: stopOnSignal(log), timings: TIMINGS };
+  const catalogueFlags = (flags.catalogue ?? []).flatMap((file) => ['--catalogue', file]);
+  const settings = {
+    contextName: endpoint.contextName,
+    connectionFlags,
+    catalogueFlags,
+    userEntries,
+    skipsLogs: flags.logs === false,
+    signal: stopOnSignal(log),
+    timings: TIMINGS,
+  };
   return { session: openSession(client, settings, command), terminal, namespace: checkName(endpoint.namespace) };
 }
 

@@ -55,7 +55,7 @@ export async function drive(invocation: Invocation, { session, terminal }: Conne
     if (!format) terminal.print(stream, (page) => writeDiagnosis(page, result, mode, task));
     if (!format) await runExternalDiff(result.steps.map(({ step }) => step));
   }
-  if (format) process.stdout.write(serialize(reportOf(result), format));
+  if (format) process.stdout.write(serialize(reportOf(result, flags.logs), format));
   if (result.error) throw result.error;
   return result.outcome === 'stuck' ? 1 : 0;
 }

@@ -74,6 +74,8 @@ export const FLAGS = {
   'keep-volumes': toggle('First set volumes that would be deleted to Retain'),
   'stuck-after': time('stuck-after', 'Call an object stuck after this long (default 30s)'),
   timeout: time('timeout', 'How long to wait for the result (default 5m)'),
+  logs: toggle('Put log lines into reports too; with =false, read no logs'),
+  catalogue: list('A file with your own finalizer entries; can be repeated'),
   all: toggle('Fix every Terminating namespace'),
   'all-namespaces': toggle('Check every namespace', 'A'),
   kustomize: text('A kustomization folder', 'k'),
@@ -110,5 +112,7 @@ export const PLAN_FLAGS = [
   'keep-volumes',
   'stuck-after',
   'timeout',
+  'logs',
+  'catalogue',
   'output',
 ] as const;

@@ -4,72 +4,77 @@ import { isLive, type Pod } from '../k8s/pods.ts';
 import { TOKEN_OWNER } from '../snapshot/masking.ts';
 import type { Reader, Tracked } from '../snapshot/reader.ts';
 import { uniqueBy } from '../text/words.ts';
-import { hintsOf, type Hints, type Question } from './hints.ts';
-import { heldLeases, leaderOf } from './leases.ts';
+import { hintsOf, type Question } from './hints.ts';
+import { allLeases, fitsLease } from './leases.ts';
 import { consider, type Candidate } from './matching.ts';
-import { mentions } from './names.ts';
+import { outranks } from './ranking.ts';
 import { allGrants, allowsUpdate, isHeldBy, reaches, type Grant } from './rights.ts';
+import { danglingBinding, lapsedLease, rulesOut, type Trace } from './traces.ts';
 import { allWorkloads, profileOf, type WorkloadProfile } from './workloads.ts';
 
 const RECENT_DAYS = 2 * 86_400_000;
 
 export interface Search {
   readonly candidates: readonly Candidate[];
+  /** What a deleted controller has left behind, the best match first. */
+  readonly traces: readonly Trace[];
   /** Users, groups and service accounts with a token in use that have the permissions of such a controller. */
   readonly externalUsers: Tracked<readonly Grant[]>;
-  /** Leases that match the finalizer, and whose holder is not a workload in the cluster. */
+  /** Leases that match the finalizer and are being renewed, and whose holder is not a workload in the cluster. */
   readonly externalLeases: readonly Lease[];
 }
 
+const accountOf = (namespace: string, name: string | undefined): string => `${namespace}/${name ?? ''}`;
+
 export function search(read: Reader, question: Question): Search {
-  const hints = hintsOf(question);
-  const [{ workloads }, { grants }, leases] = read.all(
+  const [hints, { workloads }, { grants }, leases] = read.all(
+    () => hintsOf(read, question),
     () => allWorkloads(read),
     () => allGrants(read),
-    () => heldLeases(read),
+    () => allLeases(read),
   );
-  const { item, isOwnGroup } = hints;
+  const { item, isOwnGroup, ownsType } = hints;
   const serving = grants.filter(
     (grant) =>
       reaches(grant, item) &&
-      grant.writes.some((group) => isOwnGroup(group) || (hints.isAnonymous && group === item.type.group)),
+      grant.writes.some((group) => isOwnGroup(group) || (ownsType === 'maybe' && group === item.type.group)),
   );
   // Wildcard permissions alone are not a match, but a pod that has them can match by name. System roles have no pods.
   const able = grants.filter((grant) => !grant.role.includes('/system:') && allowsUpdate(grant, item));
   const hasNoWorkload = (grant: Grant): boolean => !workloads.some((workload) => isHeldBy(grant, workload));
-  const standalone = standalonePods(read, [...serving, ...able].filter(hasNoWorkload));
-  const fitting = (leases ?? []).filter(({ metadata }) => fitsLease(hints, metadata.name));
-  const leaders = new Map(fitting.map((lease) => [lease, leaderOf(lease, workloads)]));
-  const byNamespace = read.once('grants by namespace', () =>
-    Map.groupBy(grants, ({ holder }) => (holder.kind === 'ServiceAccount' ? holder.namespace : '')),
+  const running = [...workloads, ...standalonePods(read, [...serving, ...able].filter(hasNoWorkload))];
+  const byAccount = read.once('grants by account', () =>
+    Map.groupBy(grants, ({ holder }) =>
+      holder.kind === 'ServiceAccount' ? accountOf(holder.namespace, holder.name) : '',
+    ),
   );
+  const byLeader = read.once('leases by leader', () => Map.groupBy(leases, ({ leader }) => leader));
+  const users = Map.groupBy(running, ({ namespace, serviceAccount }) => accountOf(namespace, serviceAccount));
 
-  const candidates = read.each([...workloads, ...standalone], (workload) => {
-    const own = (byNamespace.get(workload.namespace) ?? []).filter((grant) => isHeldBy(grant, workload));
-    return consider(
-      read,
-      hints,
-      workload,
-      own,
-      fitting.find((lease) => leaders.get(lease) === workload),
+  const found = read.flatMap(running, (workload) => {
+    const own = [workload.serviceAccount, undefined].flatMap(
+      (name) => byAccount.get(accountOf(workload.namespace, name)) ?? [],
     );
+    return [consider(read, hints, workload, own, byLeader.get(workload) ?? []) ?? []].flat();
   });
+  const traces = [
+    ...[...byAccount].flatMap(([account, own]) => danglingBinding(hints, own, users.get(account) ?? [])),
+    ...leases.flatMap((held) => lapsedLease(hints, held)),
+  ];
   return {
-    candidates: candidates.filter((candidate) => candidate !== undefined),
+    candidates: found.filter((candidate) => !traces.some((trace) => rulesOut(trace, candidate))),
+    traces: traces.sort((a, b) => Number(outranks(b, a)) - Number(outranks(a, b))),
     externalUsers: read.track(() =>
       read.filter(
         serving,
         (grant) => grant.holder.kind !== 'ServiceAccount' || (hasNoWorkload(grant) && hasTokenInUse(read, grant)),
       ),
     ),
-    externalLeases: fitting.filter((lease) => leaders.get(lease) === undefined),
+    externalLeases: (byLeader.get(undefined) ?? [])
+      .filter(({ lease, lapsedFor }) => lapsedFor === undefined && fitsLease(hints, lease.metadata.name))
+      .map(({ lease }) => lease),
   };
 }
-
-const fitsLease = ({ entry, words, namedManagers, isOwnGroup }: Hints, name: string): boolean =>
-  entry?.owner.leases?.includes(name) === true ||
-  (name.includes('.') && isOwnGroup(name)) ||
-  [...words, ...namedManagers].some((word) => mentions(name, word) && !name.startsWith('kube-'));
 
 /** A controller in another cluster uses a long-lived service account token. The server records the day of its last use. */
 function hasTokenInUse(read: Reader, { holder }: Grant): boolean {

@@ -1,225 +1,175 @@
-import { KNOWN_WORKLOADS } from '../catalogue/catalogue.ts';
-import { isCustomGroup } from '../k8s/builtin-types.ts';
+// Decides whether one workload is the controller of a finalizer. docs/controllers.md states these rules in ten lines.
 import { covers } from '../k8s/labels.ts';
-import type { Lease } from '../k8s/leases.ts';
 import { fieldAt } from '../k8s/objects.ts';
+import { containersOf, templateOf } from '../k8s/pods.ts';
 import { groupOf } from '../k8s/resource.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
+import { accessOf, isAtLeast, type Access } from './access.ts';
 import type { Hints } from './hints.ts';
-import { mentions, provisionerOf, soundsLikeController, soundsLikeHelper } from './names.ts';
-import { allowsUpdate, mayFinish, reaches, type Grant } from './rights.ts';
+import type { HeldLease } from './leases.ts';
+import { isCalled, soundsLikeHelper } from './names.ts';
+import { mayFinish, type Grant } from './rights.ts';
+import { cameWithCrd, lastPartOf, signsOf, type Signs } from './signs.ts';
 import type { WorkloadProfile } from './workloads.ts';
 
-/**
- * How well a workload matches a finalizer, strongest first. Only the strongest matches count, so a running dashboard
- * with permissions on a type cannot hide that the operator is stopped. A `name-only` match has no permissions.
- * A `possible` match could serve the type, but nothing links it to this finalizer.
- */
-const MATCH_STRENGTHS = ['catalogue', 'controller', 'related', 'name-only', 'possible'] as const;
-
-export interface Candidate {
-  readonly workload: WorkloadProfile;
-  readonly strength: (typeof MATCH_STRENGTHS)[number];
-  readonly why: string;
+export interface Evidence {
+  readonly signs: Signs;
+  readonly access: Access;
+  readonly cameWithCrd?: boolean;
+  /** Whether it may remove the finalizer. Undefined if that could not be checked. */
   readonly mayFinish: boolean | undefined;
 }
 
-export function strongest<T extends Candidate>(candidates: readonly T[]): T[] {
-  const best = MATCH_STRENGTHS.find((each) => candidates.some(({ strength }) => strength === each));
-  return candidates.filter(({ strength }) => strength === best);
+export interface Candidate extends Evidence {
+  readonly workload: WorkloadProfile;
+  /** It needs one of these verbs to remove the finalizer. */
+  readonly verbs: readonly string[];
+  /** Why it is only a candidate. Undefined if it is identified as the controller. */
+  readonly doubt?: string;
 }
 
-/** What one workload has in common with the finalizer. */
-interface Links {
-  /** Its names, and the last part of each image path. The first part is shared by all of a vendor's images. */
-  readonly exact: readonly string[];
-  readonly isHelper: boolean;
-  readonly isCatalogued: boolean;
-  readonly manager?: string;
-  readonly word?: string;
-  readonly role?: Grant;
-  readonly lease?: Lease;
-  /** Why it could be the controller if none of the other fields is set. */
-  readonly weakReason?: string;
-}
+/** `true` identifies the workload, `false` rules it out, and a text makes it a candidate with that doubt. */
+type Conclusion = boolean | string;
 
-function linksOf(hints: Hints, workload: WorkloadProfile, grants: readonly Grant[], lease: Lease | undefined): Links {
-  const { item, entry, words, namedManagers, isOwnGroup } = hints;
-  const { names, images, commands, namespace, serviceAccount } = workload;
-  const exact = [...names, ...images.map((image) => image.split('/').at(-1) ?? '')];
-  // Ignore the name of the kind, because the controller of a kind Dashboard has "dashboard" in its name.
-  const isHelper = soundsLikeHelper(workload.item.metadata.name.replaceAll(item.type.kind.toLowerCase(), ''));
-  const able = grants.filter((grant) => allowsUpdate(grant, item));
-  const server = hints.isAnonymous ? able.find(({ writes }) => writes.includes(item.type.group)) : undefined;
-  const couldBeOwner = able.length > 0 && !isHelper && !entry?.owner.workloads.length;
-  const isInMatchingNamespace =
-    couldBeOwner &&
-    exact.some(soundsLikeController) &&
-    words.some((word) => mentions(namespace, word) || mentions(serviceAccount, word));
-  const peer = couldBeOwner
-    ? grants.flatMap(({ writes }) => writes).find((group) => words.some((word) => group.startsWith(`${word}.`)))
-    : undefined;
-  const kind = item.type.kind.toLowerCase();
-  const isNamedForKind =
-    couldBeOwner &&
-    isCustomGroup(item.type.group) &&
-    (hints.isAnonymous || isOwnGroup(item.type.group)) &&
-    exact.some((name) => isControllerName(name, kind) || isControllerName(name, item.type.plural));
-  return {
-    exact,
-    isHelper,
-    isCatalogued: !isHelper && (entry?.owner.workloads.some((phrase) => isCalled(exact, phrase)) ?? false),
-    manager: namedManagers.find((each) => [...exact, ...commands].some((own) => mentions(own, each))),
-    word:
-      words.find((each) => [...names, ...images, ...commands].some((own) => mentions(own, each))) ??
-      (isNamedForKind ? kind : undefined),
-    role: grants.find((grant) => reaches(grant, item) && grant.writes.some(isOwnGroup)),
-    lease,
-    weakReason: server
-      ? `may write ${item.type.group} through ${server.role}`
-      : isInMatchingNamespace
-        ? 'has the permissions, and its namespace or service account is named like the finalizer'
-        : peer && `has the permissions, and may write ${peer}`,
-  };
-}
+const NO_LINK = 'Nothing links it to this finalizer';
+
+/** Whether anything besides its permissions links a workload to the finalizer. */
+export const isLinked = ({ signs, cameWithCrd }: Evidence): boolean =>
+  Boolean(signs.word ?? signs.lease) || signs.isLabelled || cameWithCrd === true;
+
+export const isNamed = ({ signs }: Pick<Evidence, 'signs'>): boolean =>
+  signs.isCatalogued || signs.manager !== undefined;
 
 export function consider(
   read: Reader,
   hints: Hints,
   workload: WorkloadProfile,
   grants: readonly Grant[],
-  lease: Lease | undefined,
+  leases: readonly HeldLease[],
 ): Candidate | undefined {
-  const links = linksOf(hints, workload, grants, lease);
-  const { isCatalogued, manager, word, role, weakReason } = links;
-  if (!isCatalogued && !manager && !word && !role && !lease && !weakReason) return undefined;
-  // A workload that an operator created, such as a database, often has a similar name. It matches only with a role.
-  if (isOperand(hints, workload, links) && !role) return undefined;
-  if (isOtherController(hints, links)) return undefined;
+  const access = accessOf(hints, grants);
+  const found = signsOf(hints, workload, leases);
+  // A webhook or an agent whose own service account has a controller's permissions is a controller.
+  const hasOwnRole = access.level === 'controller' && soundsLikeHelper(workload.serviceAccount);
+  const signs = { ...found, isHelper: found.isHelper && !hasOwnRole };
+  if (signs.isKnownAsOther) return undefined;
+  const facts = { signs, access, cameWithCrd: access.level !== 'none' && cameWithCrd(read, hints, workload) };
+  const isWorthAsking =
+    isNamed(facts) ||
+    isLinked({ ...facts, mayFinish: undefined }) ||
+    isAtLeast(access.level, 'user') ||
+    (access.level === 'wildcard' && signs.isNearby) ||
+    (hints.ownsType === 'yes' && access.namesStatus) ||
+    isMadeForType(hints, access, leases);
+  if (!isWorthAsking) return undefined;
 
-  const { item, entry, isOwnGroup } = hints;
-  const allowed = mayFinish(read, workload, item);
-  const found = (strength: Candidate['strength'], why: string): Candidate => ({
-    workload,
-    strength,
-    why,
-    mayFinish: allowed,
-  });
+  const verbs = verbsOf(hints, workload);
+  const evidence = { ...facts, mayFinish: mayFinish(read, workload, hints.item, verbs) };
+  const own = evidence.mayFinish === false ? withoutPermission(hints, evidence) : withPermission(hints, evidence);
+  const conclusion = own && (limitOf(hints, workload, evidence) ?? own);
+  return conclusion ? { ...evidence, workload, verbs, doubt: conclusion === true ? undefined : conclusion } : undefined;
+}
+
+function withPermission(hints: Hints, evidence: Evidence): Conclusion {
+  const { signs, access } = evidence;
+  const { level } = access;
+  const isLikely =
+    isLinked(evidence) && (signs.soundsLikeController || signs.hasPlainName || signs.lease !== undefined);
+  if (signs.isCatalogued) return true;
+  if (hints.entry?.owner.workloads) {
+    const isNamesake = isLikely && signs.word !== undefined && isAtLeast(level, 'writer');
+    if (signs.isHelper || !(signs.manager || isNamesake || level === 'controller')) return false;
+    const isRenamed = (isNamesake && signs.hasPlainName && signs.fitsManager) || (signs.manager && isLinked(evidence));
+    return Boolean(isRenamed) || `It is not named like ${hints.entry.owner.name}`;
+  }
+  if (signs.manager) return true;
+
+  const otherManager = !signs.fitsManager && `It is not named like the field manager "${hints.managers[0] ?? ''}"`;
+  if (!isAtLeast(level, 'user')) {
+    if (signs.isHelper || (otherManager && (access.controlsOtherApi || !isLinked(evidence)))) return false;
+    // The label names the creator of an object. A finalizer from a manifest or a command is not the creator's.
+    if (signs.isLabelled && !signs.word && !signs.lease)
+      return hints.isAnonymous && 'It may only have created the object';
+    if (isLikely) return otherManager || true;
+    return isLinked(evidence) || signs.soundsLikeController || access.namesType ? NO_LINK : false;
+  }
+  if (level === 'user' && access.lacksStatus && !signs.word && !signs.lease && !evidence.cameWithCrd) return false;
+  if (signs.isHelper) return 'It is named like a helper of the controller, such as its webhook';
+  if (level === 'user' && !(isLikely && (signs.word ?? signs.lease))) return 'It may only be a user of the type';
+  const isOfType = access.group === undefined;
+  if (otherManager && !(level === 'controller' && !hints.isStandardApi)) return otherManager;
+  if (isLinked(evidence) || signs.isNearby) return true;
+  const servesMany =
+    hints.isStandardApi || hints.ownsType === 'maybe' || (level === 'writer' && access.controlsOtherApi);
+  return !(isOfType && servesMany) || NO_LINK;
+}
+
+/** A controller can lose a permission. But most workloads without the permission simply serve something else. */
+function withoutPermission(hints: Hints, evidence: Evidence): Conclusion {
+  const { signs, access } = evidence;
+  const { group } = hints.item.type;
+  const knowsType =
+    access.watches ||
+    access.writes.some((each) => (hints.ownsType === 'yes' ? each === group : hints.isOwnGroup(each)));
+  const servesOtherApi = access.writes.length > 0 && !knowsType;
+  if (signs.isHelper) return false;
+  if (isNamed(evidence)) return !(servesOtherApi && hints.ownsType === 'yes') || 'Its roles are about other APIs';
+  if (hints.entry?.owner.workloads || !signs.fitsManager) return false;
+  if (signs.isLabelled && (hints.ownsType === 'yes' || hints.isAnonymous))
+    return access.watches || 'It may only have created the object';
+  if (hints.ownsType === 'yes' && !hints.isStandardApi && access.namesStatus && access.watches) return true;
+  // A name like the kind, such as bucket-operator, could belong to any project.
+  const hasWord = signs.word !== undefined && (access.watches || hints.words.includes(signs.word));
+  if (servesOtherApi || !(hasWord || signs.lease)) return false;
+  if (hasWord && signs.hasPlainName && signs.soundsLikeController) return true;
+  const servesOtherTypes = access.writes.length > 0 && !access.watches && !access.group;
+  if (servesOtherTypes) return false;
+  if (signs.lease && (access.watches || access.group)) return true;
+  return (signs.soundsLikeController || signs.lease !== undefined) && 'Only its name links it to this finalizer';
+}
+
+/**
+ * A finalizer that an unnamed program put on another project's type has no API of its own. So a role on that one type is
+ * all that there is. A toolkit that has its own coordination, as kopf does, holds no Lease.
+ */
+function isMadeForType({ isAnonymous, ownsType, entry }: Hints, access: Access, leases: readonly HeldLease[]): boolean {
+  const mayUseToolkit = entry?.owner.writes !== undefined && leases.length === 0;
+  return isAnonymous && ownsType === 'no' && access.namesType && (access.writes.length === 0 || mayUseToolkit);
+}
+
+/** Why a workload that would otherwise match does not serve this object. */
+function limitOf(hints: Hints, workload: WorkloadProfile, evidence: Evidence): Conclusion | undefined {
+  const { item, instance, isOwnGroup } = hints;
+  const { signs, access } = evidence;
   const { watches } = workload;
-  const watchesOthers = watches !== undefined && !covers(watches, item.metadata.namespace ?? '');
-  if (watchesOthers && allowed === false) return undefined;
-  if (isCatalogued && !servesDriver(hints, workload))
-    return found('possible', `runs ${entry?.owner.name ?? ''}, but possibly for another CSI driver`);
-  if (isCatalogued && allowed === false && role && servesOtherApi(hints, grants))
-    return found(
-      'possible',
-      `is named like ${entry?.owner.name ?? ''}, but serves ${role.writes.find(isOwnGroup) ?? ''}`,
-    );
-
-  const why = isCatalogued
-    ? `is ${entry?.owner.name ?? ''}, according to its name or image`
-    : [
-        role && `may write ${role.writes.find(isOwnGroup) ?? ''} through ${role.role}`,
-        lease && `holds lease/${lease.metadata.name}`,
-        manager
-          ? `is named like the field manager "${manager}"`
-          : word && `is named like the ${hints.words.includes(word) ? 'finalizer' : 'type'} ("${word}")`,
-      ]
-        .filter(Boolean)
-        .join(', and ');
-  if (!why) return found('possible', weakReason ?? '');
-  const strength = isCatalogued ? 'catalogue' : strengthOf(hints, workload, grants, links, allowed);
-  if (strength && watchesOthers && item.type.namespaced)
-    return found('possible', `${why}, but watches only ${watches.join(', ')}`);
-  return strength && found(strength, why);
+  if (watches && item.type.namespaced && !covers(watches, item.metadata.namespace ?? ''))
+    return evidence.mayFinish !== false && `It watches only ${watches.join(', ')}`;
+  if (instance && !servesInstance(workload, signs, instance)) return `Nothing shows that it serves ${instance}`;
+  // A workload that an operator created, such as a database, often has a similar name and even the same role.
+  const owner = workload.item.metadata.ownerReferences?.find(({ apiVersion }) => isOwnGroup(groupOf(apiVersion)));
+  const hasRole = isAtLeast(access.level, 'user');
+  if (!owner || signs.isCatalogued || signs.isOwnName || signs.lease || (hasRole && signs.soundsLikeController))
+    return undefined;
+  return hasRole && owner.kind !== item.type.kind && `It belongs to a ${owner.kind}`;
 }
 
-function strengthOf(
-  hints: Hints,
-  workload: WorkloadProfile,
-  grants: readonly Grant[],
-  links: Links,
-  allowed: boolean | undefined,
-): Candidate['strength'] | undefined {
-  const { item, entry, namedManagers, isOwnGroup } = hints;
-  const { exact, isHelper, manager, word, role, lease } = links;
-  const isKnownElsewhere = Boolean(entry?.owner.workloads.length);
-  // Names can mislead, so a workload with the role and the permissions is always reported as possible.
-  const doubt = role && allowed !== false && !isKnownElsewhere ? 'possible' : undefined;
-  if (isOperand(hints, workload, links)) {
-    const isOfThisKind = workload.item.metadata.ownerReferences?.some(({ kind }) => kind === item.type.kind);
-    return isOfThisKind ? undefined : doubt;
-  }
-  if (allowed === false && !lease && servesOtherType(hints, grants, links)) return undefined;
+const STORAGE_WORDS = ['csi', 'k8s', 'driver', 'storage', 'disk', 'file'];
 
-  const isManager = namedManagers.some((each) => [...exact, ...workload.commands].includes(each));
-  const isControllerLike = !isHelper && (isManager || exact.some(soundsLikeController));
-  // Without the permissions, it needs other evidence to be more than a match by name.
-  const knowsGroup = grants.some((grant) => grant.reads.some(isOwnGroup) && reaches(grant, item));
-  if (isControllerLike && (manager || word || lease || (role && allowed !== false))) {
-    const isPlain = exact.some((name) => isControllerName(name, word ?? ''));
-    return allowed === false && !(manager || lease || knowsGroup || isPlain) ? 'name-only' : 'controller';
-  }
-  if (allowed === false && !(knowsGroup && (manager || word) && !isHelper)) return undefined;
-  if (isKnownElsewhere && (isHelper || !(role || lease))) return undefined;
-  if (isHelper && !lease) return soundsLikeController(workload.item.metadata.name) ? 'possible' : doubt;
-  return role && (manager || word || lease) ? 'controller' : 'related';
+/** Every CSI driver runs the same sidecars, so its own name must show in the workload or in its Lease. */
+function servesInstance({ object }: WorkloadProfile, { lease }: Signs, instance: string): boolean {
+  const names = [object.metadata.name, lease?.lease.metadata.name, fieldAt(object, 'spec', 'template')];
+  const text = JSON.stringify(names).toLowerCase();
+  const words = instance.toLowerCase().split(/[.-]/).slice(0, -1);
+  return words.some((word) => !STORAGE_WORDS.includes(word) && word.length > 2 && text.includes(word));
 }
 
-const isControllerName = (name: string, word: string): boolean =>
-  ['operator', 'controller'].some((job) => mentions(name, `${word}-${job}`));
-
-/** These tools get permissions on other operators' types, to apply, generate or restore their objects. */
-const GENERAL_TOOL = /^(crossplane|velero|(.*-)?kyverno(-.*)?)$/;
-
-/** The components of a product often share one role, so each has permissions on the types of the others. */
-function isOtherController({ entry }: Hints, { exact, isCatalogued, manager, word, lease }: Links): boolean {
-  if (isCatalogued || manager || lease) return false;
-  if (entry?.owner.workloads.length && KNOWN_WORKLOADS.some((phrase) => isCalled(exact, phrase))) return true;
-  return !word && exact.some((name) => GENERAL_TOOL.test(name));
+/** The catalogue can say that a controller needs one verb, from some version of its image on. */
+function verbsOf({ entry }: Hints, { object }: WorkloadProfile): string[] {
+  const { name, sinceVersion = '0' } = entry?.verb ?? {};
+  const isOlder = containersOf(templateOf(object)).some(({ image = '' }) => {
+    const [, program = '', version] = /^([^:]+):v?(\d+\.\d+\.\d+)/.exec(lastPartOf(image)) ?? [];
+    const isOwner = entry?.owner.workloads?.some((phrase) => isCalled([program], phrase));
+    return isOwner && version !== undefined && version.localeCompare(sinceVersion, 'en', { numeric: true }) < 0;
+  });
+  return name && !isOlder ? [name] : ['update', 'patch'];
 }
-
-const servesOtherApi = ({ item }: Hints, grants: readonly Grant[]): boolean =>
-  isCustomGroup(item.type.group) && !grants.some(({ reads }) => reads.includes(item.type.group));
-
-/** Owned by one of the operator's own resources, with nothing to show that it is a controller itself. */
-function isOperand({ isOwnGroup }: Hints, { item }: WorkloadProfile, links: Links): boolean {
-  const { exact, isHelper, isCatalogued, role, lease } = links;
-  const isOwned = item.metadata.ownerReferences?.some(({ apiVersion }) => isOwnGroup(groupOf(apiVersion))) ?? false;
-  return isOwned && !isCatalogued && !lease && !(role && !isHelper && exact.some(soundsLikeController));
-}
-
-/** A vendor can have one operator for each type. This workload is named after another type, and may write that type. */
-function servesOtherType({ item, isOwnGroup }: Hints, grants: readonly Grant[], { exact }: Links): boolean {
-  const isNamedFor = (plural: string): boolean =>
-    exact.some((name) =>
-      [plural, plural.replace(/s$/, ''), plural.replace(/es$/, '')].some((each) => mentions(name, each)),
-    );
-  const others = grants
-    .flatMap(({ rules }) => rules)
-    .flatMap(({ apiGroups, resources = [] }) => (apiGroups?.some(isOwnGroup) ? resources : []))
-    .filter((plural) => /^[a-z]+$/.test(plural) && !item.type.group.includes(plural.replace(/e?s$/, '')));
-  return !isNamedFor(item.type.plural) && others.some(isNamedFor);
-}
-
-/** Every CSI driver runs the same sidecars, so its own name must show somewhere in the workload. */
-function servesDriver({ finalizer, item }: Hints, { object }: WorkloadProfile): boolean {
-  const provisioner = finalizer.startsWith('external-provisioner.') ? provisionerOf(item) : undefined;
-  const driver = /^external-attacher\/(.+)/.exec(finalizer)?.[1] ?? provisioner;
-  if (driver === undefined) return true;
-  const text = JSON.stringify([object.metadata.name, fieldAt(object, 'spec', 'template')]).toLowerCase();
-  return driver
-    .toLowerCase()
-    .split(/[.-]/)
-    .slice(0, -1)
-    .some(
-      (word) =>
-        !['csi', 'k8s', 'driver', 'storage', 'disk', 'file'].includes(word) && word.length > 2 && text.includes(word),
-    );
-}
-
-/** A one-word phrase such as `rancher` must be at the end of the name, so that `rancher-monitoring` does not match. */
-const isCalled = (names: readonly string[], phrase: string): boolean =>
-  names.some((name) =>
-    phrase.includes('-') ? mentions(name, phrase) : name === phrase || name.endsWith(`-${phrase}`),
-  );

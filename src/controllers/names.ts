@@ -1,5 +1,6 @@
+import { CONVENTIONS } from '../catalogue/conventions.ts';
 import { fieldAt, type KubeObject } from '../k8s/objects.ts';
-import { unique } from '../text/words.ts';
+import { matchesPattern, unique } from '../text/words.ts';
 
 const set = (words: string): ReadonlySet<string> => new Set(words.split(' '));
 
@@ -15,17 +16,12 @@ const SHARED_DOMAINS = set(
   'k8s.io x-k8s.io kubernetes.io github.com github.io example.com example.org example.net co.uk openshift.io google.com',
 );
 
-/** Names that a toolkit gives every controller built with it. */
-const TOOLKIT_MANAGER =
-  /^(manager|main|controller|controller-manager|operator|provider|app|server|unknown|go-http-client|openapi-generator|swagger-codegen|kopf|python.*|okhttp|fabric8.*|kubernetes.*client.*|node-fetch|node|undici|java.*|kube-rs|_*debug_bin.*)$/i;
+const isListed = (patterns: readonly string[], manager: string): boolean =>
+  patterns.some((pattern) => matchesPattern(pattern, manager.toLowerCase()));
 
-/** These tools apply a user's manifests. They are not the controller of a finalizer that was in a manifest. */
-const APPLIER =
-  /^(kubectl.*|oc|helm|k9s|curl|mozilla|before-first-apply|terraform.*|hashicorp|pulumi.*|kapp|velero.*|argocd-(application-)?controller|(kustomize|helm)-controller)$/i;
+export const isToolkitManager = (manager: string): boolean => isListed(CONVENTIONS.toolkitManagers, manager);
 
-export const isToolkitManager = (manager: string): boolean => TOOLKIT_MANAGER.test(manager);
-
-export const isApplier = (manager: string): boolean => APPLIER.test(manager);
+export const isApplier = (manager: string): boolean => isListed(CONVENTIONS.appliers, manager);
 
 /** The field managers that set a finalizer. */
 export function managersOf({ metadata }: KubeObject, finalizer: string): string[] {
@@ -77,11 +73,35 @@ export function mentions(name: string, phrase: string): boolean {
 export const soundsLikeController = (name: string): boolean =>
   /operator|controller|manager|provisioner|reconciler|provider/i.test(name);
 
-/** Components that have the name of their product, but never remove its finalizers. */
-export const soundsLikeHelper = (name: string): boolean =>
-  /-(webhooks?|cainjector|cert-controller|admission|metrics|exporter|dashboard|ui|console|tools|toolbox|rbac-manager|driver-deployer|ceph-mgr)-/.test(
-    dashed(name),
+const HELPER =
+  /-(webhooks?|cainjector|cert-controller|rbac-manager|admission|metrics|exporter|dashboard|ui|console|tools|toolbox|deployer|plugin|agent|daemon|(api)?server|proxy)(?=-)/g;
+
+/** Whether a name ends with a job such as `webhook` or `ui`. In `metrics-operator`, the job is `operator`. */
+export function soundsLikeHelper(name: string): boolean {
+  const last = [...dashed(name).matchAll(HELPER)].at(-1);
+  return last !== undefined && !soundsLikeController(dashed(name).slice(last.index + last[0].length));
+}
+
+export const isSameName = (a: string, b: string): boolean =>
+  dashed(a).replaceAll('-', '') === dashed(b).replaceAll('-', '');
+
+/** The words of a name that are not common to many controllers. */
+export const specificWords = (name: string): string[] =>
+  dashed(name)
+    .split('-')
+    .filter((word) => word.length > 1 && !PLAIN_WORDS.has(word));
+
+/** A one-word phrase such as `rancher` must be at the end of the name, so that `rancher-monitoring` does not match. */
+export const isCalled = (names: readonly string[], phrase: string): boolean =>
+  names.some((name) =>
+    phrase.includes('-') ? mentions(name, phrase) : name === phrase || name.endsWith(`-${phrase}`),
   );
+
+/** Whether a Lease such as `1a2b.acme.io` is named under the domain of an API group. */
+export function isUnderSameDomain(lease: string, group: string): boolean {
+  const parent = lease.slice(lease.indexOf('.') + 1);
+  return parent.includes('.') && !SHARED_DOMAINS.has(parent) && `.${group}`.endsWith(`.${parent}`);
+}
 
 export const provisionerOf = ({ metadata }: KubeObject): string | undefined =>
   metadata.annotations?.['pv.kubernetes.io/provisioned-by'];

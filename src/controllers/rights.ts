@@ -3,6 +3,7 @@ import { CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, isCustomGroup, ROLE_BINDINGS, ROL
 import { covers, selects } from '../k8s/labels.ts';
 import type { Stored } from '../k8s/objects.ts';
 import { itemOf, keyOf, keyOfItem, type Item } from '../k8s/resource.ts';
+import type { Right } from '../snapshot/query.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import type { WorkloadProfile } from './workloads.ts';
 
@@ -26,6 +27,8 @@ export interface Grant {
   readonly roleKeys: readonly string[];
   readonly scope?: string;
   readonly rules: readonly PolicyRule[];
+  /** False for the roles admin, edit and view. */
+  readonly isSpecific: boolean;
   /** The custom API groups that the role names. */
   readonly reads: readonly string[];
   readonly writes: readonly string[];
@@ -60,6 +63,7 @@ export function allGrants(read: Reader, within?: string): { grants: Grant[]; com
           roleKeys: [key, ...read.once(`parts of ${key}`, () => partsOf(role, clusterRoles))],
           scope: metadata.namespace,
           rules,
+          isSpecific: specific === rules,
           reads: groupsOf(specific),
           writes: groupsOf(specific.filter(canWrite)),
         };
@@ -97,7 +101,10 @@ function holderOf(
   return { kind: kind === 'User' ? 'User' : 'Group', name };
 }
 
-export const isHeldBy = ({ holder }: Pick<Grant, 'holder'>, { namespace, serviceAccount }: WorkloadProfile): boolean =>
+export const isHeldBy = (
+  { holder }: Pick<Grant, 'holder'>,
+  { namespace, serviceAccount }: Pick<WorkloadProfile, 'namespace' | 'serviceAccount'>,
+): boolean =>
   holder.kind === 'ServiceAccount' &&
   holder.namespace === namespace &&
   (holder.name ?? serviceAccount) === serviceAccount;
@@ -114,23 +121,33 @@ export function allowsUpdate(grant: Grant, item: Item): boolean {
   );
 }
 
-/** Whether a workload may remove a finalizer from the item. Uses a SubjectAccessReview, or else the RBAC objects. */
-export function mayFinish(read: Reader, workload: WorkloadProfile, item: Item): boolean | undefined {
-  const { namespace, serviceAccount } = workload;
-  const who = {
-    user: `system:serviceaccount:${namespace}:${serviceAccount}`,
-    groups: ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'],
-  };
-  const what = {
-    group: item.type.group,
-    resource: item.type.plural,
-    namespace: item.metadata.namespace,
-    name: item.metadata.name,
-  };
-  const answers = read.each(['update', 'patch'], (verb) =>
-    read.access({ ...who, resourceAttributes: { ...what, verb } }),
-  );
-  if (answers.some((answer) => answer.ok && answer.value)) return true;
-  if (answers.every(({ ok }) => ok)) return false;
+export const userOf = ({ namespace, serviceAccount }: WorkloadProfile): string =>
+  `system:serviceaccount:${namespace}:${serviceAccount}`;
+
+/** A SubjectAccessReview for the service account of a workload. Undefined if the review fails. */
+export function isAllowed(read: Reader, workload: WorkloadProfile, right: Right): boolean | undefined {
+  const groups = ['system:serviceaccounts', `system:serviceaccounts:${workload.namespace}`, 'system:authenticated'];
+  const answer = read.access({ user: userOf(workload), groups, resourceAttributes: right });
+  return answer.ok ? answer.value : undefined;
+}
+
+export const rightOn = ({ type, metadata: { namespace, name } }: Item, verb: string): Right => ({
+  group: type.group,
+  resource: type.plural,
+  namespace,
+  name,
+  verb,
+});
+
+/** Whether a workload may use one of these verbs on the item. Uses a SubjectAccessReview, or else the RBAC objects. */
+export function mayFinish(
+  read: Reader,
+  workload: WorkloadProfile,
+  item: Item,
+  verbs: readonly string[],
+): boolean | undefined {
+  const answers = read.each(verbs, (verb) => isAllowed(read, workload, rightOn(item, verb)));
+  if (answers.includes(true)) return true;
+  if (!answers.includes(undefined)) return false;
   return allGrants(read).grants.some((grant) => isHeldBy(grant, workload) && allowsUpdate(grant, item)) || undefined;
 }

@@ -1,21 +1,24 @@
 import type { Verdict } from '../findings/finding.ts';
-import { LEASES } from '../k8s/builtin-types.ts';
-import { lapsesAt } from '../k8s/leases.ts';
 import { isTerminating } from '../k8s/objects.ts';
-import { label, typeName, type Item } from '../k8s/resource.ts';
+import { label, type Item } from '../k8s/resource.ts';
 import { eventsSinceDeletion } from '../snapshot/events.ts';
 import { isNamespaceTerminating } from '../snapshot/lookups.ts';
 import { couldNotRead } from '../snapshot/query.ts';
 import { Reader } from '../snapshot/reader.ts';
-import { capital, duration, listOf } from '../text/words.ts';
-import { search, type Search } from './candidates.ts';
+import { count } from '../text/words.ts';
+import { search } from './candidates.ts';
+import { describeCandidate, describeLease, describeOrigin, describeUser } from './describe.ts';
 import { reasonToRunExternally, recentActivity } from './external-activity.ts';
-import type { Question } from './hints.ts';
-import { strongest, type Candidate } from './matching.ts';
-import { domainOf, isApplier, provisionerOf } from './names.ts';
+import { keyOfQuestion, type Question } from './hints.ts';
+import { linesAbout, logOf } from './log.ts';
+import { isNamed, type Candidate } from './matching.ts';
+import { domainOf } from './names.ts';
+import { programOf, strongest } from './ranking.ts';
 import { healthOf, type Health } from './workloads.ts';
 
-interface Examined extends Candidate {
+const MOST_CANDIDATES = 4;
+
+export interface Examined extends Candidate {
   readonly health: Health;
 }
 
@@ -24,23 +27,18 @@ export interface Judgement {
   readonly evidence: readonly string[];
   /** The workload that a verdict of working or stopped is about. */
   readonly controller?: Examined;
+  /** For a verdict of unknown: the workloads that could be the controller. */
+  readonly candidates?: readonly Examined[];
   /** Set if several stopped workloads match equally well. None of them is then scaled up. */
   readonly isAmbiguous?: boolean;
   /** Set if a failed read may hide the controller. */
   readonly isIncomplete?: boolean;
 }
 
-/** Decides whether anything will ever remove a finalizer from these items, which share a type and a namespace. */
-export function judge(read: Reader, question: Question, items: readonly Item[]): Judgement {
-  const { finalizer, item, managers } = question;
-  const key = [
-    'search',
-    finalizer,
-    typeName(item.type),
-    item.metadata.namespace,
-    provisionerOf(item),
-    ...managers,
-  ].join(' ');
+/** Decides whether anything will ever remove a finalizer from these items, which have the same `keyOfQuestion`. */
+export function judge(read: Reader, question: Question, items: readonly Item[], readsLogs: boolean): Judgement {
+  const { finalizer, item, entry } = question;
+  const key = `search ${keyOfQuestion(question)} ${JSON.stringify(entry?.owner)}`;
   const [
     {
       value: [found, examined],
@@ -57,18 +55,38 @@ export function judge(read: Reader, question: Question, items: readonly Item[]):
   );
   const terminating = examined.filter(({ health }) => health.state === 'being-deleted');
   const remaining = examined.filter((each) => !terminating.includes(each));
-  const best = strongest(remaining);
-  const origin = managers.length > 0 ? [originOf(question)] : [];
-  const about = (each: Examined): string => describe(each, item);
+  // A controller that is being deleted still shows that the weaker candidates are not the controller.
+  const isDeleted = terminating.some((each) => !each.doubt && isNamed(each));
+  const best = withTiesInDoubt(strongest(remaining.filter((each) => !isDeleted || !each.doubt || isNamed(each))));
+  const origin = describeOrigin(question);
+  const about = (each: Examined): string => describeCandidate(question, each, each.health);
 
-  const working = best.find((each) => each.strength !== 'possible' && isRunning(each) && each.mayFinish === true);
-  if (working) return { verdict: 'working', controller: working, evidence: [...origin, about(working)] };
+  const able = best.filter((each) => isRunning(each) && each.mayFinish === true);
+  const identified = able.find(({ doubt }) => !doubt);
+  if (identified) return { verdict: 'working', controller: identified, evidence: [...origin, about(identified)] };
+  const [logging, ...alsoLogging] = read.filter(readsLogs ? able.slice(0, MOST_CANDIDATES) : [], (each) =>
+    logsCleanup(read, each, items),
+  );
+  if (logging && alsoLogging.length === 0) {
+    const evidence = [
+      ...origin,
+      `${about({ ...logging, doubt: undefined })} Its log shows that it handles this deletion.`,
+    ];
+    return { verdict: 'working', controller: logging, evidence };
+  }
 
   // Recent writes suggest a controller outside the cluster only if no workload in the cluster matches.
-  const seen = examined.some(({ strength }) => strength !== 'possible');
+  const seen = examined.some(({ doubt }) => !doubt);
+  // Operators often bind a group for their administrators. That means nothing if the controller itself has left a trace.
+  const users = found.externalUsers.value
+    .filter(({ holder }) => holder.kind !== 'Group' || !found.traces.some(isNamed))
+    .slice(0, 3)
+    .map(describeUser);
   const signs = read.track(() => [
-    ...externalLeases(read, found),
-    ...(best.length > 0 ? [] : [...externalUsers(found), ...[reasonToRunExternally(read, question) ?? []].flat()]),
+    ...read
+      .filter(found.externalLeases, ({ metadata }) => !isNamespaceTerminating(read, metadata.namespace ?? ''))
+      .map((lease) => describeLease(lease, read.now)),
+    ...(best.length > 0 ? [] : [...users, ...[reasonToRunExternally(read, question) ?? []].flat()]),
     ...(seen ? [] : items.flatMap((each) => recentActivity(read, question, each) ?? []).slice(0, 2)),
   ]);
   const missed = [
@@ -77,22 +95,28 @@ export function judge(read: Reader, question: Question, items: readonly Item[]):
     ...(seen ? [] : events.unseen),
     ...(best.length > 0 ? [] : found.externalUsers.unseen),
   ];
+  const isUnchecked = (each: Examined): boolean => isRunning(each) && each.mayFinish === undefined;
+  const candidates = best.filter((each) => each.doubt || each.health.state === 'periodic' || isUnchecked(each));
+  const hidden = candidates.length - MOST_CANDIDATES;
   const doubts = [
     ...(missed.length > 0 ? [`${couldNotRead(missed)} A controller may exist there.`] : []),
-    ...best.flatMap((each) => doubtAbout(each, item) ?? []),
+    ...candidates
+      .slice(0, MOST_CANDIDATES)
+      .map((each) => about(each) + (isUnchecked(each) ? ' Its permissions could not be checked.' : '')),
+    ...(hidden > 0 ? [`${count(hidden, 'more workload')} could be the controller too.`] : []),
     ...signs.value,
   ];
   // Whoever plans a step from this verdict depends on these reads too.
   read.dependsOn(missed);
   if (doubts.length > 0)
-    return { verdict: 'unknown', evidence: [...origin, ...doubts], isIncomplete: missed.length > 0 };
+    return { verdict: 'unknown', evidence: [...origin, ...doubts], candidates, isIncomplete: missed.length > 0 };
 
   // If there are several copies of the controller, prefer one with permissions on this object.
   const likeliest = best.some((each) => each.mayFinish) ? best.filter((each) => each.mayFinish) : best;
   const stopped = likeliest.find(isRunning) ?? likeliest.find(({ health }) => health.state === 'down') ?? likeliest[0];
   if (stopped) {
     const others = remaining
-      .filter((each) => each !== stopped)
+      .filter((each) => each !== stopped && !each.doubt)
       .slice(0, 3)
       .map((each) => `Also: ${about(each)}`);
     const isAmbiguous = best.filter((each) => each.mayFinish).length > 1;
@@ -100,7 +124,7 @@ export function judge(read: Reader, question: Question, items: readonly Item[]):
       verdict: 'stopped',
       controller: stopped,
       isAmbiguous,
-      evidence: [...origin, about(stopped), ...others, ...externalUsers(found)],
+      evidence: [...origin, about(stopped), ...others, ...users],
     };
   }
   const domain = domainOf(finalizer);
@@ -111,12 +135,30 @@ export function judge(read: Reader, question: Question, items: readonly Item[]):
     evidence: [
       ...origin,
       ...terminating.map(({ workload, health }) => `${label(workload.item)} ${health.detail}.`),
+      ...found.traces.slice(0, 1).map(({ description }) => description),
       nobody,
     ],
   };
 }
 
 const isRunning = ({ health }: Examined): boolean => health.state === 'ready' || health.state === 'starting';
+
+/** If different programs match equally well and one of them runs, the evidence does not decide. */
+function withTiesInDoubt(best: readonly Examined[]): readonly Examined[] {
+  const programs = new Set(best.map(({ workload }) => programOf(workload)));
+  const isDecided =
+    programs.size < 2 || !best.some(isRunning) || best.some((each) => isNamed(each) && each.mayFinish !== false);
+  return isDecided
+    ? best
+    : best.map((each) => ({ ...each, doubt: each.doubt ?? 'Another workload matches equally well' }));
+}
+
+function logsCleanup(read: Reader, candidate: Candidate, items: readonly Item[]): boolean {
+  const log = logOf(read, candidate);
+  return items
+    .slice(0, 10)
+    .some((item) => linesAbout(log, item).some(({ text }) => /finaliz|clean|delet|Reconciler error/i.test(text)));
+}
 
 function examine(read: Reader, candidate: Candidate, item: Item): Examined {
   const [health, isInTerminating] = read.all(
@@ -136,44 +178,3 @@ function examine(read: Reader, candidate: Candidate, item: Item): Examined {
         : health,
   };
 }
-
-function originOf({ finalizer, managers, entry }: Question): string {
-  const who = listOf(managers.map((manager) => `"${manager}"`));
-  return managers.every((manager) => isApplier(manager) && !entry?.owner.workloads.includes(manager))
-    ? `${finalizer} was set by a manifest or a command (${who}).`
-    : `${who} set ${finalizer}.`;
-}
-
-function describe({ workload, why, health, mayFinish }: Examined, { type, metadata }: Item): string {
-  const where = metadata.namespace ? ` in ${metadata.namespace}` : '';
-  const rights =
-    mayFinish === false ? `, and its service account may neither update nor patch ${typeName(type)}${where}` : '';
-  return `${label(workload.item)} ${why}. It ${health.detail}${rights}.`;
-}
-
-function doubtAbout(candidate: Examined, item: Item): string | undefined {
-  if (candidate.strength === 'possible')
-    return `${describe(candidate, item)} It is not known whether this finalizer belongs to it.`;
-  if (candidate.health.state === 'periodic') return describe(candidate, item);
-  return isRunning(candidate) && candidate.mayFinish === undefined
-    ? `${describe(candidate, item)} Its permissions could not be checked.`
-    : undefined;
-}
-
-function externalLeases(read: Reader, found: Search): string[] {
-  return read
-    .filter(found.externalLeases, ({ metadata }) => !isNamespaceTerminating(read, metadata.namespace ?? ''))
-    .map(
-      (lease) =>
-        `${label({ type: LEASES, metadata: lease.metadata })} is held by "${lease.spec?.holderIdentity ?? ''}", which is not a workload in this cluster. ` +
-        `Unless it is renewed, it expires in ${duration(Math.max(lapsesAt(lease) - read.now, 1000))}.`,
-    );
-}
-
-const externalUsers = (found: Search): string[] =>
-  found.externalUsers.value
-    .slice(0, 3)
-    .map(
-      ({ holder, role }) =>
-        `${capital(holder.kind)} "${holder.name ?? ''}" ${holder.kind === 'ServiceAccount' ? 'has a long-lived token in use, and ' : ''}is bound to ${role}. It may be a controller outside the cluster.`,
-    );

@@ -1,4 +1,5 @@
 import type { V1DaemonSet, V1Deployment, V1StatefulSet } from '@kubernetes/client-node';
+import { CONVENTIONS } from '../catalogue/conventions.ts';
 import { CRON_JOBS, DAEMON_SETS, DEPLOYMENTS, PODS, STATEFUL_SETS } from '../k8s/builtin-types.ts';
 import { selects } from '../k8s/labels.ts';
 import {
@@ -10,7 +11,7 @@ import {
   type KubeObject,
   type Stored,
 } from '../k8s/objects.ts';
-import { templateOf, type Pod } from '../k8s/pods.ts';
+import { templateOf, type Container, type Pod } from '../k8s/pods.ts';
 import { itemOf, type Item, type ResourceType } from '../k8s/resource.ts';
 import { isTrue, numberAt } from '../k8s/readiness.ts';
 import type { Reader } from '../snapshot/reader.ts';
@@ -31,7 +32,7 @@ export interface WorkloadProfile {
   /** Image paths without the registry and tag. The registry is often the same for every workload. */
   readonly images: readonly string[];
   readonly commands: readonly string[];
-  /** The namespaces in its WATCH_NAMESPACE variable, which operator toolkits use. */
+  /** The namespaces that a setting such as WATCH_NAMESPACE limits it to. */
   readonly watches?: readonly string[];
   /** Set if only its metadata could be read. */
   readonly isUnread?: boolean;
@@ -46,10 +47,6 @@ export function profileOf(type: ResourceType, object: KubeObject): WorkloadProfi
   const { spec } = templateOf(object);
   const { name, namespace = '', labels = {} } = object.metadata;
   const containers = spec?.containers ?? [];
-  const scope = containers
-    .flatMap(({ env }) => env ?? [])
-    .find((variable) => /^(WATCH|STRIMZI)_NAMESPACES?$/.test(variable.name));
-  const own = scope?.valueFrom?.fieldRef?.fieldPath === 'metadata.namespace';
   return {
     item: itemOf(type, object),
     object,
@@ -59,9 +56,29 @@ export function profileOf(type: ResourceType, object: KubeObject): WorkloadProfi
     images: containers.map(({ image = '' }) =>
       image.replace(/^([^/]*[.:][^/]*|localhost)\//, '').replace(/[:@].*/, ''),
     ),
-    commands: containers.flatMap(({ command }) => command?.[0]?.split('/').at(-1) ?? []),
-    watches: own ? [namespace] : scope?.value ? scope.value.split(',').map((each) => each.trim()) : undefined,
+    commands: containers.flatMap(({ command, args }) => {
+      const [first] = command ?? (args?.[0]?.startsWith('/') ? args : []);
+      return first?.split('/').at(-1) ?? [];
+    }),
+    watches: containers.map((container) => namespacesWatchedBy(container, namespace)).find(Boolean),
   };
+}
+
+function namespacesWatchedBy({ env = [], command = [], args = [] }: Container, own: string): string[] | undefined {
+  const variable = env.find(({ name }) => CONVENTIONS.namespaceSettings.includes(name));
+  if (variable?.valueFrom?.fieldRef?.fieldPath === 'metadata.namespace') return [own];
+  const flag = [...command, ...args]
+    .map((word) => word.split('='))
+    .find(([name = '', value]) => CONVENTIONS.namespaceSettings.includes(name) && value);
+  const value = variable?.value || flag?.[1];
+  return value && !value.includes('$') ? value.split(',').map((each) => each.trim()) : undefined;
+}
+
+/** The pods that a workload selects, Terminating ones too. None if the list fails. */
+export function podsOf(read: Reader, { item, object, namespace }: WorkloadProfile): Pod[] {
+  if (item.type === PODS) return [object as Pod];
+  const pods = read.list<Pod>(PODS, { namespace });
+  return (pods.ok ? pods.value : []).filter((pod) => selects((object as Scaled).spec?.selector, pod.metadata.labels));
 }
 
 /** Every workload in the cluster. `complete` is false if a list failed. */
@@ -82,17 +99,13 @@ export function allWorkloads(read: Reader): { workloads: WorkloadProfile[]; comp
 }
 
 export function healthOf(read: Reader, workload: WorkloadProfile): Health {
-  const { item, object, namespace } = workload;
-  const podsOf = (terminating: boolean = false): Pod[] => {
-    const pods = read.list<Pod>(PODS, { namespace });
-    // The verdict is unknown if this list fails.
-    return (pods.ok ? pods.value : []).filter(
-      (pod) => isTerminating(pod) === terminating && selects((object as Scaled).spec?.selector, pod.metadata.labels),
-    );
-  };
+  const { item, object } = workload;
+  // The verdict is unknown if the pods cannot be listed.
+  const ownPods = (terminating: boolean = false): Pod[] =>
+    podsOf(read, workload).filter((pod) => isTerminating(pod) === terminating);
   if (isTerminating(object)) {
     // A finalizer can delay the deletion of a workload, and its pods keep running until then.
-    const stillRuns = item.type !== CRON_JOBS && podsOf().some((pod) => isTrue(pod, 'Ready'));
+    const stillRuns = item.type !== CRON_JOBS && ownPods().some((pod) => isTrue(pod, 'Ready'));
     return stillRuns
       ? { state: 'ready', detail: 'is being deleted, and still has a ready pod' }
       : { state: 'being-deleted', detail: 'is being deleted' };
@@ -105,7 +118,7 @@ export function healthOf(read: Reader, workload: WorkloadProfile): Health {
   if (fieldAt(object, 'spec', 'replicas') === 0) return { state: 'scaled-to-zero', detail: 'is scaled to zero' };
   if (ready > 0) return { state: 'ready', detail: `has ${count(ready, 'ready pod')}` };
 
-  const pods = item.type === PODS ? [object as Pod] : podsOf();
+  const pods = ownPods();
   const fault = pods.map(faultOf).find(Boolean);
   if (fault) return { state: 'down', detail: `has no ready pod: ${fault}` };
   const failure = conditionOf(object, 'ReplicaFailure');
@@ -115,7 +128,7 @@ export function healthOf(read: Reader, workload: WorkloadProfile): Health {
   const young = pods.some((pod) => read.now - createdAt(pod) < START_UP);
   if (young || (unobserved && item.type !== PODS)) return { state: 'starting', detail: 'is starting' };
   // A StatefulSet, or a Deployment with the Recreate strategy, creates the new pod after the old one has stopped.
-  if (pods.length === 0 && podsOf(true).some((pod) => read.now < (stuckAt(pod, 0) ?? 0) + START_UP))
+  if (pods.length === 0 && ownPods(true).some((pod) => read.now < (stuckAt(pod, 0) ?? 0) + START_UP))
     return { state: 'starting', detail: 'is restarting' };
   return { state: 'down', detail: pods.length > 0 ? 'has no ready pod' : 'has no pod' };
 }

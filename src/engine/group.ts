@@ -16,6 +16,7 @@ import { count, unique, uniqueBy } from '../text/words.ts';
 
 const MOST_EVIDENCE = 8;
 const MOST_ADVICE = 6;
+const MOST_LOG_LINES = 3;
 const WORST_FIRST: readonly CauseState[] = ['blocked', 'fixable', 'waiting'];
 
 /** Merges the findings that have the same code and the same group key. */
@@ -84,6 +85,7 @@ function causeOf(read: Reader, finding: CheckedFinding): Cause {
     spread: own?.spread,
     summary: all.find(({ summary }) => summary)?.summary ?? '',
     evidence: unique(all.flatMap(({ evidence }) => evidence ?? [])),
+    logs: unique(parts.flatMap(({ logs }) => logs ?? [])).slice(0, MOST_LOG_LINES),
     advice: [...distinct([...advice, ...shown]), ...(cut > 0 ? [{ text }] : [])],
     prevention: all.find(({ prevention }) => prevention)?.prevention,
     chain: subject === finding.subject ? chain : [...chain.slice(0, -1), { object: subject }],

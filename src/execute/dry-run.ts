@@ -8,8 +8,9 @@ export function dryRun(
   client: Api,
   { method, path, body }: Request,
   signal?: AbortSignal,
+  as?: string,
 ): Promise<Result<KubeObject>> {
   // A DELETE with a body ignores ?dryRun and really deletes, so dryRun must be in the body.
   const safeBody = method === 'DELETE' ? { ...body, dryRun: ['All'] } : body;
-  return client.call({ method, path: `${path}?dryRun=All`, body: safeBody, repeatable: true }, signal);
+  return client.call({ method, path: `${path}?dryRun=All`, body: safeBody, repeatable: true, as }, signal);
 }

@@ -16,6 +16,8 @@ export interface Traits {
   readonly isTemporaryChange?: boolean;
   /** Its evidence and its steps for one object do not depend on the other affected objects. */
   readonly isPerObject?: boolean;
+  /** Its controller runs, although its verdict is `unknown`. */
+  readonly hasRunningController?: boolean;
   /** Its subject does not exist, unless it has a UID. */
   readonly isAboutAbsence?: boolean;
 }
@@ -78,6 +80,7 @@ export const CODES = {
   'controller-no-rights': {},
   'controller-working': { isPerObject: true },
   'controller-failing': { isPerObject: true },
+  'controller-stalled': { isPerObject: true, hasRunningController: true },
   'controller-unknown': { isPerObject: true },
   'api-service-gone': {},
   'api-service-down': {},

@@ -47,5 +47,6 @@ export function rerun(context: Context, target: Address | readonly Address[], mo
     context,
     ...(context.words ?? targetWords([target].flat())),
     ...flags.filter((flag) => typeof flag === 'string'),
+    ...(context.catalogueFlags ?? []),
   );
 }

@@ -75,6 +75,10 @@ export interface Context {
   readonly timings: Timings;
   /** The flags that make a suggested command reach the same cluster as the same user. */
   readonly connectionFlags: readonly string[];
+  /** The --catalogue flags of this run, which a suggested command of the plugin repeats. */
+  readonly catalogueFlags?: readonly string[];
+  /** Set by --logs=false. */
+  readonly skipsLogs?: boolean;
   /** For a teardown: the arguments of its command, to suggest for another run. */
   readonly words?: readonly string[];
   /** For `pods`: the pods that the user chose. */

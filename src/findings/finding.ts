@@ -17,6 +17,8 @@ export interface Advice {
 export interface Explanation {
   readonly summary: string;
   readonly evidence?: readonly string[];
+  /** Masked log lines. A report has them only with --logs, so they must not be copied into any other field. */
+  readonly logs?: readonly string[];
   readonly advice?: readonly Advice[];
   /** How to avoid it next time. It is shown after a successful fix. */
   readonly prevention?: string;

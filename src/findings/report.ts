@@ -34,6 +34,7 @@ export interface ReportedCause {
   readonly verdict?: Verdict;
   readonly finalizers?: readonly string[];
   readonly evidence: readonly string[];
+  readonly logs?: readonly string[];
   readonly affected: readonly Reference[];
   readonly chain: readonly Reference[];
   readonly advice: readonly string[];

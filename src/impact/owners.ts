@@ -80,8 +80,14 @@ export function ownedAmong(
   };
 }
 
-/** The namespaces that the garbage collector deletes after these objects. In practice only custom resources own one. */
-export function namespacesBelow(read: Reader, items: readonly Item[]): Inventory {
-  const owners = items.filter(({ type }) => isCustomGroup(type.group) && !type.namespaced);
-  return owners.length > 0 ? ownedAmong(read, NAMESPACES, undefined, owners) : EMPTY;
+/**
+ * The namespaces, or the CRDs, that the garbage collector deletes after these objects. In practice only cluster-scoped
+ * custom resources own one.
+ */
+export function clusterWideBelow(read: Reader, items: readonly Item[], type: ResourceType): Inventory {
+  const owners = items.filter((item) => isCustomGroup(item.type.group) && !item.type.namespaced);
+  return owners.length > 0 ? ownedAmong(read, type, undefined, owners) : EMPTY;
 }
+
+export const namespacesBelow = (read: Reader, items: readonly Item[]): Inventory =>
+  clusterWideBelow(read, items, NAMESPACES);

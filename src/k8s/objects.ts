@@ -73,7 +73,7 @@ export const conditionOf = (object: unknown, type: string): Condition | undefine
   conditionsOf(object).find((each) => each.type === type);
 
 export function describeCondition({ type, status, reason, message }: Condition): string {
-  return `${type}=${status}${reason ? ` (${reason})` : ''}${message ? `: ${message}` : ''}`;
+  return `${type}${status ? `=${status}` : ''}${reason ? ` (${reason})` : ''}${message ? `: ${message}` : ''}`;
 }
 
 /** Undefined for anything that is not JSON. */

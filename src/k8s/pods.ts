@@ -7,7 +7,7 @@ import { keyOfItem, type ResourceType } from './resource.ts';
 export type Pod = Stored<V1Pod>;
 export type Claim = Stored<V1PersistentVolumeClaim>;
 export type Node = Stored<V1Node>;
-type Container = NonNullable<Pod['spec']>['containers'][number];
+export type Container = NonNullable<Pod['spec']>['containers'][number];
 export type ContainerStatus = Omit<Stored<V1ContainerStatus>, 'metadata'>;
 
 export const isFinished = ({ status }: Pod): boolean => status?.phase === 'Succeeded' || status?.phase === 'Failed';

@@ -8,6 +8,12 @@ export interface Call {
   readonly body?: unknown;
   /** Whether sending it twice is harmless. Other requests are sent again only if they certainly had no effect. */
   readonly repeatable: boolean;
+  /** A user to impersonate, for a dry run. The call fails if this run already impersonates someone. */
+  readonly as?: string;
+  /** The reply is text, and not JSON. */
+  readonly isText?: boolean;
+  /** A shorter limit than the client's own, in milliseconds. Such a call is sent only once. */
+  readonly timeout?: number;
   /** Prevents a write from being sent or retried. If the write was already sent, its reply is still read. */
   readonly stop?: AbortSignal;
 }

@@ -66,6 +66,9 @@ export class Client implements Api {
 
   /** Sends a request. `signal` cancels it, also while it waits in the queue. */
   call<T>(call: Call, signal?: AbortSignal): Promise<Result<T>> {
+    // With --as, the user has chosen fewer permissions than the credentials have. Those must not be used.
+    if (call.as && this.endpoint.user.as)
+      return Promise.resolve({ ok: false, failure: { code: 403, message: 'this run already impersonates a user' } });
     return this.limit(async () => {
       let renewed = false;
       let paused = 0;
@@ -81,7 +84,7 @@ export class Client implements Api {
           retry === 'throttled' || retry === 'unsent' ? THROTTLED_ATTEMPTS : retry && call.repeatable ? ATTEMPTS : 1;
         const wait = retry === 'unsent' ? 0 : (pause ?? Math.min(50 * 2 ** attempt, MAX_BACK_OFF));
         paused += wait;
-        if (attempt >= allowed || paused > MAX_TOTAL_PAUSE) return result as Result<T>;
+        if (attempt >= allowed || call.timeout || paused > MAX_TOTAL_PAUSE) return result as Result<T>;
         await sleep(wait * (1 + Math.random() / 4), undefined, { signal: signal ?? call.stop });
       }
     });
@@ -104,7 +107,7 @@ export class Client implements Api {
   private async attempt(call: Call, signal: AbortSignal | undefined): Promise<Reply> {
     const credential = await this.credentials.current(signal ?? call.stop);
     (signal ?? call.stop)?.throwIfAborted();
-    const longest = this.timedOut.has(call.path) ? SHORT_TIMEOUT : MAX_TIMER;
+    const longest = call.timeout ?? (this.timedOut.has(call.path) ? SHORT_TIMEOUT : MAX_TIMER);
     const timeout = Math.min((this.options.requestTimeout ?? DEFAULT_TIMEOUT) || Infinity, longest);
     const request = new AbortController();
     const cancel = (): void => request.abort();
@@ -117,6 +120,7 @@ export class Client implements Api {
       const bytes = Buffer.from(await body.arrayBuffer());
       this.timedOut.delete(call.path);
       const text = (headers['content-encoding'] === 'gzip' ? gunzipSync(bytes) : bytes).toString();
+      if (call.isText && statusCode === 200) return { result: { ok: true, value: text } };
       const reply = interpret(statusCode, text, Number(headers['retry-after']));
       // Take the time only from a Kubernetes object. A gateway's own page has the gateway's time.
       if (reply.result.ok && fieldAt(reply.result.value, 'kind')) this.clock.note(String(headers.date), arrived);
@@ -131,6 +135,7 @@ export class Client implements Api {
       const message = describeError(problem);
       const result = { ok: false, failure: { code: 0, message } } as const;
       if (!isTimeout) return { result, retry: /REFUSED_STREAM/.test(message) ? 'unsent' : 'if-repeatable' };
+      if (call.timeout) return { result };
       // A timeout is the only sign that a VPN has dropped the connection, so the next request opens a new one.
       for (const pool of this.pools.values()) pool.close().catch(() => undefined);
       this.pools.clear();
@@ -152,6 +157,7 @@ export class Client implements Api {
       'content-type': body && (method === 'PATCH' ? 'application/json-patch+json' : 'application/json'),
       authorization: credential.authorization,
       ...this.impersonation,
+      ...impersonationHeaders({ as: call.as }),
     };
     const started = performance.now();
     const log = (result: string): void =>

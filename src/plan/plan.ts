@@ -99,7 +99,7 @@ function inOrder(writes: readonly Write[]): Write[] {
   const position = ({ change, seen, address }: Write): number => {
     if (change.op !== 'remove-finalizer' || !seen) return change.op === 'delete' ? -1 : 0;
     const fromEnd = finalizersOf(seen).length - 1 - finalizersOf(seen).indexOf(change.finalizer);
-    return (lookUp(change.finalizer, address.type.kind)?.forced ? 1000 : 0) + fromEnd;
+    return (lookUp(change.finalizer, address.type)?.forced ? 1000 : 0) + fromEnd;
   };
   const isCore = ({ address }: Write): number => Number(address.type.group === '');
   const sorted = writes.toSorted((a, b) => position(a) - position(b) || isCore(a) - isCore(b));

@@ -1,5 +1,5 @@
 import type { Notice, TargetResult } from '../findings/diagnosis.ts';
-import type { Cause } from '../findings/finding.ts';
+import type { Advice, Cause } from '../findings/finding.ts';
 import type { Cluster } from '../findings/report.ts';
 import { labelsOf } from '../k8s/resource.ts';
 import { namesOfUnseen, type Unseen } from '../snapshot/query.ts';
@@ -50,9 +50,10 @@ export function writeCauses(
   }
 }
 
-function writeDetails(page: Page, { evidence, advice }: Cause): void {
-  const lines = evidence.map((text) => ({ text }));
-  page.under('Evidence', lines);
+function writeDetails(page: Page, { evidence, logs = [], advice }: Cause): void {
+  const lines = (texts: readonly string[]): Advice[] => texts.map((text) => ({ text }));
+  page.under('Evidence', lines(evidence));
+  page.under('Log', lines(logs));
   page.under('Next', advice);
   page.gap();
 }

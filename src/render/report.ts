@@ -12,15 +12,15 @@ export const YAML_STYLE = { noRefs: true, seqNoIndent: true, lineWidth: -1, quot
 
 const sentence = ({ text, command }: Advice): string => (command ? `${leadIn(text)} ${command}` : text);
 
-export function reportOf(result: RunResult): Report {
+export function reportOf(result: RunResult, withLogs: boolean = false): Report {
   const { cluster, outcome, unseen, invocation, run, error } = result;
   return {
     formatVersion: REPORT_FORMAT,
     cluster,
     outcome,
     causes: [
-      ...result.causes.map((cause) => causeOf(cause, cause.state)),
-      ...result.resolved.map((cause) => causeOf(cause, 'resolved')),
+      ...result.causes.map((cause) => causeOf(cause, cause.state, withLogs)),
+      ...result.resolved.map((cause) => causeOf(cause, 'resolved', withLogs)),
     ],
     steps: result.steps.flatMap(stepOf),
     unseen,
@@ -33,11 +33,12 @@ export function reportOf(result: RunResult): Report {
   };
 }
 
-function causeOf(cause: Cause, status: ReportedCause['status']): ReportedCause {
+function causeOf(cause: Cause, status: ReportedCause['status'], withLogs: boolean): ReportedCause {
   const { code, summary, subject, verdict, finalizers, evidence } = cause;
   const [affected, advice] = [cause.affected.map(referenceTo), cause.advice.map(sentence)];
   const chain = cause.chain.map(({ object }) => object);
-  return { code, summary, status, subject, verdict, finalizers, evidence, affected, chain, advice };
+  const logs = withLogs && cause.logs?.length ? cause.logs : undefined;
+  return { code, summary, status, subject, verdict, finalizers, evidence, logs, affected, chain, advice };
 }
 
 function stepOf({ step, sent }: RunResult['steps'][number]): ReportedStep[] {

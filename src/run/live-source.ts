@@ -3,12 +3,14 @@ import type { Result } from '../k8s/failure.ts';
 import { fieldAt, textAt, type KubeObject } from '../k8s/objects.ts';
 import type { Api } from '../kube/api.ts';
 import { discover } from '../kube/discovery.ts';
+import { readLog } from '../kube/log.ts';
 import { getObject, listObjects } from '../kube/read.ts';
+import { parseLog } from '../snapshot/log-lines.ts';
 import { isSecretPath, maskSecret } from '../snapshot/masking.ts';
 import type { Query, Source } from '../snapshot/query.ts';
 import { trimListed } from '../snapshot/trim.ts';
 
-/** Answers queries from a cluster. Secrets are masked as they arrive. */
+/** Answers queries from a cluster. Secrets and logs are masked as they arrive. */
 export function liveSource(client: Api, signal: AbortSignal): Source {
   return {
     now: () => client.clock.now(),
@@ -31,8 +33,12 @@ async function answer(client: Api, signal: AbortSignal, query: Query): Promise<R
       const keep = isSecretPath(query.path) ? (each: KubeObject) => maskSecret(trimListed(each)) : trimListed;
       return listObjects(client, query.path, query.form, keep, signal);
     }
+    case 'log': {
+      const log = await readLog(client, query, signal);
+      return log.ok ? { ok: true, value: parseLog(log.value) } : log;
+    }
     case 'dry-run':
-      return masked(query.request.path, await dryRun(client, query.request, signal));
+      return masked(query.request.path, await dryRun(client, query.request, signal, query.as));
     case 'access': {
       const result = await review(client, 'SubjectAccessReview', query.question, signal);
       return result.ok ? { ok: true, value: result.value !== undefined } : result;

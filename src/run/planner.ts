@@ -5,12 +5,16 @@ import { isInconclusive, type Assessment, type Diagnosis } from '../findings/dia
 import { failedWebhook, isDenial, type Failure } from '../k8s/failure.ts';
 import type { Request } from '../k8s/request.ts';
 import type { Address } from '../k8s/resource.ts';
-import type { Source } from '../snapshot/query.ts';
+import { keyOf, type Known, type Query, type Source } from '../snapshot/query.ts';
 import { observe, type Reader } from '../snapshot/reader.ts';
 import type { Sent } from '../steps/step.ts';
 import { uniqueBy } from '../text/words.ts';
 import { liveSource } from './live-source.ts';
 import type { Session } from './session.ts';
+
+/** A fix diagnoses many times while it waits. It reads a log again only after this many milliseconds. */
+const LOG_INTERVAL = 5000;
+const FAILED_LOG_INTERVAL = 60_000;
 
 /** How a command diagnoses: first from the user's arguments, and later from the targets that were found then. */
 export interface Diagnoser {
@@ -31,6 +35,7 @@ export class Planner {
   private readonly mode: Context['mode'];
   private progress: Record<string, Progress> = {};
   private hasWritten = false;
+  private readonly logs = new Map<string, Known>();
   private readonly refusals: Record<string, Failure[]> = {};
   private readonly denials: Record<string, Failure> = {};
 
@@ -42,10 +47,10 @@ export class Planner {
   }
 
   get context(): Context {
-    const { contextName, connectionFlags, timings } = this.session;
+    const { contextName, connectionFlags, catalogueFlags, skipsLogs, timings } = this.session;
     const { options, mode, allowed } = this;
     const memory = { progress: { ...this.progress }, refusals: { ...this.refusals }, denials: { ...this.denials } };
-    return { options, mode, allowed, contextName, connectionFlags, timings, ...memory };
+    return { options, mode, allowed, contextName, connectionFlags, catalogueFlags, skipsLogs, timings, ...memory };
   }
 
   async begin(restrict?: Restriction): Promise<Assessment> {
@@ -64,12 +69,17 @@ export class Planner {
     const { context, targets, diagnoser } = this;
     const live = liveSource(this.session.client, this.session.signal);
     const answer: Source['answer'] = async (query) => {
+      if (query.ask === 'log') return this.recentLog(live, query);
       const result = await live.answer(query);
-      if (inTemporaryChange && query.ask === 'dry-run' && !result.ok) this.noteRefusal(query.request, result.failure);
+      if (inTemporaryChange && query.ask === 'dry-run' && !query.as && !result.ok)
+        this.noteRefusal(query.request, result.failure);
       return result;
     };
-    const assessment = await observe({ ...live, answer }, (read) =>
-      assess(read, context, targets ? diagnoser.again(read, context, targets) : diagnoser.first(read, context)),
+    const assessment = await observe(
+      { ...live, answer },
+      (read) =>
+        assess(read, context, targets ? diagnoser.again(read, context, targets) : diagnoser.first(read, context)),
+      this.session.userEntries,
     );
     this.targets ??= assessment.results.map(({ target }) => target);
     for (const { target, fingerprint } of assessment.results) {
@@ -92,6 +102,14 @@ export class Planner {
   noteDenials(results: Iterable<Sent>): void {
     for (const { request, failure } of results)
       if (request && failure && isDenial(failure)) this.denials[refusalKey(request)] = failure;
+  }
+
+  private async recentLog(live: Source, query: Query): Promise<Known> {
+    const before = this.logs.get(keyOf(query));
+    if (before && live.now() - before.at < (before.ok ? LOG_INTERVAL : FAILED_LOG_INTERVAL)) return before;
+    const fresh = await live.answer(query);
+    this.logs.set(keyOf(query), fresh);
+    return fresh;
   }
 
   private noteRefusal(request: Request, failure: Failure): void {

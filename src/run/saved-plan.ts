@@ -97,8 +97,8 @@ function requireSameVerdicts(saved: SavedPlan, fresh: Assessment): void {
       affected.flatMap(({ uid }) => finalizers.map((finalizer) => [`${uid ?? ''} ${finalizer}`, verdict] as const)),
     ),
   );
-  for (const { verdict, finalizers = [], affected, summary } of fresh.causes) {
-    if (verdict !== 'working' && verdict !== 'stopped') continue;
+  for (const { code, verdict, finalizers = [], affected, summary } of fresh.causes) {
+    if (verdict !== 'working' && verdict !== 'stopped' && !traitsOf({ code }).hasRunningController) continue;
     const isBack = (uid: string): boolean =>
       finalizers.some((finalizer) => ![undefined, 'working', verdict].includes(before.get(`${uid} ${finalizer}`)));
     const item = affected.find(({ metadata: { uid } }) => written.has(uid) && isBack(uid));

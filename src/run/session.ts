@@ -1,3 +1,4 @@
+import type { CatalogueEntry } from '../catalogue/schema.ts';
 import type { Sender } from '../execute/send.ts';
 import type { Cluster } from '../findings/report.ts';
 import { Journal } from '../journal/journal.ts';
@@ -14,12 +15,15 @@ export interface Session extends Sender {
   readonly contextName: string;
   /** The flags for suggested commands. They contain no credentials. */
   readonly connectionFlags: readonly string[];
+  readonly catalogueFlags?: readonly string[];
+  readonly userEntries?: readonly CatalogueEntry[];
+  readonly skipsLogs?: boolean;
   readonly cluster: () => Promise<Cluster>;
 }
 
 export function openSession(
   client: Api,
-  settings: Pick<Session, 'contextName' | 'connectionFlags' | 'signal' | 'timings'>,
+  settings: Omit<Session, 'client' | 'cluster' | 'reasonToKeep' | 'journal'>,
   command: string,
 ): Session {
   let identified: Promise<Cluster> | undefined;

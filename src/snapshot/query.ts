@@ -24,7 +24,9 @@ export type Query =
   | { readonly ask: 'get' | 'list'; readonly path: string; readonly form: Form }
   | { readonly ask: 'access'; readonly question: AccessQuestion }
   | { readonly ask: 'own-access'; readonly right: Right }
-  | { readonly ask: 'dry-run'; readonly request: Request };
+  | { readonly ask: 'log'; readonly namespace: string; readonly pod: string; readonly container: string }
+  /** `as` is a user to impersonate. */
+  | { readonly ask: 'dry-run'; readonly request: Request; readonly as?: string };
 
 /** The result of a read, with the server's time when it was sent. A failed read has no value, not even an empty one. */
 export type Known<T = unknown> = Result<T> & { readonly at: number };
@@ -58,8 +60,10 @@ export function keyOf(query: Query): string {
       return `access ${JSON.stringify(query.question)}`;
     case 'own-access':
       return `own-access ${JSON.stringify(query.right)}`;
+    case 'log':
+      return `log ${query.namespace} ${query.pod} ${query.container}`;
     case 'dry-run':
-      return `dry-run ${query.request.method} ${query.request.path} ${JSON.stringify(query.request.body)}`;
+      return `dry-run ${query.as ? `as ${query.as} ` : ''}${query.request.method} ${query.request.path} ${JSON.stringify(query.request.body)}`;
   }
 }
 

@@ -1,8 +1,10 @@
+import type { CatalogueEntry } from '../catalogue/schema.ts';
 import type { Discovery } from '../k8s/discovery.ts';
 import { CommandError, isNotFound } from '../k8s/failure.ts';
 import type { KubeObject } from '../k8s/objects.ts';
 import type { Request } from '../k8s/request.ts';
 import { collectionPath, label, objectPath, typeName, type Address, type ResourceType } from '../k8s/resource.ts';
+import type { LogLine } from './log-lines.ts';
 import {
   keyOf,
   type AccessQuestion,
@@ -49,6 +51,8 @@ type Words =
  * runs the rule again. `each` and `all` collect the queries of several branches, so that they are fetched together.
  */
 export class Reader {
+  /** The user's own catalogue entries. */
+  readonly userEntries: readonly CatalogueEntry[];
   private readonly snapshot: Snapshot;
   private readonly needs = new Map<string, Query>();
   private readonly cache = new Map<string, Tracked<unknown>>();
@@ -58,8 +62,9 @@ export class Reader {
   /** The failed reads outside of explanations. */
   private relied = new Map<string, Unseen>();
 
-  constructor(snapshot: Snapshot) {
+  constructor(snapshot: Snapshot, userEntries: readonly CatalogueEntry[] = []) {
     this.snapshot = snapshot;
+    this.userEntries = userEntries;
   }
 
   get now(): number {
@@ -142,10 +147,7 @@ export class Reader {
         const listed = this.answer<O[]>(listQuery(type, options));
         return listed.ok ? listed.value : [];
       },
-      get: <O>(address: Address) => {
-        const found = this.answer<O>({ ask: 'get', path: objectPath(address), form: 'whole' });
-        return found.ok ? found.value : undefined;
-      },
+      get: (address) => this.ifReadable(address),
     };
     const { relied } = this;
     this.relied = new Map();
@@ -192,6 +194,12 @@ export class Reader {
     return isNotFound(found.failure) ? { ok: true, value: undefined, at: found.at } : this.noted(label(address), found);
   }
 
+  /** One object, or undefined if it is missing or cannot be read. Use it to explain or to stop waiting, never for a write. */
+  ifReadable<T extends KubeObject>(address: Address): T | undefined {
+    const found = this.answer<T>({ ask: 'get', path: objectPath(address), form: 'whole' });
+    return found.ok ? found.value : undefined;
+  }
+
   list<T extends KubeObject>(type: ResourceType, options: ListOptions = {}): Known<readonly T[]> {
     return this.noted(collectionName(type, options.namespace), this.answer<T[]>(listQuery(type, options)));
   }
@@ -206,8 +214,13 @@ export class Reader {
     return this.noted('your own permissions', this.answer({ ask: 'own-access', right }));
   }
 
-  dryRun(request: Request): Known<KubeObject> {
-    return this.answer({ ask: 'dry-run', request });
+  /** The newest lines of a container's log, oldest first. A failure is not noted, because no step depends on a log. */
+  log(namespace: string, pod: string, container: string): Known<readonly LogLine[]> {
+    return this.answer({ ask: 'log', namespace, pod, container });
+  }
+
+  dryRun(request: Request, as?: string): Known<KubeObject> {
+    return this.answer({ ask: 'dry-run', request, as });
   }
 
   private noted<T>(what: string, known: Known<T>): Known<T> {
@@ -233,9 +246,13 @@ function listQuery(type: ResourceType, { namespace, fields, form = 'whole' }: Li
 }
 
 /** Fetches what a rule asks for, into a new snapshot, until it asks for nothing new. */
-export async function observe<T>(source: Source, rule: (read: Reader) => T): Promise<T> {
+export async function observe<T>(
+  source: Source,
+  rule: (read: Reader) => T,
+  userEntries?: readonly CatalogueEntry[],
+): Promise<T> {
   const snapshot: Snapshot = { now: source.now(), answers: {} };
-  const read = new Reader(snapshot);
+  const read = new Reader(snapshot, userEntries);
   for (;;) {
     const attempt = read.attempt(rule);
     if (attempt.done) return attempt.value;

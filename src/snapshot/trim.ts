@@ -5,14 +5,20 @@ type Managed = NonNullable<Metadata['managedFields']>[number];
 
 function trimManaged({ manager, time, subresource, fieldsV1 }: Managed): Managed {
   const owned = fieldAt(fieldsV1, 'f:metadata', 'f:finalizers');
-  return { manager, time, subresource, fieldsV1: owned ? { 'f:metadata': { 'f:finalizers': owned } } : undefined };
+  const [spec, status] = ['f:spec', 'f:status'].map((key) => (fieldAt(fieldsV1, key) ? {} : undefined));
+  const kept = { 'f:metadata': owned && { 'f:finalizers': owned }, 'f:spec': spec, 'f:status': status };
+  return { manager, time, subresource, fieldsV1: kept };
 }
 
-/** managedFields are most of a list's size. Only objects with finalizers, Terminating objects and events need them. */
+/** managedFields are most of a list's size. Only objects with finalizers, Terminating objects, events and Leases need them. */
 export function trimListed<T extends KubeObject>(object: T): T {
   const { managedFields, finalizers, deletionTimestamp } = object.metadata;
   const metadata: Metadata = { ...object.metadata };
-  const isNeeded = finalizers !== undefined || deletionTimestamp !== undefined || 'involvedObject' in object;
+  const isNeeded =
+    finalizers !== undefined ||
+    deletionTimestamp !== undefined ||
+    'involvedObject' in object ||
+    fieldAt(object, 'spec', 'holderIdentity') !== undefined;
   metadata.managedFields = isNeeded ? managedFields?.map(trimManaged) : undefined;
   return withoutManifestCopies({ ...object, metadata });
 }

@@ -1,7 +1,8 @@
 import { controllerFinalizers, lookUp } from '../catalogue/catalogue.ts';
+import { CONVENTIONS } from '../catalogue/conventions.ts';
+import { entryWith } from '../catalogue/user-entries.ts';
 import { search } from '../controllers/candidates.ts';
-import { strongest } from '../controllers/matching.ts';
-import { managersOf } from '../controllers/names.ts';
+import { strongest } from '../controllers/ranking.ts';
 import type { WorkloadProfile } from '../controllers/workloads.ts';
 import { ancestorsOf } from '../impact/owners.ts';
 import { isCustomGroup } from '../k8s/builtin-types.ts';
@@ -32,13 +33,11 @@ export function controllersOf(read: Reader, items: readonly Item[]): Served[] {
       const tried = uniqueBy(alike, ({ item }) => item.metadata.namespace).slice(0, NAMESPACES_TRIED);
       const found = read.each(tried, ({ item, finalizer }) =>
         read.once(`controllers ${item.metadata.uid} ${finalizer}`, () => {
-          const { candidates } = search(read, {
-            finalizer,
-            item,
-            managers: managersOf(item, finalizer),
-            entry: lookUp(finalizer, item.type.kind),
-          });
-          return strongest(candidates);
+          const questions = [entryWith(read.userEntries, finalizer, item.type), lookUp(finalizer, item.type)];
+          // A user's entry can add a controller, and cannot take one away.
+          return read.flatMap(unique(questions), (entry) =>
+            strongest(search(read, { finalizer, item, entry }).candidates),
+          );
         }),
       );
       return {
@@ -55,15 +54,6 @@ export function controllersOf(read: Reader, items: readonly Item[]): Served[] {
 
 const INSTANCE = 'app.kubernetes.io/instance';
 
-/** These installers put a label on the objects that they create, and no owner reference. */
-const INSTALLED_BY: readonly { kind: string; label: string }[] = [
-  { kind: 'HelmRelease', label: 'helm.toolkit.fluxcd.io/name' },
-  { kind: 'Kustomization', label: 'kustomize.toolkit.fluxcd.io/name' },
-  { kind: 'Application', label: INSTANCE },
-  { kind: 'HelmChart', label: INSTANCE },
-  { kind: 'ClusterServiceVersion', label: 'olm.owner' },
-];
-
 /** The custom resources in `among` that installed the workload of a controller. */
 export function installersOf(
   read: Reader,
@@ -71,11 +61,9 @@ export function installersOf(
   among: ReadonlyMap<string, readonly Item[]>,
 ): Item[] {
   const { labels = {}, annotations = {} } = item.metadata;
-  const application = annotations['argocd.argoproj.io/tracking-id']?.split(':')[0];
-  const named = [
-    ...INSTALLED_BY.map(({ kind, label }) => `${kind}/${labels[label] ?? ''}`),
-    `Application/${application ?? ''}`,
-  ];
+  const named = CONVENTIONS.installers.map(
+    ({ kind, key }) => `${kind}/${labels[key] ?? annotations[key]?.split(':')[0] ?? ''}`,
+  );
   const owners = ancestorsOf(read, item).flatMap(
     (owner) => among.get(kindAndName(owner))?.filter(({ metadata }) => metadata.uid === owner.metadata.uid) ?? [],
   );

@@ -1,5 +1,5 @@
 // Like kubectl, js-yaml 4 accepts a quoted string or a bracket that continues at any indentation. Version 5 does not.
-import { CORE_SCHEMA, Type, type YAMLException } from 'js-yaml-4';
+import { CORE_SCHEMA, loadAll, Type, type YAMLException } from 'js-yaml-4';
 
 /** Defines a YAML type for the unquoted values that match a pattern. */
 export const scalarType = (name: string, pattern: RegExp, construct: (text: string) => unknown): Type =>
@@ -31,4 +31,48 @@ export function yamlProblem(error: unknown): { line?: number; reason: string } {
 export function syntaxProblem(error: unknown): string {
   const { line, reason } = yamlProblem(error);
   return line ? `line ${line}: ${reason}` : reason;
+}
+
+export interface YamlDocument {
+  readonly value: unknown;
+  /** The line of a field. For a field that is missing, the line of its nearest parent. */
+  readonly lineOf: (path: readonly PropertyKey[]) => number;
+}
+
+interface YamlNode {
+  readonly line: number;
+  readonly children: YamlNode[];
+  value?: unknown;
+}
+
+/** The documents of a file, without the empty ones. Unlike in kubectl, a repeated key is an error. */
+export function loadWithLines(content: string): YamlDocument[] {
+  const root: YamlNode = { line: 1, children: [] };
+  const open = [root];
+  // The children of a mapping are its keys and values in turn.
+  const childrenOf = new Map<unknown, YamlNode[]>();
+  const values = loadAll(content, null, {
+    schema: KUBECTL_YAML.schema,
+    listener(event, state) {
+      if (event === 'open') return void open.push({ line: state.line + 1, children: [] });
+      const node = open.pop() ?? root;
+      node.value = state.result;
+      if (!childrenOf.has(node.value)) childrenOf.set(node.value, node.children);
+      open.at(-1)?.children.push(node);
+    },
+  });
+  const documents = values.map((value, position): YamlDocument => {
+    const lineOf = (path: readonly PropertyKey[]): number => {
+      let [at, line] = [value, root.children[position]?.line ?? 1];
+      for (const key of path) {
+        const children = childrenOf.get(at) ?? [];
+        const child = typeof key === 'number' ? children[key] : children.find((each) => each.value === key);
+        if (!child) break;
+        [at, line] = [(at as Record<PropertyKey, unknown>)[key], child.line];
+      }
+      return line;
+    };
+    return { value, lineOf };
+  });
+  return documents.filter(({ value }) => value !== null && value !== undefined);
 }

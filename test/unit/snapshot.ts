@@ -1,5 +1,6 @@
 import jsonPatch from 'fast-json-patch';
 import { TIMINGS } from '../../src/findings/timings.ts';
+import { parseLog } from '../../src/snapshot/log-lines.ts';
 import { keyOf } from '../../src/snapshot/query.ts';
 import { Reader } from '../../src/snapshot/reader.ts';
 
@@ -54,6 +55,12 @@ export interface World {
   failedGroups?: object[];
   /** How a dry run fails, by a part of its path. */
   refusals?: Record<string, object>;
+  /** By the name of a pod, the lines of its log, each with its age in seconds. */
+  logs?: Record<string, [number, string][]>;
+  /** How a dry run as another user ends. By default it ends as our own does. */
+  impersonation?: 'allowed' | 'forbidden';
+  version?: string;
+  userEntries?: any[];
   /** Collects the queries that were asked. */
   asked?: any[];
 }
@@ -70,6 +77,10 @@ export function evaluate<T>(
     failedGroups = [],
     refusals = {},
     fail,
+    logs = {},
+    impersonation,
+    version = 'v1.34.3',
+    userEntries,
   }: World,
   rule: (read: Reader) => T,
 ): T {
@@ -98,10 +109,16 @@ export function evaluate<T>(
           failed: failedGroups,
         },
       };
-    if (query.ask === 'version') return { ok: true, value: { gitVersion: 'v1.34.3' } };
+    if (query.ask === 'version') return { ok: true, value: { gitVersion: version } };
     if (query.ask === 'access')
       return { ok: true, value: allowed.some((account) => query.question.user === `system:serviceaccount:${account}`) };
     if (query.ask === 'own-access') return { ok: true, value: grant };
+    if (query.ask === 'log')
+      return logs[query.pod]
+        ? { ok: true, value: parseLog(logs[query.pod].map(([age, line]) => `${ago(age)} ${line}\n`).join('')) }
+        : { ok: false, failure: { code: 403, message: 'pods/log is forbidden' } };
+    if (query.as && impersonation === 'allowed') return { ok: true, value: { metadata: {} } };
+    if (query.as && impersonation) return { ok: false, failure: { code: 403, message: 'cannot impersonate' } };
     if (query.ask === 'dry-run') return dryRun(query.request);
     const [path, selector] = query.path.split('?fieldSelector=');
     const [, group = '', namespace, plural, name] =
@@ -128,7 +145,7 @@ export function evaluate<T>(
     return one ? { ok: true, value: one } : { ok: false, failure: { code: 404, message: 'not found' } };
   };
   const snapshot: any = { now, answers: {} };
-  const read = new Reader(snapshot);
+  const read = new Reader(snapshot, userEntries);
   for (;;) {
     const attempt = read.attempt(rule);
     if (attempt.done) return attempt.value;

@@ -15,6 +15,7 @@ import { controllerManager } from './controller-manager.ts';
 import { controller } from './controller.ts';
 import { conversion } from './conversion.ts';
 import { finalizeNotices, finalSteps } from './final-steps.ts';
+import { garbageCollector } from './garbage-collector.ts';
 import { liveBlocker } from './live-blocker.ts';
 import { orphans } from './orphans.ts';
 import { othersDryRuns } from './other-requests.ts';
@@ -44,6 +45,7 @@ export const deletionAnalyzer: Analyzer = {
     abandoned,
     apiService,
     conversion,
+    garbageCollector,
     unreadable,
     pod,
     liveBlocker,

@@ -1,4 +1,4 @@
-import { lookUp } from '../../catalogue/catalogue.ts';
+import { leavesOf, lookUp } from '../../catalogue/catalogue.ts';
 import type { Context } from '../../findings/context.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { runRule } from '../../findings/rule.ts';
@@ -12,7 +12,7 @@ import { label, labelsOf, referenceTo, type Item } from '../../k8s/resource.ts';
 import { isComplete } from '../../snapshot/inventory.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import type { Risk, Write } from '../../steps/step.ts';
-import { reportedErrors } from './controller-reports.ts';
+import { errorsIn, reportsOn } from './controller-reports.ts';
 
 const JOB_TRACKING = 'batch.kubernetes.io/job-tracking';
 
@@ -34,7 +34,7 @@ export const builtinFinalizer: Rule = (read, context, graph) => {
 
 function explain(read: Reader, context: Context, graph: Graph, node: GraphNode, finalizer: string): Finding[] {
   const { item } = node;
-  const entry = lookUp(finalizer, item.type.kind);
+  const entry = lookUp(finalizer, item.type);
   const blockers = blockersFor(node, finalizer);
   if (!entry?.owner.builtIn || (blockers && (blockers.items.length > 0 || !isComplete(blockers)))) return [];
   if (finalizer === JOB_TRACKING) return [jobTracking(read, context, graph, item)];
@@ -52,18 +52,18 @@ function explain(read: Reader, context: Context, graph: Graph, node: GraphNode, 
       ...(owned.length > 0
         ? [`The garbage collector has not removed the owner reference from ${labelsOf(owned)}.`]
         : []),
-      ...reportedErrors(read, [item]).failing,
+      ...errorsIn(reportsOn(read, [item])),
     ],
     affected: [item],
-    advice: [{ text: blockers ? readLog : entry.properFix }],
+    advice: [{ text: (blockers ? undefined : entry.properFix) ?? readLog }],
     finalizers: [finalizer],
     state: 'blocked',
   };
   // No flag removes these two: that would leave instances in etcd, or delete objects that should be kept.
   if (finalizer === CRD_CLEANUP) return [];
   if (dependents && (owned.length > 0 || !isComplete(dependents))) return [finding];
-  const steps = [removal(context, graph, item, finalizer, 'forced', entry.leaves)];
-  return [{ ...finding, forcedSteps: { offer: `${entry.leaves} To remove the finalizer anyway`, steps } }];
+  const steps = [removal(context, graph, item, finalizer, 'forced', leavesOf(entry))];
+  return [{ ...finding, forcedSteps: { offer: `${leavesOf(entry)} To remove the finalizer anyway`, steps } }];
 }
 
 function jobTracking(read: Reader, context: Context, graph: Graph, pod: Item): Finding {

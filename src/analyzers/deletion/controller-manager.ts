@@ -11,7 +11,7 @@ export const controllerManager: Rule = (read, context, graph) => {
   const waiting = graph.nodes.filter(
     ({ item, deletionState }) =>
       deletionState === 'terminating' &&
-      finalizersOf(item).some((each) => lookUp(each, item.type.kind)?.owner.name === CONTROLLER_MANAGER.name),
+      finalizersOf(item).some((each) => lookUp(each, item.type)?.owner.name === CONTROLLER_MANAGER.name),
   );
   if (graph.of !== 'namespace' && waiting.length === 0) return [];
   const stored = read.track(() => read.get<Lease>(CONTROLLER_MANAGER)).value;

@@ -1,44 +1,80 @@
+import { isApplier } from '../../controllers/names.ts';
 import {
   conditionsOf,
   deletionStartedAt,
   describeCondition,
   isTerminating,
   textAt,
+  timeAt,
   type Condition,
+  type KubeObject,
 } from '../../k8s/objects.ts';
 import { addressOf, label, type Item } from '../../k8s/resource.ts';
-import { eventsSinceDeletion } from '../../snapshot/events.ts';
+import { maskCredentials } from '../../snapshot/credentials.ts';
+import { eventsSinceDeletion, timeOf } from '../../snapshot/events.ts';
 import type { Reader } from '../../snapshot/reader.ts';
-import { excerpt } from '../../text/words.ts';
+import { excerpt, uniqueBy } from '../../text/words.ts';
 
 /** How many objects are read. Each needs a request, and more objects usually show the same error. */
 const SAMPLE = 3;
 
-const isError = ({ type, status, reason = '' }: Condition): boolean =>
-  /error|fail|denied|forbidden/i.test(reason) || (status === 'True' && /error|fail|block|degraded|stalled/i.test(type));
-
-/** The errors that a controller reports on Terminating objects, and other conditions that it has set. */
-export function reportedErrors(read: Reader, items: readonly Item[]): { failing: string[]; notes: string[] } {
-  const reports = read.each(items.filter(isTerminating).slice(0, SAMPLE), (item) =>
-    read.explain((detail) => {
-      const object = item.type.kind === 'Namespace' ? undefined : detail.get(addressOf(item));
-      const conditions = conditionsOf(object);
-      const warnings = (eventsSinceDeletion(read, item) ?? []).filter(({ type }) => type === 'Warning').slice(0, 2);
-      const isNew = (each: Condition): boolean =>
-        !(Date.parse(each.lastTransitionTime ?? '') < (deletionStartedAt(item) ?? 0)) || each.status === 'False';
-      const failing = [
-        ...conditions.filter(isError).map(describeCondition),
-        ...['detachError', 'error'].flatMap(
-          (field) => textAt(object, 'status', field, 'message') ?? textAt(object, 'status', field) ?? [],
-        ),
-        ...warnings.map(({ reason, message }) => `${reason ?? 'Warning'}: ${message ?? ''}`),
-      ];
-      const notes = conditions
-        .filter((each) => !isError(each) && isNew(each))
-        .slice(0, 2)
-        .map(describeCondition);
-      return [failing, notes].map((lines) => lines.map((text) => `${label(item)}: ${excerpt(text)}`));
-    }),
-  );
-  return { failing: reports.flatMap(([failing = []]) => failing), notes: reports.flatMap(([, notes = []]) => notes) };
+/** What has been written about one Terminating object. */
+export interface Report {
+  readonly item: Item;
+  /** Undefined if it could not be read. */
+  readonly object?: KubeObject;
+  readonly errors: readonly string[];
+  /** The other conditions that may tell how far the cleanup is. */
+  readonly notes: readonly string[];
+  /** The last write or event, or else the start of the deletion. */
+  readonly activeAt: number;
 }
+
+/** Some controllers write conditions without a `status`. Such a condition is true while it is there. */
+const isError = ({ type, status, reason = '' }: Condition): boolean =>
+  /error|fail|denied|forbidden/i.test(reason) ||
+  (['True', ''].includes(status) && /error|fail|block|degraded|stalled/i.test(type));
+
+export const quoteAbout = (item: Item, text: string): string => `${label(item)}: ${excerpt(maskCredentials(text))}`;
+
+/** The conditions and Warning events of a few of these objects. A failed read only leaves them out. */
+export function reportsOn(read: Reader, items: readonly Item[]): Report[] {
+  return read.each(items.filter(isTerminating).slice(0, SAMPLE), (item) => {
+    const [object, events = []] = read.all(
+      () => (item.type.kind === 'Namespace' ? undefined : read.ifReadable(addressOf(item))),
+      () => read.track(() => eventsSinceDeletion(read, item)).value,
+    );
+    const since = deletionStartedAt(item) ?? 0;
+    const conditions = conditionsOf(object);
+    const warnings = uniqueBy(
+      events.filter(({ type }) => type === 'Warning'),
+      ({ message }) => message,
+    );
+    const isNew = (each: Condition): boolean =>
+      !(Date.parse(each.lastTransitionTime ?? '') < since) || each.status === 'False';
+    const errors = [
+      ...conditions.filter(isError).map(describeCondition),
+      ...['detachError', 'error', 'errorMessage', 'failureMessage'].flatMap(
+        (field) => textAt(object, 'status', field, 'message') || textAt(object, 'status', field) || [],
+      ),
+      ...warnings.slice(0, 2).map(({ reason, message }) => `${reason ?? 'Warning'}: ${message ?? ''}`),
+    ];
+    const notes = conditions.filter((each) => !isError(each) && isNew(each)).slice(0, 2);
+    const times = [
+      ...(item.metadata.managedFields ?? [])
+        .filter(({ manager = '', subresource }) => subresource === 'status' || !isApplier(manager))
+        .map(({ time }) => timeAt(time)),
+      ...conditions.map(({ lastTransitionTime }) => timeAt(lastTransitionTime)),
+      ...events.slice(0, 1).map(timeOf),
+    ];
+    return {
+      item,
+      object,
+      errors: errors.map((text) => quoteAbout(item, text)),
+      notes: notes.map((each) => quoteAbout(item, describeCondition(each))),
+      activeAt: Math.max(since, ...times),
+    };
+  });
+}
+
+export const errorsIn = (reports: readonly Report[]): string[] => reports.flatMap(({ errors }) => errors);

@@ -1,20 +1,21 @@
-import { NOTHING } from '../../catalogue/entry.ts';
+import { destroysOf } from '../../catalogue/catalogue.ts';
 import { domainMatchesGroup, domainOf } from '../../controllers/names.ts';
 import { allGrants, allowsUpdate, isHeldBy, reaches } from '../../controllers/rights.ts';
 import type { WorkloadProfile } from '../../controllers/workloads.ts';
 import { kubectl, rerun } from '../../findings/commands.ts';
 import type { Context } from '../../findings/context.ts';
-import type { Advice, Finding } from '../../findings/finding.ts';
+import type { Finding } from '../../findings/finding.ts';
 import { itemsOf, stuckSince, type Graph } from '../../graph/graph.ts';
 import { isCustomGroup, isPod, uidsOf } from '../../k8s/builtin-types.ts';
 import { storedTypes } from '../../k8s/discovery.ts';
 import { covers } from '../../k8s/labels.ts';
 import { finalizersOf, isTerminating } from '../../k8s/objects.ts';
-import { addressOf, kubectlArguments, label, labelsOf, sameType, typeName, type Item } from '../../k8s/resource.ts';
+import { addressOf, kubectlArguments, label, labelsOf, sameType, type Item } from '../../k8s/resource.ts';
 import { combine, isComplete, listType } from '../../snapshot/inventory.ts';
 import { isNamespaceTerminating } from '../../snapshot/lookups.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import type { Risk, TemporaryChangeSpec, Write } from '../../steps/step.ts';
+import { grantToFinish } from './grant.ts';
 import type { JudgedFinalizer } from './judged-finalizer.ts';
 
 /** The controller exists but cannot do its cleanup. No step is planned until the user chooses with --cleanup. */
@@ -37,11 +38,11 @@ export function stoppedController(read: Reader, context: Context, graph: Graph, 
   const { cleanup } = context.options;
   if (cleanup === 'skip') {
     if (!entry?.forced) return [{ ...finding, state: 'fixable', steps: remove('lossy') }];
-    const offer = `${entry.leaves} To remove the finalizer anyway`;
+    const offer = `${found.leaves(false)} To remove the finalizer anyway`;
     return [{ ...finding, forcedSteps: { offer, steps: remove('forced') } }];
   }
-  const deleted = entry?.destroys ?? 'The cleanup deletes what the controller manages, also outside the cluster.';
-  const destroys = deleted === NOTHING ? '' : ` ${deleted}`;
+  const deleted = destroysOf(entry);
+  const destroys = deleted ? ` ${deleted}` : '';
   const text = 'Or skip the cleanup. What the controller manages for these objects is then left behind';
   const skip = { text, command: rerun(context, graph.target, { cleanup: 'skip' }) };
   if (!canScaleUp) {
@@ -49,7 +50,9 @@ export function stoppedController(read: Reader, context: Context, graph: Graph, 
       ? 'Several workloads could be the controller. Start the right one yourself'
       : 'Repair the controller, and it then finishes the deletion. To see why it is not running';
     const command = kubectl(context, 'describe', ...kubectlArguments(workload.item));
-    const repair = lacksRights ? grant(context, workload, found) : [{ text, command }];
+    const repair = lacksRights
+      ? grantToFinish(read, context, controller, found.first, found.items)
+      : [{ text, command }];
     return [{ ...finding, advice: [...repair, skip, ...base.advice], choices: ['skip'] }];
   }
 
@@ -140,27 +143,4 @@ function servedElsewhere(
     return isComplete(all) ? undefined : 'The other objects that it manages could not be listed.';
   const deleting = outside.some(isTerminating) ? ' It would finish deleting those that are Terminating.' : '';
   return `It also manages ${labelsOf(outside, 8)}.${deleting}`;
-}
-
-/** Only advice: we never grant permissions. It is cluster-wide, as a Terminating namespace refuses RoleBindings. */
-function grant(
-  context: Context,
-  { namespace, serviceAccount }: WorkloadProfile,
-  { first, items }: JudgedFinalizer,
-): Advice[] {
-  const role = `finish-${first.type.plural}`;
-  const resource = `--resource=${typeName(first.type)}`;
-  const names = items.length <= 20 ? items.map(({ metadata }) => `--resource-name=${metadata.name}`) : [];
-  const account = `--serviceaccount=${namespace}:${serviceAccount}`;
-  const bind = (name: string): string =>
-    kubectl(context, 'create', 'clusterrolebinding', name, `--clusterrole=${name}`, account);
-  const make = (name: string, ...rule: string[]): string =>
-    `${kubectl(context, 'create', 'clusterrole', name, ...rule)} && ${bind(name)}`;
-  return [
-    {
-      text: 'Allow it to update these objects. Delete this role and binding when it has finished',
-      command: make(role, '--verb=get,update,patch', resource, ...names),
-    },
-    { text: 'If it also cannot list them', command: make(`${role}-list`, '--verb=list,watch', resource) },
-  ];
 }

@@ -1,85 +1,112 @@
-import { NOTHING } from '../../catalogue/entry.ts';
+import type { Examined } from '../../controllers/verdict.ts';
 import { kubectl } from '../../findings/commands.ts';
 import type { Context } from '../../findings/context.ts';
 import type { Advice, Finding } from '../../findings/finding.ts';
-import { SERVICE_ACCOUNTS } from '../../k8s/builtin-types.ts';
-import { deletionStartedAt } from '../../k8s/objects.ts';
-import { kubectlArguments, label } from '../../k8s/resource.ts';
+import type { Graph } from '../../graph/graph.ts';
+import { isKind, SERVICE_ACCOUNTS } from '../../k8s/builtin-types.ts';
+import { kubectlArguments, label, labelsOf, referenceTo, uniqueItems } from '../../k8s/resource.ts';
 import type { Reader } from '../../snapshot/reader.ts';
-import { reportedErrors } from './controller-reports.ts';
+import { excerpt } from '../../text/words.ts';
+import { logReport, NO_LOG } from './controller-log.ts';
+import { errorsIn, reportsOn } from './controller-reports.ts';
+import { deniedUpdate } from './controller-update.ts';
 import type { JudgedFinalizer } from './judged-finalizer.ts';
+import { ageOf, HARMLESS_FOR, obstacleOf, type Cleanup } from './obstacles.ts';
+import { knownUsers, likelyUsers, lostReferences } from './references.ts';
 
-/** With these annotations, a controller does nothing for an object, not even its cleanup. */
-const PAUSES: Readonly<Record<string, RegExp>> = { 'crossplane.io/paused': /^true$/, 'cluster.x-k8s.io/paused': /^/ };
-
-/** Many controllers fail to re-create a child in a Terminating namespace, and still finish within this time. */
-const HARMLESS_FOR = 120_000;
-
-/** The controller runs and has its permissions. We wait for it, unless it clearly cannot finish. */
-export function workingController(read: Reader, context: Context, found: JudgedFinalizer): Finding {
-  const { base, items, controller, entry, remove, wait } = found;
-  const [{ failing, notes }, lostAccount] = read.all(
-    () => reportedErrors(read, items),
-    () => read.explain(() => missingAccount(read, found)),
+/** The controller runs and has its permissions. We wait for it, unless waiting cannot help. */
+export function workingController(
+  read: Reader,
+  context: Context,
+  graph: Graph,
+  found: JudgedFinalizer,
+  controller: Examined,
+): Finding {
+  const { base, entry, remove, wait } = found;
+  const [cleanup, lostAccount] = read.all(
+    () => examineCleanup(read, context, found, controller),
+    () => read.explain(() => missingAccount(read, controller)),
   );
-  const workload = controller?.workload.item;
-  const name = workload ? label(workload) : 'The controller';
-  const [type = '', ...rest] = workload ? kubectlArguments(workload) : [];
-  const command = kubectl(context, 'logs', `${type}/${rest[0] ?? ''}`, ...rest.slice(1), '--tail=50');
-  const destroys = entry && entry.destroys !== NOTHING ? [entry.destroys] : [];
-  const obstacle = pause(context, found) ?? closedNamespace(read, context, found, failing);
-  const progress = failing.length > 0 ? 'but reports an error in its cleanup' : 'and has not finished its cleanup yet';
-  const steps = remove('forced', 'The controller is running, and may be in the middle of its cleanup.');
-  const forcedSteps = { offer: 'To skip its cleanup and remove the finalizer anyway', steps };
+  const { reports, log, lost, users, denied, age } = cleanup;
+  const [obstacle, referring] = read.all(
+    () => obstacleOf(read, context, graph, cleanup),
+    () => (age > HARMLESS_FOR && !entry?.usedBy ? read.flatMap(reports, ({ item }) => likelyUsers(read, item)) : users),
+  );
+  const errors = errorsIn(reports);
+  const isFailing = errors.length + log.quotes.length > 0;
+  const code = obstacle?.code ?? (isFailing || obstacle ? 'controller-failing' : 'controller-working');
+  const progress = isFailing ? 'but reports an error in its cleanup' : 'and has not finished its cleanup yet';
+  const isStalled = code === 'controller-stalled';
+  const warning = obstacle
+    ? 'The controller is running.'
+    : 'The controller is running, and may be in the middle of its cleanup.';
+  const offer = obstacle
+    ? `${found.leaves(true)} To accept that and remove the finalizer`
+    : 'To skip its cleanup and remove the finalizer anyway';
+  // With --cleanup=run, --force is meant for starting the controller. It must not skip the cleanup.
+  const mayForce = context.options.cleanup !== 'run' && (!denied || context.options.force);
   return {
     ...base,
-    code: failing.length > 0 || obstacle ? 'controller-failing' : 'controller-working',
-    summary: `${name} is running, ${obstacle?.progress ?? progress}.`,
-    evidence: [...base.evidence, ...lostAccount, ...failing, ...notes, ...destroys],
-    advice: [...(obstacle ? [obstacle.advice] : []), ...base.advice, { text: "Read the controller's log", command }],
+    code,
+    // It is no longer known whether a stalled controller will ever remove the finalizer.
+    verdict: isStalled ? 'unknown' : base.verdict,
+    groupKey: obstacle ? `${base.groupKey} ${obstacle.key}` : base.groupKey,
+    subject: obstacle?.subject ? referenceTo(obstacle.subject) : base.subject,
+    summary: `${label(controller.workload.item)} is running, ${obstacle ? `but ${obstacle.problem}` : progress}.`,
+    evidence: [
+      ...base.evidence,
+      ...lostAccount,
+      ...errors,
+      ...(denied ? [denied.evidence] : []),
+      ...lost.map(({ evidence }) => evidence),
+      ...(referring.length > 0 ? [`It is still used by ${labelsOf(uniqueItems(referring))}.`] : []),
+      ...(obstacle?.evidence ?? []),
+      ...reports.flatMap(({ notes }) => notes),
+      ...(log.problem ? [`The controller's log could not be read: ${excerpt(log.problem, 200)}`] : []),
+      ...(entry?.destroys ? [entry.destroys] : []),
+    ],
+    logs: log.quotes,
+    advice: [
+      ...(obstacle?.advice ?? []),
+      ...(obstacle?.isComplete ? [] : base.advice),
+      ...aboutController(context, controller, isStalled),
+    ],
     state: obstacle ? 'blocked' : 'waiting',
     steps: obstacle ? [] : [wait],
-    // With --cleanup=run, --force is meant for starting the controller. It must not skip the cleanup.
-    forcedSteps: context.options.cleanup === 'run' ? undefined : forcedSteps,
+    forcedSteps: mayForce ? { offer, steps: remove('forced', warning) } : undefined,
   };
 }
 
-interface Obstacle {
-  readonly progress: string;
-  readonly advice: Advice;
+function examineCleanup(read: Reader, context: Context, found: JudgedFinalizer, controller: Examined): Cleanup {
+  const { items, entry, finalizer } = found;
+  const { workload } = controller;
+  const [reports, log] = read.all(
+    () => reportsOn(read, items),
+    () => (context.skipsLogs ? NO_LOG : logReport(read, controller, items)),
+  );
+  const [lost, users, [denied]] = read.all(
+    () => read.flatMap(reports, (report) => lostReferences(read, entry, report, workload.namespace)),
+    () => read.flatMap(reports, ({ item }) => knownUsers(read, entry, item)),
+    () => read.flatMap(reports, ({ item }) => [deniedUpdate(read, context, item, finalizer, workload) ?? []].flat()),
+  );
+  return { found, reports, log, lost, users, denied, age: ageOf(read, items) };
 }
 
-function pause(context: Context, { items }: JudgedFinalizer): Obstacle | undefined {
-  for (const item of items) {
-    const annotations = Object.entries(item.metadata.annotations ?? {});
-    const [key] = annotations.find(([key, value]) => Object.hasOwn(PAUSES, key) && PAUSES[key]?.test(value)) ?? [];
-    if (!key) continue;
-    const text = 'To let the cleanup run, which deletes what the controller manages for this object';
-    const advice = { text, command: kubectl(context, 'annotate', ...kubectlArguments(item), `${key}-`) };
-    return { progress: `but ${label(item)} is paused by the annotation ${key}`, advice };
-  }
-  return undefined;
-}
-
-function closedNamespace(
-  read: Reader,
-  { options }: Context,
-  { first }: JudgedFinalizer,
-  failing: readonly string[],
-): Obstacle | undefined {
-  const isOld = read.now - (deletionStartedAt(first) ?? read.now) > Math.max(options.stuckAfter, HARMLESS_FOR);
-  if (!isOld || !failing.some((line) => line.includes('unable to create new content in namespace'))) return undefined;
-  return {
-    progress: 'but its cleanup needs to create an object, which is not allowed in a Terminating namespace',
-    advice: { text: 'Waiting will not help. Do the cleanup by hand, then remove the finalizer with --force.' },
+function aboutController(context: Context, { workload: { item } }: Examined, isStalled: boolean): Advice[] {
+  const [type = '', name = '', ...namespace] = kubectlArguments(item);
+  const log = {
+    text: "Read the controller's log",
+    command: kubectl(context, 'logs', `${type}/${name}`, ...namespace, '--tail=50'),
   };
+  const text =
+    'A restart makes it look at this object again. It also pauses its other work, and any webhook in the same pod';
+  const restart = { text, command: kubectl(context, 'rollout', 'restart', `${type}/${name}`, ...namespace) };
+  return isStalled && isKind(item, 'Deployment', 'StatefulSet') ? [log, restart] : [log];
 }
 
 /** A SubjectAccessReview does not show this, because role bindings stay after their service account is deleted. */
-function missingAccount(read: Reader, { controller }: JudgedFinalizer): string[] {
-  if (!controller) return [];
-  const { namespace, serviceAccount: name } = controller.workload;
-  const address = { type: SERVICE_ACCOUNTS, namespace, name };
+function missingAccount(read: Reader, { workload }: Examined): string[] {
+  const address = { type: SERVICE_ACCOUNTS, namespace: workload.namespace, name: workload.serviceAccount };
   const account = read.get(address, 'metadata');
   return account.ok && !account.value
     ? [`Its ${label(address)} no longer exists, so its pods cannot log in. Create it again, and restart the pods.`]

@@ -1,4 +1,5 @@
-import type { CatalogueEntry } from '../../catalogue/entry.ts';
+import { leavesOf } from '../../catalogue/catalogue.ts';
+import type { CatalogueEntry } from '../../catalogue/schema.ts';
 import { domainOf } from '../../controllers/names.ts';
 import type { Judgement } from '../../controllers/verdict.ts';
 import type { Context } from '../../findings/context.ts';
@@ -14,6 +15,10 @@ export interface JudgedFinalizer extends Judgement {
   readonly first: Item;
   readonly items: readonly Item[];
   readonly entry?: CatalogueEntry;
+  /** The name of the controller, for the middle of a sentence. */
+  readonly owner: string;
+  /** What happens if the finalizer is removed. */
+  readonly leaves: (mayBeRunning: boolean) => string;
   readonly base: Omit<Decision, 'code' | 'state'> & Required<Pick<Finding, 'evidence' | 'advice' | 'because'>>;
   readonly remove: (risk: Risk, warning?: string) => Write[];
   readonly wait: Wait;
@@ -22,28 +27,31 @@ export interface JudgedFinalizer extends Judgement {
 export function withSteps(
   context: Context,
   graph: Graph,
-  facts: Omit<JudgedFinalizer, 'base' | 'remove' | 'wait'>,
+  facts: Omit<JudgedFinalizer, 'owner' | 'leaves' | 'base' | 'remove' | 'wait'>,
 ): JudgedFinalizer {
   const { finalizer, first, items, entry, controller, verdict, evidence } = facts;
   const workload = controller?.workload.item;
   const isDown = controller && ['down', 'starting'].includes(controller.health.state);
-  const leaves =
-    entry?.leaves ??
-    'Cleanup is skipped, so external resources such as disks or DNS records may remain. Kubernetes still deletes its child objects.';
+  const leaves = (mayBeRunning: boolean): string =>
+    mayBeRunning && entry?.ifRunning ? `${entry.ifRunning} ${leavesOf(entry)}` : leavesOf(entry);
   return {
     ...facts,
+    owner: entry?.owner.name ?? `the controller of ${domainOf(finalizer) ?? finalizer}`,
+    leaves,
     base: {
       groupKey: workload?.metadata.uid ?? entry?.owner.name ?? domainOf(finalizer) ?? finalizer,
       subject: referenceTo(workload ?? first),
       evidence,
       because: isDown ? [wholeItem(controller.workload.item.type, controller.workload.object)] : [],
       affected: items,
-      advice: entry && verdict !== 'gone' ? [{ text: entry.properFix }] : [],
+      advice: entry?.properFix && verdict !== 'gone' ? [{ text: entry.properFix }] : [],
       verdict,
       finalizers: [finalizer],
     },
     remove: (risk, warning) =>
-      items.map((item) => removal(context, graph, item, finalizer, risk, warning ? `${warning} ${leaves}` : leaves)),
+      items.map((item) =>
+        removal(context, graph, item, finalizer, risk, warning ? `${warning} ${leaves(true)}` : leaves(false)),
+      ),
     wait: untilReleased(items, finalizer, `Wait for ${workload ? label(workload) : 'the controller'} to clean up {}`),
   };
 }

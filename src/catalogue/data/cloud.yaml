@@ -43,7 +43,6 @@ controllers:
         leaves: If the finalizer is removed, the garbage collector deletes the CRDs that this definition owns, and with them all its claims and composite resources.
         destroys: The cleanup deletes all claims, composite resources and generated CRDs of this definition. Their cloud resources are deleted with them.
         properFix: First delete the claims and composite resources of this definition.
-        forced: true
         source:
           repository: github.com/crossplane/crossplane
           path: internal/controller/apiextensions/definition/reconciler.go
@@ -52,7 +51,6 @@ controllers:
         leaves: If the finalizer is removed, the package stays listed in Crossplane's dependency lock. The garbage collector deletes the CRDs that only this revision owns, and with them all their objects.
         destroys: The cleanup removes the package from Crossplane's dependency lock. The garbage collector then deletes the CRDs that only this revision owns, and with them all their objects.
         properFix: Get Crossplane running again.
-        forced: true
         source:
           repository: github.com/crossplane/crossplane
           path: internal/controller/pkg/revision/reconciler.go

@@ -71,7 +71,7 @@ controllers:
         needs:
           - type: serviceaccounts
             field: spec.serviceAccountName
-            advice: If that service account is missing, a running kustomize-controller skips the cleanup and removes the finalizer. The applied objects then remain, as they do if spec.suspend is true.
+            advice: Set spec.suspend to true, or remove the finalizer. Both skip the cleanup, so the applied objects remain. Recent versions of kustomize-controller skip it by themselves when the service account is missing.
         source:
           repository: github.com/fluxcd/kustomize-controller
           path: internal/controller/kustomization_controller.go
@@ -89,7 +89,7 @@ controllers:
         needs:
           - type: serviceaccounts
             field: spec.serviceAccountName
-            advice: If that service account is missing, a running helm-controller skips the cleanup and removes the finalizer. The release then stays installed, as it does if spec.suspend is true.
+            advice: Suspend the release by setting spec.suspend to true, or remove the finalizer. Both skip the uninstall, so the objects of the release remain. Recent versions of helm-controller skip it by themselves when the service account is missing.
         source:
           repository: github.com/fluxcd/helm-controller
           path: internal/controller/helmrelease_controller.go
@@ -109,16 +109,45 @@ controllers:
           path: internal/controller/helmrepository_controller.go
           commit: '008e0db0f0151d5d2162bb2b6a6c126255a0fc88'
 
-  - name: the Flux controller
-    workloads: [notification-controller, image-reflector-controller, image-automation-controller, source-watcher]
+  - name: Flux's notification-controller
+    workloads: [notification-controller]
     finalizers:
       - match: [finalizers.fluxcd.io]
-        leaves: Without the cleanup, only entries in the Flux controller's cache remain.
-        properFix: Get the Flux controller running again. To remove all of Flux, run flux uninstall.
+        kinds: [Alert, Provider, Receiver]
+        leaves: Without the cleanup, only entries in the controller's cache remain.
+        properFix: Get notification-controller running again. To remove all of Flux, run flux uninstall.
+        source: unchecked
+
+  - name: Flux's image-reflector-controller
+    workloads: [image-reflector-controller]
+    finalizers:
+      - match: [finalizers.fluxcd.io]
+        kinds: [ImageRepository, ImagePolicy]
+        leaves: Without the cleanup, only entries in the controller's cache remain.
+        properFix: Get image-reflector-controller running again. To remove all of Flux, run flux uninstall.
         source:
           repository: github.com/fluxcd/image-reflector-controller
           path: internal/controller/imagerepository_controller.go
           commit: '0141269e6906946c79f1175af6dca9649c657366'
+
+  - name: Flux's image-automation-controller
+    workloads: [image-automation-controller]
+    finalizers:
+      - match: [finalizers.fluxcd.io]
+        kinds: [ImageUpdateAutomation]
+        leaves: Without the cleanup, only entries in the controller's cache remain.
+        properFix: Get image-automation-controller running again. To remove all of Flux, run flux uninstall.
+        source: unchecked
+
+  - name: Flux's source-watcher
+    workloads: [source-watcher]
+    finalizers:
+      - match: [finalizers.fluxcd.io]
+        kinds: [ArtifactGenerator]
+        leaves: Without the cleanup, the generated artifacts may remain.
+        destroys: The cleanup deletes the generated artifacts.
+        properFix: Get source-watcher running again. To remove all of Flux, run flux uninstall.
+        source: unchecked
 
   - name: tofu-controller
     workloads: [tofu-controller, tf-controller]

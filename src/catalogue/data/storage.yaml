@@ -43,6 +43,7 @@ controllers:
 
   - name: Longhorn's manager
     workloads: [longhorn-manager]
+    siblings: [longhorn-csi-plugin, longhorn-driver-deployer, csi-resizer]
     finalizers:
       - match: [longhorn.io]
         kinds: [Backup, BackupVolume, BackupBackingImage, SystemBackup]

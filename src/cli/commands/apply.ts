@@ -10,12 +10,12 @@ export const apply: Command = {
   usage: 'FILE',
   summary: 'Apply a plan that was saved with diff -o json',
   examples: ['diff ns rook-ceph -o json > plan.json', 'apply plan.json'],
-  flags: ['yes', 'dry-run', 'timeout', 'stuck-after', 'force', 'output'],
+  flags: ['yes', 'dry-run', 'timeout', 'stuck-after', 'force', 'logs', 'catalogue', 'output'],
   async run(invocation) {
     const [file, ...more] = invocation.words;
     if (file === undefined || more.length > 0) throw new CommandError('apply takes one file, or - for standard input');
     const saved = readSavedPlan(file);
-    const connection = connect(invocation.flags, `apply ${file}`, file !== '-');
+    const connection = connect(invocation.flags, `apply ${file}`, { stdinIsFree: file !== '-' });
     await checkCluster(connection.session, saved);
     return drive(invocation, connection, {
       target: saved.invocation.selection,

@@ -38,7 +38,7 @@ export const remove: Command = {
     const manifests = folder ? kustomize(folder, kustomizeFlags, log) : await readFiles(files, recursive);
     const title = folder ?? listOf(files.map((file) => (file === '-' ? 'standard input' : file)));
     if (manifests.length === 0) throw new InputError(`${title} contains no objects`);
-    const connection = connect(flags, words.join(' '), !files.includes('-'));
+    const connection = connect(flags, words.join(' '), { stdinIsFree: !files.includes('-') });
     const { namespace } = connection;
     const [isNamespaceGiven, includeForeign] = [Boolean(flags.namespace), Boolean(flags['include-foreign'])];
     return drive(invocation, connection, {

@@ -8,7 +8,7 @@ export const scan: Command = {
   usage: '[-n NAMESPACE]',
   summary: 'List everything that is stuck, by cause; changes nothing',
   examples: ['scan', 'scan -n team-a', 'scan --stuck-after 10m -o json'],
-  flags: ['stuck-after', 'output', 'all-namespaces'],
+  flags: ['stuck-after', 'logs', 'catalogue', 'output', 'all-namespaces'],
   run(invocation) {
     if (invocation.words.length > 0) throw new CommandError('scan takes no names', 'To scan one namespace, use -n.');
     return scanCluster(invocation, 'scan');

@@ -18,7 +18,7 @@ export const undo: Command = {
     const { words, flags } = invocation;
     if (words.length > 1) throw new CommandError('undo takes at most one run');
     const named = words[0] === undefined ? undefined : readRun(words[0]);
-    const connection = connect(flags, ['undo', ...words].join(' '));
+    const connection = connect(flags, ['undo', ...words].join(' '), { usesCatalogue: false });
     const current = await connection.session.cluster();
     const past = named ?? readHistory().runs.findLast((run) => isUndoCandidate(run, current));
     if (past) requireUndoable(past, current);

@@ -1,0 +1,17 @@
+import data from './data/conventions.yaml';
+
+/** The file's comments describe each field. */
+interface Conventions {
+  readonly toolkitManagers: readonly string[];
+  readonly appliers: readonly string[];
+  readonly generalTools: readonly string[];
+  readonly sidecars: readonly string[];
+  readonly namespaceSettings: readonly string[];
+  readonly pauses: readonly { readonly annotation: string; readonly value: string }[];
+  readonly installers: readonly { readonly kind: string; readonly key: string }[];
+  readonly installationKeys: readonly string[];
+  readonly localProviders: readonly string[];
+  readonly managedServers: Readonly<Record<string, string>>;
+}
+
+export const CONVENTIONS = data as Conventions;
