@@ -71,7 +71,9 @@ export function accessOf(hints: Hints, all: readonly Grant[]): Access {
         (rule) =>
           canWrite(rule) &&
           rule.resources?.some((each) => SUBRESOURCE.test(each)) &&
-          rule.apiGroups?.some((each) => isCustomGroup(each) && each !== group && !isOwnGroup(each)),
+          rule.apiGroups?.some(
+            (each) => isCustomGroup(each) && each !== group && (ownsType === 'yes' || !isOwnGroup(each)),
+          ),
       ),
     ),
   };

@@ -9,7 +9,7 @@ import { allLeases, fitsLease } from './leases.ts';
 import { consider, type Candidate } from './matching.ts';
 import { outranks } from './ranking.ts';
 import { allGrants, allowsUpdate, isHeldBy, reaches, type Grant } from './rights.ts';
-import { danglingBinding, lapsedLease, rulesOut, type Trace } from './traces.ts';
+import { danglingBinding, inLightOf, lapsedLease, type Trace } from './traces.ts';
 import { allWorkloads, profileOf, type WorkloadProfile } from './workloads.ts';
 
 const RECENT_DAYS = 2 * 86_400_000;
@@ -62,7 +62,7 @@ export function search(read: Reader, question: Question): Search {
     ...leases.flatMap((held) => lapsedLease(hints, held)),
   ];
   return {
-    candidates: found.filter((candidate) => !traces.some((trace) => rulesOut(trace, candidate))),
+    candidates: found.flatMap((candidate) => inLightOf(traces, candidate) ?? []),
     traces: traces.sort((a, b) => Number(outranks(b, a)) - Number(outranks(a, b))),
     externalUsers: read.track(() =>
       read.filter(

@@ -7,7 +7,7 @@ import type { Reader } from '../snapshot/reader.ts';
 import { accessOf, isAtLeast, type Access } from './access.ts';
 import type { Hints } from './hints.ts';
 import type { HeldLease } from './leases.ts';
-import { isCalled, soundsLikeHelper } from './names.ts';
+import { isCalled } from './names.ts';
 import { mayFinish, type Grant } from './rights.ts';
 import { cameWithCrd, lastPartOf, signsOf, type Signs } from './signs.ts';
 import type { WorkloadProfile } from './workloads.ts';
@@ -31,7 +31,8 @@ export interface Candidate extends Evidence {
 /** `true` identifies the workload, `false` rules it out, and a text makes it a candidate with that doubt. */
 type Conclusion = boolean | string;
 
-const NO_LINK = 'Nothing links it to this finalizer';
+const NO_LINK = 'Too little links it to this finalizer';
+const OTHER_APIS = 'Its roles are about other APIs';
 
 /** Whether anything besides its permissions links a workload to the finalizer. */
 export const isLinked = ({ signs, cameWithCrd }: Evidence): boolean =>
@@ -48,10 +49,7 @@ export function consider(
   leases: readonly HeldLease[],
 ): Candidate | undefined {
   const access = accessOf(hints, grants);
-  const found = signsOf(hints, workload, leases);
-  // A webhook or an agent whose own service account has a controller's permissions is a controller.
-  const hasOwnRole = access.level === 'controller' && soundsLikeHelper(workload.serviceAccount);
-  const signs = { ...found, isHelper: found.isHelper && !hasOwnRole };
+  const signs = signsOf(hints, workload, leases, access.level === 'controller');
   if (signs.isKnownAsOther) return undefined;
   const facts = { signs, access, cameWithCrd: access.level !== 'none' && cameWithCrd(read, hints, workload) };
   const isWorthAsking =
@@ -86,14 +84,22 @@ function withPermission(hints: Hints, evidence: Evidence): Conclusion {
 
   const otherManager = !signs.fitsManager && `It is not named like the field manager "${hints.managers[0] ?? ''}"`;
   if (!isAtLeast(level, 'user')) {
-    if (signs.isHelper || (otherManager && (access.controlsOtherApi || !isLinked(evidence)))) return false;
+    if (signs.isSideJob || (otherManager && (access.controlsOtherApi || !isLinked(evidence)))) return false;
     // The label names the creator of an object. A finalizer from a manifest or a command is not the creator's.
     if (signs.isLabelled && !signs.word && !signs.lease)
       return hints.isAnonymous && 'It may only have created the object';
-    if (isLikely) return otherManager || true;
+    if (isLikely && !signs.isHelper)
+      return otherManager || signs.hasPlainName || !access.controlsOtherApi || OTHER_APIS;
     return isLinked(evidence) || signs.soundsLikeController || access.namesType ? NO_LINK : false;
   }
-  if (level === 'user' && access.lacksStatus && !signs.word && !signs.lease && !evidence.cameWithCrd) return false;
+  if (
+    level === 'user' &&
+    access.lacksStatus &&
+    !(signs.word ?? signs.lease) &&
+    !signs.isNearby &&
+    !evidence.cameWithCrd
+  )
+    return false;
   if (signs.isHelper) return 'It is named like a helper of the controller, such as its webhook';
   if (level === 'user' && !(isLikely && (signs.word ?? signs.lease))) return 'It may only be a user of the type';
   const isOfType = access.group === undefined;
@@ -113,14 +119,14 @@ function withoutPermission(hints: Hints, evidence: Evidence): Conclusion {
     access.writes.some((each) => (hints.ownsType === 'yes' ? each === group : hints.isOwnGroup(each)));
   const servesOtherApi = access.writes.length > 0 && !knowsType;
   if (signs.isHelper) return false;
-  if (isNamed(evidence)) return !(servesOtherApi && hints.ownsType === 'yes') || 'Its roles are about other APIs';
+  if (isNamed(evidence)) return !(servesOtherApi && hints.ownsType === 'yes') || OTHER_APIS;
   if (hints.entry?.owner.workloads || !signs.fitsManager) return false;
   if (signs.isLabelled && (hints.ownsType === 'yes' || hints.isAnonymous))
     return access.watches || 'It may only have created the object';
   if (hints.ownsType === 'yes' && !hints.isStandardApi && access.namesStatus && access.watches) return true;
   // A name like the kind, such as bucket-operator, could belong to any project.
   const hasWord = signs.word !== undefined && (access.watches || hints.words.includes(signs.word));
-  if (servesOtherApi || !(hasWord || signs.lease)) return false;
+  if (servesOtherApi || (access.controlsOtherApi && !signs.hasPlainName) || !(hasWord || signs.lease)) return false;
   if (hasWord && signs.hasPlainName && signs.soundsLikeController) return true;
   const servesOtherTypes = access.writes.length > 0 && !access.watches && !access.group;
   if (servesOtherTypes) return false;
@@ -150,7 +156,11 @@ function limitOf(hints: Hints, workload: WorkloadProfile, evidence: Evidence): C
   const hasRole = isAtLeast(access.level, 'user');
   if (!owner || signs.isCatalogued || signs.isOwnName || signs.lease || (hasRole && signs.soundsLikeController))
     return undefined;
-  return hasRole && owner.kind !== item.type.kind && `It belongs to a ${owner.kind}`;
+  return (
+    (hasRole || (signs.manager !== undefined && evidence.mayFinish !== false)) &&
+    owner.kind !== item.type.kind &&
+    `It belongs to a ${owner.kind}`
+  );
 }
 
 const STORAGE_WORDS = ['csi', 'k8s', 'driver', 'storage', 'disk', 'file'];

@@ -73,14 +73,22 @@ export function mentions(name: string, phrase: string): boolean {
 export const soundsLikeController = (name: string): boolean =>
   /operator|controller|manager|provisioner|reconciler|provider/i.test(name);
 
-const HELPER =
-  /-(webhooks?|cainjector|cert-controller|rbac-manager|admission|metrics|exporter|dashboard|ui|console|tools|toolbox|deployer|plugin|agent|daemon|(api)?server|proxy)(?=-)/g;
+const SIDE_JOB =
+  /-(webhooks?|cainjector|cert-controller|rbac-manager|admission|metrics|exporter|dashboard|ui|console|tools|toolbox|deployer)(?=-)/g;
+const SUPPORTING_JOB = /-(plugin|agent|daemon|(api)?server|proxy)(?=-)/g;
 
-/** Whether a name ends with a job such as `webhook` or `ui`. In `metrics-operator`, the job is `operator`. */
-export function soundsLikeHelper(name: string): boolean {
-  const last = [...dashed(name).matchAll(HELPER)].at(-1);
+/** Whether a name ends with one of these jobs. In `metrics-operator`, the job is `operator`. */
+function endsWithJob(name: string, jobs: RegExp): boolean {
+  const last = [...dashed(name).matchAll(jobs)].at(-1);
   return last !== undefined && !soundsLikeController(dashed(name).slice(last.index + last[0].length));
 }
+
+/** A component that has the name of its product, and is rarely its controller: an agent, a server, a webhook. */
+export const soundsLikeHelper = (name: string): boolean =>
+  [SIDE_JOB, SUPPORTING_JOB].some((jobs) => endsWithJob(name, jobs));
+
+/** A helper that removes no finalizers unless its roles say otherwise: a webhook, a dashboard, an exporter. */
+export const soundsLikeSideJob = (name: string): boolean => endsWithJob(name, SIDE_JOB);
 
 export const isSameName = (a: string, b: string): boolean =>
   dashed(a).replaceAll('-', '') === dashed(b).replaceAll('-', '');

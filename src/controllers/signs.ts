@@ -7,7 +7,16 @@ import type { Reader } from '../snapshot/reader.ts';
 import { matchesPattern } from '../text/words.ts';
 import { MANAGED_BY, type Hints } from './hints.ts';
 import { fitsLease, type HeldLease } from './leases.ts';
-import { isCalled, isSameName, mentions, soundsLikeController, soundsLikeHelper, specificWords } from './names.ts';
+import {
+  isCalled,
+  isSameName,
+  isToolkitManager,
+  mentions,
+  soundsLikeController,
+  soundsLikeHelper,
+  soundsLikeSideJob,
+  specificWords,
+} from './names.ts';
 import type { WorkloadProfile } from './workloads.ts';
 
 /** The names of a workload, or the one name that a deleted workload has left behind. Its own name comes first. */
@@ -30,65 +39,110 @@ export interface Signs {
   readonly lease?: HeldLease;
   /** A word of the finalizer or the type that is in its name. Without permissions on the type, that proves nothing. */
   readonly word?: string;
+  /** All such words of the finalizer and its API group. */
+  readonly words: readonly string[];
   /** Its whole name is that word, or that word and `operator` or `controller`. */
   readonly hasPlainName: boolean;
   /** Only its namespace, its service account or the path of its image has such a word. */
   readonly isNearby: boolean;
   readonly isHelper: boolean;
+  readonly isSideJob: boolean;
   readonly soundsLikeController: boolean;
 }
 
 export const lastPartOf = (image: string): string => image.split('/').at(-1) ?? '';
 
-export function signsOf(hints: Hints, subject: Names, leases: readonly HeldLease[]): Signs {
-  const { item, entry, managers, words, ownsType } = hints;
-  const { names, images, commands, namespace, serviceAccount } = subject;
-  const [name = '', kind] = [names[0], item.type.kind.toLowerCase()];
-  // The first part of an image's path is shared by all of a vendor's images.
-  const programs = [...images.map(lastPartOf), ...commands];
-  const all = [...names, ...programs];
-  const isNameOf = (manager: string): boolean =>
-    isSameName(name, manager) ||
-    (/\w[-_.]\w/.test(manager) && mentions(name, manager) && soundsLikeHelper(name) === soundsLikeHelper(manager));
-  // Ignore the name of the kind, because the controller of a kind Dashboard has "dashboard" in its name.
-  const isHelper = soundsLikeHelper(name.replaceAll(kind, '')) && !managers.some(isNameOf);
+/** A command that says nothing about the program, such as a shell or a start script. */
+const isLauncher = (command: string): boolean =>
+  /^(\w*sh|env|tini|dumb-init|.*\.sh|.*entrypoint.*)$/.test(command) || isToolkitManager(command);
+
+/** Whether a field manager is the name of a workload. Either can have more words, as in `prod-helm-controller`. */
+const isNameOf = (name: string, manager: string): boolean =>
+  isSameName(name, manager) ||
+  (soundsLikeHelper(name) === soundsLikeHelper(manager) &&
+    ((/\w[-_.]\w/.test(manager) && mentions(name, manager)) || (name.includes('-') && manager.startsWith(`${name}-`))));
+
+type ManagerSigns = Pick<Signs, 'manager' | 'isOwnName' | 'fitsManager'>;
+
+function managerSigns(
+  { managers }: Hints,
+  { names, images, commands }: Names,
+  leases: readonly HeldLease[],
+): ManagerSigns {
+  const [name = ''] = names;
   const leaseWriters = leases.flatMap(({ lease }) =>
     (lease.metadata.managedFields ?? []).map((each) => each.manager ?? ''),
   );
-  // A helper often runs the same program as the controller.
-  const isProgramOf = (manager: string): boolean =>
-    (!isHelper || soundsLikeHelper(manager)) && [...all, ...leaseWriters].some((each) => isSameName(each, manager));
-  const hasWordsOf = (manager: string): boolean =>
-    specificWords(manager).every((word) => [...names, ...images, ...commands].some((each) => mentions(each, word))) ||
-    all.some((each) => each.includes('-') && manager.startsWith(`${each}-`));
-  const kindWords = ownsType === 'no' ? [] : [kind, item.type.plural];
-  const isPlain = (word: string): boolean =>
-    all.some((each) => ['operator', 'controller'].some((job) => mentions(each, `${word}-${job}`)));
-  const isOwner = (phrase: string): boolean => isCalled(all, phrase) && (!isHelper || soundsLikeHelper(phrase));
+  const is = (manager: string, some: readonly string[]): boolean => some.some((each) => isSameName(each, manager));
+  // One image can hold several programs. Then only the command says which of them runs.
+  const runsAnother = (manager: string): boolean =>
+    commands.length === images.length &&
+    !commands.some(isLauncher) &&
+    is(manager, images.map(lastPartOf)) &&
+    !is(manager, commands);
+  const own = managers.find((manager) => isNameOf(name, manager));
+  const others = managers.filter((manager) => !runsAnother(manager));
+  const manager =
+    own ?? others.find((each) => is(each, [...names, ...images.map(lastPartOf), ...commands, ...leaseWriters]));
+  const hasWordsOf = (each: string): boolean =>
+    specificWords(each).every((word) => [...names, ...images, ...commands].some((own) => mentions(own, word)));
+  return {
+    manager,
+    isOwnName: own !== undefined,
+    fitsManager: managers.length === 0 || manager !== undefined || others.some(hasWordsOf),
+  };
+}
+
+/** `hasControllerRole` is set if the subject's own service account has a controller's permissions on the type. */
+export function signsOf(
+  hints: Hints,
+  subject: Names,
+  leases: readonly HeldLease[],
+  hasControllerRole: boolean = false,
+): Signs {
+  const { item, entry, words, ownsType } = hints;
+  const { names, images, commands, namespace, serviceAccount } = subject;
+  const [name = '', kind] = [names[0], item.type.kind.toLowerCase()];
+  // The first part of an image's path is shared by all of a vendor's images.
+  const all = [...names, ...images.map(lastPartOf), ...commands];
+  const ofManager = managerSigns(hints, subject, leases);
+  // Ignore the name of the kind, because the controller of a kind Dashboard has "dashboard" in its name.
+  const job =
+    ofManager.isOwnName || (hasControllerRole && soundsLikeHelper(serviceAccount)) ? '' : name.replaceAll(kind, '');
+  const isSideJob = soundsLikeSideJob(job);
   const { workloads, siblings = [], leases: knownLeases = [] } = entry?.owner ?? {};
   const isSibling = siblings.some((phrase) => isCalled([name], phrase));
+  const isOwner = (phrase: string): boolean => isCalled(all, phrase) && (!isSideJob || soundsLikeSideJob(phrase));
   const isCatalogued =
     !isSibling &&
-    ((workloads?.some(isOwner) ?? false) || leases.some(({ lease }) => knownLeases.includes(lease.metadata.name)));
-  const manager = managers.find((each) => isNameOf(each) || isProgramOf(each));
-  const isTool = manager === undefined && CONVENTIONS.generalTools.some((each) => all.includes(each));
+    (workloads?.some(isOwner) === true || leases.some(({ lease }) => knownLeases.includes(lease.metadata.name)));
+  const isHelper = !isCatalogued && soundsLikeHelper(job);
+  // A helper often runs the same program as the controller.
+  const manager = isHelper && (isSideJob || !hasControllerRole) ? undefined : ofManager.manager;
+  const isTool =
+    !manager &&
+    CONVENTIONS.generalTools.some((each) => all.includes(each)) &&
+    !words.some((word) => mentions(name, word));
+  const isOtherOwner = workloads !== undefined && KNOWN_WORKLOADS.some((phrase) => isCalled(all, phrase));
+  const kindWords = ownsType === 'no' ? [] : [kind, item.type.plural];
+  const isPlain = (word: string): boolean =>
+    name === word ||
+    all.some((each) => ['operator', 'controller'].some((suffix) => mentions(each, `${word}-${suffix}`)));
+  const shared = words.filter((word) => all.some((each) => mentions(each, word)));
   const label = item.metadata.labels?.[MANAGED_BY];
   return {
-    isCatalogued,
-    isKnownAsOther:
-      !isCatalogued &&
-      (isSibling ||
-        (isTool && !words.some((word) => mentions(name, word))) ||
-        (workloads !== undefined && KNOWN_WORKLOADS.some((phrase) => isCalled(all, phrase)))),
+    ...ofManager,
     manager,
-    isOwnName: managers.some(isNameOf),
-    fitsManager: managers.length === 0 || manager !== undefined || managers.some(hasWordsOf),
-    isLabelled: label !== undefined && !isHelper && all.some((each) => isSameName(each, label)),
+    isCatalogued,
+    isKnownAsOther: !isCatalogued && (isSibling || isTool || isOtherOwner),
+    isLabelled: label !== undefined && !isSideJob && all.some((each) => isSameName(each, label)),
     lease: leases.find(({ lease }) => fitsLease(hints, lease.metadata.name)),
-    word: words.find((word) => all.some((each) => mentions(each, word))) ?? kindWords.find(isPlain),
-    hasPlainName: [...words, ...kindWords].some((word) => isPlain(word) || name === word),
+    words: shared,
+    word: shared[0] ?? kindWords.find(isPlain) ?? (isSideJob ? undefined : ofManager.manager),
+    hasPlainName: !isHelper && [...words, ...kindWords].some(isPlain),
     isNearby: words.some((word) => [namespace, serviceAccount, ...images].some((each) => mentions(each, word))),
     isHelper,
+    isSideJob: isHelper && isSideJob,
     soundsLikeController: !isHelper && all.some(soundsLikeController),
   };
 }

@@ -56,14 +56,30 @@ export function lapsedLease(hints: Hints, held: HeldLease): Trace[] {
 }
 
 /**
- * Whether a trace shows that a candidate is only a sibling of the deleted controller. Old installations leave traces
- * too. So a trace must be the better match, and it never rules out a workload that is named as the controller.
+ * What the traces mean for a candidate: it stays, gets a doubt, or is ruled out as a sibling of the deleted controller.
+ * Old installations and idle jobs leave traces too. So a trace must look like a controller and be the better match.
  */
-export function rulesOut(trace: Trace, candidate: Candidate): boolean {
-  const { signs, access, doubt, mayFinish } = candidate;
-  if (!outranks(trace, candidate) || (isNamed(candidate) && (mayFinish !== false || !doubt))) return false;
-  if (doubt) return true;
-  if (mayFinish === false) return false;
-  if (access.level === 'controller') return isNamed(trace) && !signs.fitsManager && !isLinked(candidate);
-  return !signs.soundsLikeController && !signs.hasPlainName && !signs.lease && trace.signs.soundsLikeController;
+export function inLightOf(traces: readonly Trace[], candidate: Candidate): Candidate | undefined {
+  const { signs, doubt, mayFinish } = candidate;
+  if (isNamed(candidate) ? mayFinish !== false || !doubt : mayFinish === false && !doubt) return candidate;
+  const likely = traces.filter(
+    (trace) => isNamed(trace) || trace.signs.soundsLikeController || trace.access.level === 'controller',
+  );
+  const better = likely.filter((trace) => outranks(trace, candidate));
+  if (better.some((trace) => doubt || isSibling(candidate, trace))) return undefined;
+  // The finalizer chains.example.com belongs to example-chains-controller, and not to example-controller.
+  const isCloser = (trace: Trace): boolean =>
+    isAtLeast(trace.access.level, 'writer') && trace.signs.words.length > signs.words.length && signs.words.length > 0;
+  const rival = better.find(isNamed) ?? likely.find(isCloser);
+  return rival && !doubt
+    ? { ...candidate, doubt: `A deleted workload matches better: ${rival.description.slice(0, -1)}` }
+    : candidate;
+}
+
+function isSibling(candidate: Candidate, trace: Trace): boolean {
+  const { signs, access } = candidate;
+  const hasOtherJob =
+    trace.signs.soundsLikeController && !signs.soundsLikeController && !signs.hasPlainName && !signs.lease;
+  if (access.level !== 'controller') return hasOtherJob;
+  return isNamed(trace) && (hasOtherJob || (!signs.fitsManager && !isLinked(candidate)));
 }

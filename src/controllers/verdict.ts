@@ -57,7 +57,8 @@ export function judge(read: Reader, question: Question, items: readonly Item[], 
   const remaining = examined.filter((each) => !terminating.includes(each));
   // A controller that is being deleted still shows that the weaker candidates are not the controller.
   const isDeleted = terminating.some((each) => !each.doubt && isNamed(each));
-  const best = withTiesInDoubt(strongest(remaining.filter((each) => !isDeleted || !each.doubt || isNamed(each))));
+  const likely = remaining.filter((each) => !isDeleted || !each.doubt || isNamed(each));
+  const best = withTiesInDoubt(strongest(likely), likely);
   const origin = describeOrigin(question);
   const about = (each: Examined): string => describeCandidate(question, each, each.health);
 
@@ -144,13 +145,23 @@ export function judge(read: Reader, question: Question, items: readonly Item[], 
 const isRunning = ({ health }: Examined): boolean => health.state === 'ready' || health.state === 'starting';
 
 /** If different programs match equally well and one of them runs, the evidence does not decide. */
-function withTiesInDoubt(best: readonly Examined[]): readonly Examined[] {
+function withTiesInDoubt(best: readonly Examined[], all: readonly Examined[]): readonly Examined[] {
+  const inDoubt = (some: readonly Examined[]): Examined[] =>
+    some.map((each) => ({ ...each, doubt: each.doubt ?? 'Another workload matches equally well' }));
+  // One binary can have several jobs, and then its field manager does not say which workload is meant.
+  const hasOnlyBinary = ({ signs, doubt, mayFinish }: Examined): boolean =>
+    signs.manager !== undefined &&
+    !signs.isOwnName &&
+    !signs.isCatalogued &&
+    !signs.lease &&
+    !doubt &&
+    mayFinish === true;
+  const stopped = all.filter((each) => hasOnlyBinary(each) && !isRunning(each) && !best.includes(each));
+  if (stopped.length > 0 && best.every(hasOnlyBinary) && best.some(isRunning)) return inDoubt([...best, ...stopped]);
   const programs = new Set(best.map(({ workload }) => programOf(workload)));
   const isDecided =
     programs.size < 2 || !best.some(isRunning) || best.some((each) => isNamed(each) && each.mayFinish !== false);
-  return isDecided
-    ? best
-    : best.map((each) => ({ ...each, doubt: each.doubt ?? 'Another workload matches equally well' }));
+  return isDecided ? best : inDoubt(best);
 }
 
 function logsCleanup(read: Reader, candidate: Candidate, items: readonly Item[]): boolean {
