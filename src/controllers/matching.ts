@@ -31,7 +31,7 @@ export interface Candidate extends Evidence {
 /** `true` identifies the workload, `false` rules it out, and a text makes it a candidate with that doubt. */
 type Conclusion = boolean | string;
 
-const NO_LINK = 'Too little links it to this finalizer';
+const NO_LINK = 'That is not enough to identify it as the controller';
 const OTHER_APIS = 'Its roles are about other APIs';
 
 /** Whether anything besides its permissions links a workload to the finalizer. */
@@ -63,7 +63,12 @@ export function consider(
 
   const verbs = verbsOf(hints, workload);
   const evidence = { ...facts, mayFinish: mayFinish(read, workload, hints.item, verbs) };
-  const own = evidence.mayFinish === false ? withoutPermission(hints, evidence) : withPermission(hints, evidence);
+  // If the permission could not be checked, the workload counts whenever it would count with either answer.
+  const answers = [
+    evidence.mayFinish !== false && withPermission(hints, evidence),
+    evidence.mayFinish !== true && withoutPermission(hints, evidence),
+  ];
+  const own = answers.includes(true) || (answers.find(Boolean) ?? false);
   const conclusion = own && (limitOf(hints, workload, evidence) ?? own);
   return conclusion ? { ...evidence, workload, verbs, doubt: conclusion === true ? undefined : conclusion } : undefined;
 }

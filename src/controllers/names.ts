@@ -110,6 +110,3 @@ export function isUnderSameDomain(lease: string, group: string): boolean {
   const parent = lease.slice(lease.indexOf('.') + 1);
   return parent.includes('.') && !SHARED_DOMAINS.has(parent) && `.${group}`.endsWith(`.${parent}`);
 }
-
-export const provisionerOf = ({ metadata }: KubeObject): string | undefined =>
-  metadata.annotations?.['pv.kubernetes.io/provisioned-by'];

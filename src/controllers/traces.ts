@@ -61,7 +61,7 @@ export function lapsedLease(hints: Hints, held: HeldLease): Trace[] {
  */
 export function inLightOf(traces: readonly Trace[], candidate: Candidate): Candidate | undefined {
   const { signs, doubt, mayFinish } = candidate;
-  if (isNamed(candidate) ? mayFinish !== false || !doubt : mayFinish === false && !doubt) return candidate;
+  if (isNamed(candidate) ? mayFinish !== false || !doubt : mayFinish !== true && !doubt) return candidate;
   const likely = traces.filter(
     (trace) => isNamed(trace) || trace.signs.soundsLikeController || trace.access.level === 'controller',
   );

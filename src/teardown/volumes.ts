@@ -1,5 +1,4 @@
 import { needsCleanup } from '../catalogue/catalogue.ts';
-import { provisionerOf } from '../controllers/names.ts';
 import { Ownership } from '../impact/ownership.ts';
 import type { Volume } from '../impact/volumes.ts';
 import { CLAIMS, isKind, uidsOf, VOLUMES } from '../k8s/builtin-types.ts';
@@ -32,7 +31,7 @@ export function boundVolumes(read: Reader): BoundVolume[] {
       const claimUid = spec?.claimRef?.uid;
       const isReclaimed = spec?.persistentVolumeReclaimPolicy === 'Delete';
       const claimKey = keyOf('', CLAIMS.kind, spec?.claimRef?.namespace, spec?.claimRef?.name ?? '');
-      const driver = spec?.csi?.driver ?? provisionerOf({ metadata });
+      const driver = spec?.csi?.driver ?? metadata.annotations?.['pv.kubernetes.io/provisioned-by'];
       return claimUid
         ? {
             volume: itemOf(VOLUMES, { metadata }),

@@ -11,6 +11,7 @@ export interface Fixture {
   options?: object;
   /** Fields of the context to set, such as `mode` and `progress`. */
   context?: object;
+  withLogs?: boolean;
   /** What the cluster held at the earlier diagnoses of the same run. */
   earlier?: World[];
 }
@@ -29,17 +30,20 @@ export function runFixture(fixture: Fixture) {
   };
   fixture.earlier?.forEach(diagnose);
   const { results, notices, unseen, causes, plan } = diagnose(fixture.world);
-  const report = reportOf({
-    cluster: { context: given.contextName, server: 'https://127.0.0.1:6443' },
-    outcome: results.length > 0 ? 'stuck' : 'clear',
-    ending: 'looked',
-    results,
-    causes,
-    resolved: [],
-    finished: [],
-    steps: simulate(plan).map((step) => ({ step })),
-    notices,
-    unseen,
-  });
+  const report = reportOf(
+    {
+      cluster: { context: given.contextName, server: 'https://127.0.0.1:6443' },
+      outcome: results.length > 0 ? 'stuck' : 'clear',
+      ending: 'looked',
+      results,
+      causes,
+      resolved: [],
+      finished: [],
+      steps: simulate(plan).map((step) => ({ step })),
+      notices,
+      unseen,
+    },
+    fixture.withLogs,
+  );
   return { results, notices, causes, plan, report };
 }

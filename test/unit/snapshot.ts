@@ -49,6 +49,8 @@ export interface World {
   fail?: (query: any) => object | undefined;
   /** Service accounts, as namespace:name, that a SubjectAccessReview allows. */
   allowed?: string[];
+  /** The verbs that it denies even to those. */
+  deniedVerbs?: string[];
   /** The server's reason for granting the run itself any right. */
   grant?: string;
   now?: number;
@@ -71,6 +73,7 @@ export function evaluate<T>(
     objects: plain,
     failing = {},
     allowed = [],
+    deniedVerbs = [],
     grant = '',
     now = NOW,
     asked,
@@ -110,8 +113,11 @@ export function evaluate<T>(
         },
       };
     if (query.ask === 'version') return { ok: true, value: { gitVersion: version } };
-    if (query.ask === 'access')
-      return { ok: true, value: allowed.some((account) => query.question.user === `system:serviceaccount:${account}`) };
+    if (query.ask === 'access') {
+      const { user, resourceAttributes } = query.question;
+      const isAllowed = allowed.some((account) => user === `system:serviceaccount:${account}`);
+      return { ok: true, value: isAllowed && !deniedVerbs.includes(resourceAttributes.verb) };
+    }
     if (query.ask === 'own-access') return { ok: true, value: grant };
     if (query.ask === 'log')
       return logs[query.pod]

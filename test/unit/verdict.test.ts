@@ -5,9 +5,18 @@ import { ago } from './snapshot.ts';
 
 function workload(
   name: string,
-  { replicas = 1, ready = replicas, image = 'localhost/busybox', within = 'ops', env, metadata }: any = {},
+  {
+    replicas = 1,
+    ready = replicas,
+    image = 'localhost/busybox',
+    within = 'ops',
+    env,
+    command,
+    account = name,
+    metadata,
+  }: any = {},
 ) {
-  const made = deployment(within, name, replicas, { serviceAccountName: name }, { image, env });
+  const made = deployment(within, name, replicas, { serviceAccountName: account }, { image, env, command });
   return { ...made, metadata: { ...made.metadata, ...metadata }, status: { readyReplicas: ready } };
 }
 const rights = (name: string, group = 'acme.example', verbs?: string[], within?: string) => [
@@ -16,6 +25,22 @@ const rights = (name: string, group = 'acme.example', verbs?: string[], within?:
 ];
 const operator = (name: string, options?: object) => [workload(name, options), ...rights(name)];
 const wildcard = (name: string, options?: object) => [workload(name, options), ...rights(name, '*', ['*'])];
+const role = (name: string, resources: string[], verbs?: string[], group = 'acme.example') => [
+  clusterRole(name, [group], resources, verbs),
+  binding(name, name, `ops:${name}`),
+];
+const controllerRole = (name: string, group?: string) => role(name, ['buckets', 'buckets/status'], undefined, group);
+const cloudNode = (provider: string) =>
+  object('v1', 'Node', undefined, 'n', [], { spec: { providerID: `${provider}:///n` } });
+const RELEASE = { annotations: { 'meta.helm.sh/release-name': 'store' } };
+const MANAGED = { labels: { 'app.kubernetes.io/managed-by': 'vold' } };
+const PROVISIONED = {
+  apiVersion: 'v1',
+  finalizer: 'external-provisioner.volume.kubernetes.io/finalizer',
+  kind: 'Secret',
+  manager: 'csi-provisioner',
+  metadata: { annotations: { 'pv.kubernetes.io/provisioned-by': 'share.csi.test' } },
+};
 const lease = (name: string, holderIdentity: string, age: number) =>
   object('coordination.k8s.io/v1', 'Lease', 'ops', name, [], {
     spec: { holderIdentity, leaseDurationSeconds: 15, renewTime: ago(age) },
@@ -299,7 +324,7 @@ test.each<[string, string, any[], any?]>([
   ['nor without the rights', 'gone', [workload('bucket-operator')], { allowed: [] }],
   [
     "rights on Secrets and on the toolkit's own group",
-    'unknown',
+    'working by syncer',
     [workload('syncer'), clusterRole('s', ['', 'kopf.dev'], ['*']), binding('s', 's', 'ops:syncer')],
     { ...KOPF, ...SECRET },
   ],
@@ -355,6 +380,218 @@ test.each<[string, string, any[], any?]>([
     RANCHER,
   ],
   ['Rancher, with only its monitoring left', 'gone', wildcard('rancher-monitoring-grafana'), RANCHER],
+  // A controller's permissions differ from a user's.
+  [
+    'a controller beside a user of its type',
+    'working by vold',
+    [workload('portal'), ...role('portal', ['buckets']), workload('vold'), ...controllerRole('vold')],
+  ],
+  [
+    'a stopped controller beside a running user',
+    'stopped by vold',
+    [workload('portal'), ...role('portal', ['buckets']), workload('vold', { replicas: 0 }), ...controllerRole('vold')],
+  ],
+  [
+    'a user that cannot have written the status',
+    'gone',
+    [workload('backup-operator'), ...role('backup-operator', ['buckets'])],
+    { statusBy: 'manager' },
+  ],
+  ['a writer that may not watch', 'unknown', [workload('portal'), ...role('portal', ['buckets'], ['get', 'patch'])]],
+  [
+    'two programs that match equally well',
+    'unknown',
+    [...operator('north', { image: 'north' }), ...operator('south', { image: 'south' })],
+  ],
+  ['two copies of one program', 'working by south', [...operator('north', { replicas: 0 }), ...operator('south')]],
+  [
+    'a standard API, which many products implement',
+    'unknown',
+    [workload('vold'), ...controllerRole('vold', 'store.k8s.io')],
+    { apiVersion: 'store.k8s.io/v1', finalizer: 'store.k8s.io/x' },
+  ],
+  // The field manager.
+  [
+    'the command is the field manager',
+    'stopped by one',
+    [...operator('one', { replicas: 0, command: ['/bin/vold'] }), ...operator('acme-controller')],
+    { manager: 'vold' },
+  ],
+  [
+    'another program from the same image',
+    'stopped by one',
+    [
+      ...operator('one', { replicas: 0, image: 'vold', command: ['/vold'] }),
+      ...operator('two', { image: 'vold', command: ['/indexer'] }),
+    ],
+    { manager: 'vold' },
+  ],
+  [
+    'the writer of a Lease is the field manager',
+    'working by plain',
+    [
+      {
+        ...lease('x', 'plain-7d9-x_1', 2),
+        metadata: { namespace: 'ops', name: 'x', managedFields: [{ manager: 'vold' }] },
+      },
+      ...wildcard('plain'),
+    ],
+    { manager: 'vold' },
+  ],
+  [
+    'the writer of the status, for a finalizer from a manifest',
+    'stopped by vold',
+    [...operator('vold', { replicas: 0 }), ...operator('acme-controller')],
+    { manager: 'kubectl-create', statusBy: 'vold' },
+  ],
+  [
+    'a sibling, and no trace of the field manager',
+    'unknown',
+    operator('acme-mail-controller'),
+    { manager: 'vold-controller' },
+  ],
+  [
+    'an agent with wildcard rights that runs the field manager',
+    'unknown',
+    wildcard('edge-agent', { image: 'vold' }),
+    { manager: 'vold' },
+  ],
+  // What a deleted controller leaves behind.
+  [
+    'a sibling, and the binding of the field manager',
+    'gone',
+    [...operator('acme-mail-controller'), ...rights('vold-controller')],
+    { manager: 'vold-controller' },
+  ],
+  [
+    'a sibling, and the expired Lease of the field manager',
+    'gone',
+    [...operator('acme-mail-controller'), lease('x', 'vold-controller-7d9-x_1', 600)],
+    { manager: 'vold-controller' },
+  ],
+  [
+    "a webhook that still runs as the controller's account",
+    'gone',
+    [workload('acme-webhook', { account: 'acme-operator' }), ...controllerRole('acme-operator')],
+    { allowed: ['ops:acme-operator'] },
+  ],
+  [
+    'the binding of an old installation beside the new one',
+    'working by prod-acme-operator',
+    [
+      ...operator('prod-acme-operator'),
+      ...controllerRole('acme-operator'),
+      lease('1a.acme.example', 'acme-operator-7d9-x_1', 600),
+    ],
+  ],
+  ['the binding of an idle job beside a candidate', 'unknown', [...wildcard('acme-k8s'), ...rights('acme-backup')]],
+  [
+    'a deleted plug-in of a running product',
+    'unknown',
+    [workload('acme-controller'), ...controllerRole('acme-controller'), ...rights('acme-audit-controller')],
+    { finalizer: 'audit.acme.example' },
+  ],
+  // Installed together, labels and owners.
+  [
+    'wildcard rights, and the release of the CRD',
+    'working by store-manager',
+    [
+      ...wildcard('store-manager', { metadata: RELEASE }),
+      object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', undefined, 'buckets.acme.example', [], {
+        metadata: RELEASE,
+      }),
+    ],
+  ],
+  [
+    'the managed-by label names a workload that has lost patch',
+    'stopped by vold',
+    [workload('vold'), ...role('vold', ['buckets'], ['get', 'list', 'watch'])],
+    { allowed: [], metadata: MANAGED },
+  ],
+  [
+    'the managed-by label names a workload without any role',
+    'unknown',
+    [workload('vold')],
+    { allowed: [], metadata: MANAGED },
+  ],
+  [
+    'a controller that may still write the status',
+    'stopped by vold',
+    [
+      workload('vold'),
+      clusterRole('s', ['acme.example'], ['buckets/status']),
+      binding('s', 's', 'ops:vold'),
+      ...role('vold', ['buckets'], ['watch']),
+    ],
+    { allowed: [] },
+  ],
+  [
+    "the controller of the object's owner",
+    'working by thing',
+    operator('thing'),
+    {
+      ...SECRET,
+      finalizer: 'hold',
+      metadata: { ownerReferences: [{ apiVersion: 'acme.example/v1', kind: 'Bucket', name: 'b', uid: 'b' }] },
+    },
+  ],
+  [
+    'a role made for this built-in type',
+    'unknown',
+    [workload('dns-sync'), ...role('dns-sync', ['secrets'], undefined, '')],
+    { ...KOPF, ...SECRET },
+  ],
+  [
+    'a candidate whose log names the object',
+    'working by dns-sync',
+    [
+      workload('dns-sync'),
+      ...role('dns-sync', ['secrets'], undefined, ''),
+      object('v1', 'Pod', 'ops', 'p', [], {
+        metadata: { labels: { app: 'dns-sync' } },
+        spec: { containers: [{ name: 'main' }] },
+        status: { conditions: [{ type: 'Ready', status: 'True' }] },
+      }),
+    ],
+    { ...KOPF, ...SECRET, logs: { p: [[5, '[INFO] [team/held] Deletion is in progress']] } },
+  ],
+  // A vendor's name identifies nobody.
+  [
+    "the vendor's operator for another API",
+    'gone',
+    [workload('acme-mail-operator'), ...controllerRole('acme-mail-operator', 'mail.acme.example')],
+    { allowed: [] },
+  ],
+  [
+    'a namesake of the field manager that serves another API',
+    'unknown',
+    [workload('vold'), ...controllerRole('vold', 'other.test')],
+    { allowed: [], manager: 'vold' },
+  ],
+  // The catalogue.
+  [
+    'a sibling that the catalogue lists',
+    'gone',
+    [workload('strimzi-cluster-operator'), ...controllerRole('strimzi-cluster-operator', 'kafka.strimzi.io')],
+    { apiVersion: 'kafka.strimzi.io/v1', finalizer: 'strimzi.io/topic-operator' },
+  ],
+  [
+    "another namespace's copy of the owner",
+    'gone',
+    [workload('cnrm-controller-manager-a', { command: ['/manager', '--scoped-namespace=a'] })],
+    { finalizer: 'cnrm.cloud.google.com/finalizer', allowed: [] },
+  ],
+  [
+    'the owner of this kind',
+    'stopped by argocd-applicationset-controller',
+    [workload('argocd-application-controller'), workload('argocd-applicationset-controller', { replicas: 0 })],
+    { apiVersion: 'argoproj.io/v1', kind: 'ApplicationSet', finalizer: 'resources-finalizer.argocd.argoproj.io' },
+  ],
+  ['a provisioner on a cloud', 'unknown', [cloudNode('gce')], PROVISIONED],
+  ["a provisioner's Lease, held from elsewhere", 'unknown', [lease('share-csi-test', '17_1', 2)], PROVISIONED],
+  ['a provisioner off a cloud', 'gone', [cloudNode('kind')], PROVISIONED],
+  ['ACK on its own cloud', 'unknown', [cloudNode('aws')], { finalizer: 'finalizers.s3.services.k8s.aws/Bucket' }],
+  ['ACK on another cloud', 'gone', [cloudNode('gce')], { finalizer: 'finalizers.s3.services.k8s.aws/Bucket' }],
 ])('%s: %s', (_title, expected, objects, changes = {}) => {
   const {
     finalizer = 'acme.example/cleanup',
@@ -363,17 +600,25 @@ test.each<[string, string, any[], any?]>([
     manager = 'manager',
     wrote = 3600,
     failing,
+    statusBy,
+    logs,
   } = changes;
+  const status = statusBy ? [{ manager: statusBy, subresource: 'status', time: ago(wrote) }] : [];
   const fieldsV1 = { 'f:metadata': { 'f:finalizers': { [`v:"${finalizer}"`]: {} } } };
   const held = object(apiVersion, kind, 'team', 'held', [finalizer], {
-    metadata: { uid: 'held', deletionTimestamp: ago(60), managedFields: [{ manager, time: ago(wrote), fieldsV1 }] },
+    metadata: {
+      uid: 'held',
+      deletionTimestamp: ago(60),
+      managedFields: [{ manager, time: ago(wrote), fieldsV1 }, ...status],
+      ...changes.metadata,
+    },
   });
   const allowed = changes.allowed ?? objects.map(({ metadata }) => `ops:${metadata.name}`);
   const home = objects.some((each) => each.kind === 'Namespace' && each.metadata.name === 'team')
     ? []
     : [namespace('team')];
   const [{ verdict, subject, evidence }] = diagnoseFixture({
-    world: { objects: [held, ...home, ...objects], allowed, failing },
+    world: { objects: [held, ...home, ...objects], allowed, failing, logs },
     selection: { of: 'objects', namespace: 'team', objects: [{ type: kind, name: 'held' }] },
   }).causes;
   expect(subject.uid === 'held' ? verdict : `${verdict} by ${subject.name}`).toBe(expected);

@@ -8,7 +8,13 @@ import { duration, excerpt } from '../../text/words.ts';
 const MOST_OBJECTS = 10;
 
 /** A controller retries within milliseconds at first. An error must last longer than that to count as repeated. */
-const REPEATS = { times: 3, during: 3000 };
+const REPEATED_FOR = 3000;
+
+/** An error counts as lasting too if the controller has logged nothing about the object for this long after it. */
+const UNANSWERED_FOR = 30_000;
+
+/** The controller has recovered if it logs progress this long after its last error. */
+const RECOVERED_AFTER = 10_000;
 
 /** Controllers also return errors to be called again later. These pass by themselves. */
 const PASSING =
@@ -18,7 +24,7 @@ const PASSING =
 export interface LogReport {
   /** For each object, the newest error that names it. */
   readonly quotes: readonly string[];
-  /** An object whose newest error has been logged several times, and does not look as if it will pass. */
+  /** An object whose newest error has lasted, and does not look as if it will pass. */
   readonly keepsFailing?: Item;
   readonly activeAt: number;
   readonly problem?: string;
@@ -36,7 +42,11 @@ export function logReport(read: Reader, controller: Candidate, items: readonly I
     const newest = errors.at(-1);
     if (!newest) return [];
     const same = errors.filter(({ text }) => withoutIds(text) === withoutIds(newest.text));
-    const isLasting = same.length >= REPEATS.times && newest.at - (same[0]?.at ?? Infinity) >= REPEATS.during;
+    const continuedFor = (lines.at(-1)?.at ?? 0) - newest.at;
+    const isLasting =
+      continuedFor < RECOVERED_AFTER &&
+      (newest.at - (same[0]?.at ?? Infinity) >= REPEATED_FOR ||
+        (continuedFor === 0 && read.now - newest.at >= UNANSWERED_FOR));
     const when = `${duration(read.now - newest.at)} ago${same.length > 1 ? ` (${same.length} times)` : ''}`;
     const quote = `pod/${newest.pod}, ${when}, about ${label(item)}: ${excerpt(newest.text)}`;
     return { item, quote, isStuck: isLasting && !PASSING.test(newest.text) };

@@ -43,7 +43,7 @@ export function stoppedController(read: Reader, context: Context, graph: Graph, 
   }
   const deleted = destroysOf(entry);
   const destroys = deleted ? ` ${deleted}` : '';
-  const text = 'Or skip the cleanup. What the controller manages for these objects is then left behind';
+  const text = `Or skip the cleanup. ${entry?.leaves ?? 'What the controller manages for these objects is then left behind'}`;
   const skip = { text, command: rerun(context, graph.target, { cleanup: 'skip' }) };
   if (!canScaleUp) {
     const text = found.isAmbiguous
@@ -53,7 +53,8 @@ export function stoppedController(read: Reader, context: Context, graph: Graph, 
     const repair = lacksRights
       ? grantToFinish(read, context, controller, found.first, found.items)
       : [{ text, command }];
-    return [{ ...finding, advice: [...repair, skip, ...base.advice], choices: ['skip'] }];
+    const evidence = [...base.evidence, ...(deleted ? [deleted] : [])];
+    return [{ ...finding, evidence, advice: [...repair, skip, ...base.advice], choices: ['skip'] }];
   }
 
   const others = servedElsewhere(read, context, graph, workload, found);

@@ -1,6 +1,6 @@
 import { conversionDown } from '../../admission/conversion-webhook.ts';
 import type { Finding } from '../../findings/finding.ts';
-import { itemsOf, type Graph, type Rule } from '../../graph/graph.ts';
+import { itemsOf, quietFor, type Graph, type Rule } from '../../graph/graph.ts';
 import { isCustomGroup } from '../../k8s/builtin-types.ts';
 import { storedTypes } from '../../k8s/discovery.ts';
 import { isConversionFailure } from '../../k8s/failure.ts';
@@ -8,6 +8,7 @@ import { finalizersOf, isTerminating } from '../../k8s/objects.ts';
 import { labelsOf, typeName, type Item } from '../../k8s/resource.ts';
 import { combine, listType } from '../../snapshot/inventory.ts';
 import type { Reader } from '../../snapshot/reader.ts';
+import { REACTS_WITHIN } from './obstacles.ts';
 
 /** From this minor version on, the garbage collector starts even if it cannot list every type. */
 const FIXED_IN = 32;
@@ -29,7 +30,8 @@ function isAffected(read: Reader): boolean {
 
 /** In older releases, one type that cannot be listed stops the garbage collector for the whole cluster. */
 export const garbageCollector: Rule = (read, context, graph) => {
-  const affected = graph.of === 'orphans' ? [] : waitingForCollector(graph);
+  const isMoving = (quietFor(read, context, graph) ?? Infinity) < REACTS_WITHIN;
+  const affected = graph.of === 'orphans' || isMoving ? [] : waitingForCollector(graph);
   if (affected.length === 0 || !read.track(() => isAffected(read)).value) return [];
   const types = storedTypes(read.discovery()).filter(({ group }) => isCustomGroup(group));
   const { gaps, rerouted } = read.track(() => combine(read.each(types, (type) => listType(read, type)))).value;

@@ -1,11 +1,14 @@
 // The reasons why a controller that runs cannot finish its cleanup.
 import { CONVENTIONS } from '../../catalogue/conventions.ts';
+import { podsOf } from '../../controllers/workloads.ts';
 import { kubectl } from '../../findings/commands.ts';
 import type { CauseCode } from '../../findings/codes.ts';
 import type { Context } from '../../findings/context.ts';
 import type { Advice } from '../../findings/finding.ts';
 import { quietFor, type Graph } from '../../graph/graph.ts';
-import { deletionStartedAt } from '../../k8s/objects.ts';
+import { deletionStartedAt, fieldAt } from '../../k8s/objects.ts';
+import { isServing } from '../../k8s/pods.ts';
+import { changedAt } from '../../k8s/readiness.ts';
 import { kubectlArguments, label, labelsOf, type Item } from '../../k8s/resource.ts';
 import { isNamespaceTerminating } from '../../snapshot/lookups.ts';
 import type { Reader } from '../../snapshot/reader.ts';
@@ -26,7 +29,7 @@ const SILENT_AFTER = 3_600_000;
 /** A controller that still writes to an object is stalled too, if it has not finished after this time. */
 const BUSY_AFTER = 86_400_000;
 /** After a change, a controller gets at least this long to react. */
-const REACTS_WITHIN = 10_000;
+export const REACTS_WITHIN = 10_000;
 
 export interface Obstacle {
   readonly code?: CauseCode;
@@ -172,6 +175,16 @@ function lostNeed({ lost, reports, log, age }: Cleanup): Obstacle | undefined {
       problem: `its cleanup needs ${label(first.address)}, which does not exist`,
       advice: needed.map(adviceFor),
     };
+  const specs = JSON.stringify(reports.map(({ object }) => fieldAt(object, 'spec')));
+  const missing = errorsIn(reports)
+    .map((line) => /([\w.]+ ("[^"]+")) not found/.exec(line))
+    .find((found) => found?.[2] && specs.includes(found[2]))?.[1];
+  if (missing)
+    return {
+      key: missing,
+      problem: `it cannot find ${missing}, which the object names in its spec`,
+      advice: [{ text: `Create ${missing} again. The controller then runs its cleanup.` }],
+    };
   if (errors.length > 0 || !lost[0] || age < SILENT_AFTER) return undefined;
   const problem = `it has not finished in ${duration(age)}. It may need ${labelsOf(lost.map(({ address }) => address))}, which it cannot find`;
   return { code: 'controller-stalled', key: 'lost', problem, advice: lost.map(adviceFor) };
@@ -192,7 +205,7 @@ function lastingError({ reports, log, age }: Cleanup): Obstacle | undefined {
   if (log.keepsFailing)
     return {
       key: 'error',
-      problem: `its cleanup of ${label(log.keepsFailing)} keeps failing with the same error`,
+      problem: `its cleanup of ${label(log.keepsFailing)} keeps failing`,
       advice,
     };
   const hasError = errorsIn(reports).length + log.quotes.length > 0;
@@ -216,9 +229,20 @@ function stall(read: Reader, { found, reports, log, age }: Cleanup): Obstacle | 
       : `has not finished its cleanup in ${duration(age)}`,
     evidence: isSilent
       ? [
-          `In that time it has not changed ${labelsOf(reports.map(({ item }) => item))}, and there is no event about it.`,
+          `${labelsOf(reports.map(({ item }) => item))}: no write, no new condition and no event for ${duration(silence)}.`,
+          ...recentStart(read, found),
         ]
       : [],
     advice: [{ text }],
   };
+}
+
+function recentStart(read: Reader, { controller }: JudgedFinalizer): string[] {
+  const pods = controller ? read.track(() => podsOf(read, controller.workload)).value.filter(isServing) : [];
+  const uptime = read.now - Math.min(...pods.map((pod) => changedAt(pod, 'Ready')));
+  return pods.length > 0 && uptime < HARMLESS_FOR
+    ? [
+        `The controller's pod has been ready for only ${duration(uptime)}. If you have just repaired it, run this again in a minute.`,
+      ]
+    : [];
 }

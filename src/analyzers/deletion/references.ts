@@ -46,18 +46,22 @@ const typesOf = (read: Reader): ResourceType[] => read.once('preferred types', (
 const typeNamed = (read: Reader, name: string): ResourceType | undefined =>
   [SECRETS, SERVICE_ACCOUNTS, ...typesOf(read)].find((type) => typeName(type) === name);
 
-const addressesOf = (
+/** A type whose CRD is gone. It has no version, and its kind is only used in messages. */
+function unserved(name: string): ResourceType {
+  const [plural = '', ...group] = name.split('.');
+  return { group: group.join('.'), version: '', plural, kind: plural.replace(/(?<=ss)es$|s$/, ''), namespaced: true };
+}
+
+function addressesOf(
   types: readonly ResourceType[],
   name: string | undefined,
-  namespaces: readonly (string | undefined)[],
-): Address[] =>
-  name !== undefined && NAME.test(name)
-    ? types.flatMap((type) =>
-        type.namespaced
-          ? namespaces.flatMap((namespace) => (namespace && NAME.test(namespace) ? { type, namespace, name } : []))
-          : { type, name },
-      )
-    : [];
+  namespace: string | undefined,
+): Address[] {
+  if (name === undefined || !NAME.test(name)) return [];
+  return types
+    .filter(({ namespaced }) => !namespaced || NAME.test(namespace ?? ''))
+    .map((type) => ({ type, name, namespace: type.namespaced ? namespace : undefined }));
+}
 
 /** Follows the API conventions: `fooName`, `fooRef.name`, and a `fooRef` that has a kind. */
 function conventionalReferences(
@@ -83,8 +87,15 @@ function conventionalReferences(
     const core = noun.endsWith('secret') ? SECRETS : noun === 'serviceaccount' ? SERVICE_ACCOUNTS : undefined;
     const types = core && !kind ? (isCustomGroup(type.group) ? [core] : []) : typesOf(read).filter(isMeant);
     const namespace = textAt(field, 'namespace') ?? textAt(value, 'namespace') ?? metadata.namespace;
-    return [{ field: at.join('.'), addresses: addressesOf(types, name, [namespace]) }];
+    return [{ field: at.join('.'), addresses: addressesOf(types, name, namespace) }];
   });
+}
+
+function isMissing(read: Reader, address: Address): boolean {
+  const { group, version } = address.type;
+  if (version === '') return !read.discovery().failed.some((each) => each.group === group);
+  const found = read.track(() => read.get(address, 'metadata')).value;
+  return found.ok && !found.value;
 }
 
 /** `home` is the namespace of the controller. */
@@ -99,15 +110,14 @@ export function lostReferences(
     const name = textAt(object, ...field.split('.'));
     const namespace = inControllerNamespace ? home : item.metadata.namespace;
     return [
-      { field, addresses: addressesOf([typeNamed(read, type) ?? []].flat(), name, [namespace]), need: { advice } },
+      { field, addresses: addressesOf([typeNamed(read, type) ?? unserved(type)], name, namespace), need: { advice } },
     ];
   });
   const all = [...needed, ...conventionalReferences(read, item, fieldAt(object, 'spec'), ['spec'])];
   const references = uniqueBy(all, ({ field }) => field).filter(({ addresses }) => addresses.length > 0);
   return read.flatMap(references.slice(0, MOST_REFERENCES), ({ field, addresses, need }) => {
-    const found = read.track(() => read.each(addresses, (address) => read.get(address, 'metadata'))).value;
     const [address] = addresses;
-    if (!address || !found.every((each) => each.ok && !each.value)) return [];
+    if (!address || !read.each(addresses, (each) => isMissing(read, each)).every(Boolean)) return [];
     return [
       { item, address, need, evidence: `${field} of ${label(item)} names ${label(address)}, which does not exist.` },
     ];

@@ -238,5 +238,5 @@ controllers:
       - match: [kopf.zalando.org/KopfFinalizerMarker]
         leaves: Without the cleanup, the operator's delete handlers never run. Whatever they would delete remains.
         destroys: The cleanup runs the operator's delete handlers, which can delete other resources.
-        properFix: Get the operator running again. To find it, look in metadata.managedFields for the manager that set the finalizer.
+        properFix: If the operator is stopped, get it running again. Every operator that is built on kopf uses this finalizer.
         source: unchecked
