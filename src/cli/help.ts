@@ -5,6 +5,8 @@ import { commandNamed, NAMED_COMMANDS, requireDiffSupport } from './commands/ind
 import { object } from './commands/object.ts';
 import { CONNECTION_FLAGS, optionsFor } from './flags.ts';
 
+const MOST_LINES = 24;
+
 const DIFF_SUMMARY = 'Show the plan of a command as JSON patches; changes nothing';
 
 const OVERVIEW = `Tells you why something in Kubernetes is stuck, and fixes it safely.
@@ -15,12 +17,13 @@ Usage: kubectl unstick TYPE NAME...        Fixes any stuck deletion.`;
 const FOOTER = `Put kubectl's connection flags after \`unstick\`. See: kubectl unstick options
 Exit codes: 0 nothing is stuck, 1 something is stuck, 2 the command failed.`;
 
-/** Prints the help for the command that the words select. Each page fits 24 lines of 80 columns. */
+/** Prints the help for the command that the words select. To fit a small terminal, a long page has no blank lines. */
 export async function printHelp(words: readonly string[]): Promise<ExitCode> {
   // @types/yargs does not have usageConfiguration yet.
   const parser = helpPage(words) as Argv & { usageConfiguration(settings: object): Argv };
   const text = await parser.usageConfiguration({ 'hide-types': true }).scriptName('').wrap(80).getHelp();
-  process.stdout.write(`${text}\n`);
+  const isTooLong = text.split('\n').length > MOST_LINES;
+  process.stdout.write(`${isTooLong ? text.replaceAll('\n\n', '\n') : text}\n`);
   return 0;
 }
 

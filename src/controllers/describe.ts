@@ -14,9 +14,7 @@ export function describeOrigin(question: Question): string[] {
   const [managers, authors] = [managersOf(item, finalizer), authorsOf(question)];
   const who = listOf(managers.map((manager) => `"${manager}"`));
   if (managers.length === 0) return [];
-  return [
-    `${finalizer} was added by ${authors.length > 0 ? `the field manager ${who}` : `a manifest or a command (${who})`}.`,
-  ];
+  return [`${finalizer} was added by ${authors.length > 0 ? who : `a manifest or a command (${who})`}.`];
 }
 
 /** Why a workload is taken for the controller, and how it is doing. */

@@ -76,7 +76,7 @@ function namespacesWatchedBy({ env = [], command = [], args = [] }: Container, o
 
 /** The pods that a workload selects, Terminating ones too. None if the list fails. */
 export function podsOf(read: Reader, { item, object, namespace }: WorkloadProfile): Pod[] {
-  if (item.type === PODS) return [object as Pod];
+  if (item.type === PODS) return [object];
   const pods = read.list<Pod>(PODS, { namespace });
   return (pods.ok ? pods.value : []).filter((pod) => selects((object as Scaled).spec?.selector, pod.metadata.labels));
 }

@@ -41,7 +41,7 @@ export const quoteAbout = (item: Item, text: string): string => `${label(item)}:
 export function reportsOn(read: Reader, items: readonly Item[]): Report[] {
   return read.each(items.filter(isTerminating).slice(0, SAMPLE), (item) => {
     const [object, events = []] = read.all(
-      () => (item.type.kind === 'Namespace' ? undefined : read.ifReadable(addressOf(item))),
+      () => (item.type.kind === 'Namespace' ? undefined : read.ifReadable<KubeObject>(addressOf(item))),
       () => read.track(() => eventsSinceDeletion(read, item)).value,
     );
     const since = deletionStartedAt(item) ?? 0;
