@@ -27,6 +27,7 @@ export function parseCatalogue(file: string, content: string): CatalogueEntry[] 
   } catch (error) {
     throw refuse(syntaxProblem(error));
   }
+  if (documents.length === 0) throw refuse('it is empty');
   return documents.flatMap(({ value, lineOf }) => {
     const at = ([path, problem]: [Path, string]): CommandError =>
       refuse(`line ${lineOf(path)}: ${fieldName(path)} ${problem}`);

@@ -4,7 +4,14 @@ export const CATALOGUE_FORMAT = 1;
 
 const text = z.string().check(z.regex(/\S/, 'must not be empty'));
 const optionalText = z.optional(text);
-const list = z.array(text).check(z.minLength(1, 'must not be empty'));
+/** A name with a stray space would match nothing, and its entry would be silently ignored. */
+const word = z
+  .string()
+  .check(
+    z.regex(/^[!-~]+$/, 'must be one name, without spaces or special characters'),
+    z.regex(/^[^,]*$/, 'must be one name: write several as [a, b]'),
+  );
+const list = z.array(word).check(z.minLength(1, 'must not be empty'));
 const names = z.optional(list);
 const field = z.string().check(z.regex(/^[\w-]+(\.[\w-]+)+$/, 'must be the path of a field, such as spec.className'));
 const type = z
@@ -37,7 +44,7 @@ const finalizerSchema = z.strictObject({
   needs: z.optional(
     z.array(z.strictObject({ type, field, inControllerNamespace: z.optional(z.boolean()), advice: optionalText })),
   ),
-  protectedBy: z.optional(z.array(z.strictObject({ annotation: text, value: optionalText, warning: text }))),
+  protectedBy: z.optional(z.array(z.strictObject({ annotation: word, value: optionalText, warning: text }))),
   source: z.optional(
     z.union([z.literal('unchecked'), sourceSchema], 'must be "unchecked", or have a repository, a path and a commit'),
   ),
@@ -57,7 +64,7 @@ const controllerSchema = z.strictObject({
 });
 
 export const catalogueSchema = z.strictObject({
-  formatVersion: z.literal(CATALOGUE_FORMAT, `must be ${CATALOGUE_FORMAT}`),
+  formatVersion: z.literal(CATALOGUE_FORMAT, `must be the number ${CATALOGUE_FORMAT}, without quotes`),
   controllers: z.array(controllerSchema),
 });
 

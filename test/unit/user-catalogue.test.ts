@@ -73,6 +73,8 @@ test.each([
     '[foregroundDeletion]',
     'line 7: controllers[0].finalizers[0].match names foregroundDeletion, which belongs',
   ],
+  ['[vold]', '[vold\u00a0]', 'line 4: controllers[0].workloads[0] must be one name'],
+  [SAMPLE, '# nothing\n', 'it is empty'],
   ['kinds: [Bucket]', 'forced: false', 'line 8: controllers[0].finalizers[0].forced can only be true'],
   ['spec.bucket', 'bucket', 'line 13: controllers[0].finalizers[0].usedBy[0].field must be the path of a field'],
   ["'true'", 'true', 'line 18: controllers[0].finalizers[0].protectedBy[0].value must be text'],
