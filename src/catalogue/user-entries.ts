@@ -1,6 +1,6 @@
 import type { ResourceType } from '../k8s/resource.ts';
 import { unique } from '../text/words.ts';
-import { entriesFor, lookUp } from './catalogue.ts';
+import { entriesFor, leavesOf, lookUp } from './catalogue.ts';
 import type { CatalogueEntry } from './schema.ts';
 
 /** The plugin's entry for a finalizer, with what the user's entries add. They never apply to Kubernetes' own finalizers. */
@@ -12,7 +12,9 @@ export function entryWith(
   const own = lookUp(finalizer, type);
   if (own?.owner.builtIn) return own;
   const [first, ...others] = [...(own ? [own] : []), ...entriesFor(userEntries, finalizer, type)];
-  return first && others.reduce(combined, first);
+  const entry = first && others.reduce(combined, first);
+  // The general warning stays too.
+  return own || !entry ? entry : { ...entry, leaves: sentences(entry.leaves, leavesOf(undefined)) };
 }
 
 const both = <T>(a: readonly T[] | undefined, b: readonly T[] | undefined): T[] | undefined =>

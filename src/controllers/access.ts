@@ -31,6 +31,8 @@ export interface Access {
   readonly namesStatus: boolean;
   /** A role names the type itself, and lets it watch and write it. */
   readonly namesType: boolean;
+  /** It may write no other type, apart from events and Leases. */
+  readonly writesOnlyType: boolean;
   /** The custom API groups that it may write, in any namespace. */
   readonly writes: readonly string[];
   /** It has a controller's permissions on a type of another API. */
@@ -64,6 +66,11 @@ export function accessOf(hints: Hints, all: readonly Grant[]): Access {
     watches,
     lacksStatus,
     writes,
+    writesOnlyType: all
+      .flatMap(({ rules }) => rules.filter(canWrite))
+      .every(({ resources = [] }) =>
+        resources.every((each) => [plural, 'events', 'leases'].includes(each.split('/')[0] ?? '')),
+      ),
     namesStatus: onStatus !== undefined,
     namesType: watches && writing((each) => each === plural) !== undefined,
     controlsOtherApi: all.some(({ rules }) =>

@@ -11,7 +11,7 @@ import { identifyingWords, isApplier, managersOf, mentions } from './names.ts';
 import { allWorkloads } from './workloads.ts';
 
 /** Describes a write or an event, after the deletion began, from the field manager that set the finalizer. */
-export function recentActivity(read: Reader, { finalizer }: Question, item: Item): string | undefined {
+export function recentActivity(read: Reader, { finalizer, entry }: Question, item: Item): string | undefined {
   const since = deletionStartedAt(item) ?? Infinity;
   const known = managersOf(item, finalizer).filter((manager) => !isApplier(manager));
   const isOwner = (name: string): boolean =>
@@ -27,7 +27,7 @@ export function recentActivity(read: Reader, { finalizer }: Question, item: Item
     if (
       isOwner(source) ||
       writers.some((writer) => known.includes(writer)) ||
-      (isCustomGroup(item.type.group) && mentions(source, `${item.type.kind}-controller`))
+      ((isCustomGroup(item.type.group) || entry !== undefined) && mentions(source, `${item.type.kind}-controller`))
     ) {
       return `"${source}" reported ${event.reason ?? 'an event'} on ${label(item)} ${ago(timeOf(event))}.`;
     }

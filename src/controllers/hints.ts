@@ -1,3 +1,4 @@
+import { lookUp } from '../catalogue/catalogue.ts';
 import type { CatalogueEntry } from '../catalogue/schema.ts';
 import { isCustomGroup } from '../k8s/builtin-types.ts';
 import { fieldAt, textAt } from '../k8s/objects.ts';
@@ -27,6 +28,8 @@ export interface Question {
 export interface Hints extends Question {
   /** The field managers of the controller itself. A toolkit's default name is not among them. */
   readonly managers: readonly string[];
+  /** The same for all that added the finalizer, also one that may only have created the object. */
+  readonly setters: readonly string[];
   /** Whether a program set the finalizer under a toolkit's default name. */
   readonly isAnonymous: boolean;
   /** Whether the finalizer belongs to the controller of the object's own custom type. */
@@ -58,7 +61,7 @@ function instanceOf({ finalizer, item, entry }: Question): string | undefined {
 export function keyOfQuestion(question: Question): string {
   const { finalizer, item, entry } = question;
   const { namespace, uid, labels } = item.metadata;
-  const writers = [managersOf(item, finalizer), unique(writersOf(item, 'status'))];
+  const writers = [managersOf(item, finalizer), authorsOf(question), unique(writersOf(item, 'status'))];
   const marks = [instanceOf(question), labels?.[MANAGED_BY], ownerGroupsOf(item), entry?.namedIn && uid];
   return JSON.stringify([finalizer, typeName(item.type), namespace, writers, marks]);
 }
@@ -87,7 +90,8 @@ export function hintsOf(read: Reader, question: Question): Hints {
   const ofStatus = writersOf(item, 'status').filter((each) => !isApplier(each) || soundsLikeController(each));
   const named = entry?.namedIn ? nameInObject(read, item, entry.namedIn) : undefined;
   // The finalizer of a toolkit has the toolkit's domain, which says nothing about the controller.
-  const ofToolkit = entry !== undefined && !entry.owner.workloads;
+  const known = lookUp(finalizer, item.type);
+  const ofToolkit = (known ?? entry?.owner.writes) !== undefined && !entry?.owner.workloads;
   const domain = domainOf(named ?? finalizer);
   const ownWords = identifyingWords(named ?? finalizer);
   const typeWords = isCustomGroup(group) ? identifyingWords(group) : [];
@@ -99,7 +103,7 @@ export function hintsOf(read: Reader, question: Question): Hints {
     group.endsWith(`.${domain ?? ''}`) ||
     ownWords.some((word) => typeWords.includes(word)) ||
     (domain ? specific(authors) : authors).some((each) => ofStatus.includes(each));
-  const maybe = !entry && (domain === undefined || isAnonymous) ? 'maybe' : 'no';
+  const maybe = !known && (domain === undefined || isAnonymous) ? 'maybe' : 'no';
   const ownsType = !isCustomGroup(group) ? 'no' : isOfType ? 'yes' : maybe;
   const groups = [
     ...(entry?.owner.writes ?? []),
@@ -112,11 +116,12 @@ export function hintsOf(read: Reader, question: Question): Hints {
   return {
     ...question,
     managers: specific(authors.length === 0 && ownsType === 'yes' ? ofStatus : authors),
+    setters: specific(managersOf(item, finalizer).filter((each) => !isApplier(each))),
     isAnonymous,
     ownsType,
     writesStatus: (item.metadata.managedFields ?? []).some(
       ({ manager = '', subresource }) =>
-        subresource === 'status' && (authors.length === 0 || authors.includes(manager)),
+        subresource === 'status' && ownsType === 'yes' && (authors.length === 0 || authors.includes(manager)),
     ),
     isStandardApi: group.endsWith('.k8s.io'),
     isOwnGroup: (each) => groups.includes(each) || (hasOwnDomain && domainMatchesGroup(domain, each)),

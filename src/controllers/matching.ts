@@ -32,7 +32,7 @@ export interface Candidate extends Evidence {
 type Conclusion = boolean | string;
 
 const NO_LINK = 'That is not enough to identify it as the controller';
-const OTHER_APIS = 'Its roles are about other APIs';
+const OTHER_APIS = 'Its roles show that it is the controller of other types';
 
 /** Whether anything besides its permissions links a workload to the finalizer. */
 export const isLinked = ({ signs, cameWithCrd }: Evidence): boolean =>
@@ -54,6 +54,7 @@ export function consider(
   const facts = { signs, access, cameWithCrd: access.level !== 'none' && cameWithCrd(read, hints, workload) };
   const isWorthAsking =
     isNamed(facts) ||
+    signs.mentionsManager ||
     isLinked({ ...facts, mayFinish: undefined }) ||
     isAtLeast(access.level, 'user') ||
     (access.level === 'wildcard' && signs.isNearby) ||
@@ -68,9 +69,14 @@ export function consider(
     evidence.mayFinish !== false && withPermission(hints, evidence),
     evidence.mayFinish !== true && withoutPermission(hints, evidence),
   ];
-  const own = answers.includes(true) || (answers.find(Boolean) ?? false);
+  const own = answers.includes(true) || (answers.find(Boolean) ?? (cannotBeRuledOut(hints, evidence) && NO_LINK));
   const conclusion = own && (limitOf(hints, workload, evidence) ?? own);
   return conclusion ? { ...evidence, workload, verbs, doubt: conclusion === true ? undefined : conclusion } : undefined;
+}
+
+/** A workload that may update the object stays a candidate if its Lease or the field manager points to it. */
+function cannotBeRuledOut({ entry }: Hints, { signs, mayFinish }: Evidence): boolean {
+  return mayFinish !== false && (signs.isLeader || (signs.mentionsManager && !entry?.owner.workloads));
 }
 
 function withPermission(hints: Hints, evidence: Evidence): Conclusion {
@@ -95,7 +101,7 @@ function withPermission(hints: Hints, evidence: Evidence): Conclusion {
       return hints.isAnonymous && 'It may only have created the object';
     if (isLikely && !signs.isHelper)
       return otherManager || signs.hasPlainName || !access.controlsOtherApi || OTHER_APIS;
-    return isLinked(evidence) || signs.soundsLikeController || access.namesType ? NO_LINK : false;
+    return NO_LINK;
   }
   if (
     level === 'user' &&
@@ -123,7 +129,7 @@ function withoutPermission(hints: Hints, evidence: Evidence): Conclusion {
     access.watches ||
     access.writes.some((each) => (hints.ownsType === 'yes' ? each === group : hints.isOwnGroup(each)));
   const servesOtherApi = access.writes.length > 0 && !knowsType;
-  if (signs.isHelper) return false;
+  if (signs.isSideJob) return false;
   if (isNamed(evidence)) return !(servesOtherApi && hints.ownsType === 'yes') || OTHER_APIS;
   if (hints.entry?.owner.workloads || !signs.fitsManager) return false;
   if (signs.isLabelled && (hints.ownsType === 'yes' || hints.isAnonymous))
@@ -136,16 +142,26 @@ function withoutPermission(hints: Hints, evidence: Evidence): Conclusion {
   const servesOtherTypes = access.writes.length > 0 && !access.watches && !access.group;
   if (servesOtherTypes) return false;
   if (signs.lease && (access.watches || access.group)) return true;
-  return (signs.soundsLikeController || signs.lease !== undefined) && 'Only its name links it to this finalizer';
+  return (
+    (signs.soundsLikeController || signs.lease !== undefined || (signs.isHelper && access.watches)) &&
+    'Only its name links it to this finalizer'
+  );
 }
 
 /**
- * A finalizer that an unnamed program put on another project's type has no API of its own. So a role on that one type is
- * all that there is. A toolkit that has its own coordination, as kopf does, holds no Lease.
+ * On another project's type, a toolkit's field manager leaves only a role on that type to go by. Many workloads may write
+ * Secrets, so if the finalizer has a name of its own, the role must be for this type alone. A toolkit that has its own
+ * coordination, as kopf does, holds no Lease.
  */
-function isMadeForType({ isAnonymous, ownsType, entry }: Hints, access: Access, leases: readonly HeldLease[]): boolean {
-  const mayUseToolkit = entry?.owner.writes !== undefined && leases.length === 0;
-  return isAnonymous && ownsType === 'no' && access.namesType && (access.writes.length === 0 || mayUseToolkit);
+function isMadeForType(
+  { isAnonymous, ownsType, entry, words }: Hints,
+  access: Access,
+  leases: readonly HeldLease[],
+): boolean {
+  const isOfToolkit = entry?.owner.writes !== undefined;
+  if (!isAnonymous || ownsType !== 'no' || !access.namesType) return false;
+  if (words.length > 0 && !isOfToolkit) return access.writesOnlyType;
+  return access.writes.length === 0 || (isOfToolkit && leases.length === 0);
 }
 
 /** Why a workload that would otherwise match does not serve this object. */

@@ -8,6 +8,7 @@ import { matchesPattern } from '../text/words.ts';
 import { MANAGED_BY, type Hints } from './hints.ts';
 import { fitsLease, type HeldLease } from './leases.ts';
 import {
+  isApplier,
   isCalled,
   isSameName,
   isToolkitManager,
@@ -34,6 +35,10 @@ export interface Signs {
   readonly isOwnName: boolean;
   /** The field manager is unknown, or has no word that the workload lacks. */
   readonly fitsManager: boolean;
+  /** One of its names has the field manager as a word. That is too little to identify it. */
+  readonly mentionsManager: boolean;
+  /** It holds a matching Lease right now. */
+  readonly isLeader: boolean;
   /** The object's managed-by label names it. */
   readonly isLabelled: boolean;
   readonly lease?: HeldLease;
@@ -54,7 +59,7 @@ export const lastPartOf = (image: string): string => image.split('/').at(-1) ?? 
 
 /** A command that says nothing about the program, such as a shell or a start script. */
 const isLauncher = (command: string): boolean =>
-  /^(\w*sh|env|tini|dumb-init|.*\.sh|.*entrypoint.*)$/.test(command) || isToolkitManager(command);
+  /^(\w*sh|env|dotnet|ruby|perl|tini|dumb-init|.*\.sh|.*entrypoint.*)$/.test(command) || isToolkitManager(command);
 
 /** Whether a field manager is the name of a workload. Either can have more words, as in `prod-helm-controller`. */
 const isNameOf = (name: string, manager: string): boolean =>
@@ -129,14 +134,19 @@ export function signsOf(
     name === word ||
     all.some((each) => ['operator', 'controller'].some((suffix) => mentions(each, `${word}-${suffix}`)));
   const shared = words.filter((word) => all.some((each) => mentions(each, word)));
+  const fitting = leases.filter(({ lease }) => fitsLease(hints, lease.metadata.name));
+  const live = fitting.find(({ lapsedFor }) => lapsedFor === undefined);
   const label = item.metadata.labels?.[MANAGED_BY];
   return {
     ...ofManager,
     manager,
     isCatalogued,
     isKnownAsOther: !isCatalogued && (isSibling || isTool || isOtherOwner),
-    isLabelled: label !== undefined && !isSideJob && all.some((each) => isSameName(each, label)),
-    lease: leases.find(({ lease }) => fitsLease(hints, lease.metadata.name)),
+    isLabelled:
+      label !== undefined && !isSideJob && !names.some(isApplier) && all.some((each) => isSameName(each, label)),
+    lease: live ?? fitting[0],
+    isLeader: live !== undefined,
+    mentionsManager: hints.setters.some((setter) => all.some((each) => mentions(each, setter))),
     words: shared,
     word: shared[0] ?? kindWords.find(isPlain) ?? (isSideJob ? undefined : ofManager.manager),
     hasPlainName: !isHelper && [...words, ...kindWords].some(isPlain),
@@ -156,7 +166,7 @@ function installationsOf({ labels, annotations }: Metadata): string[] {
 /** Whether the same Helm release or bundle installed the workload and the CRD of the object. */
 export function cameWithCrd(read: Reader, { item, ownsType }: Hints, workload: WorkloadProfile): boolean {
   const own = installationsOf(workload.item.metadata);
-  if (ownsType === 'no' || own.length === 0) return false;
+  if (ownsType === 'no' || own.length === 0 || workload.names.some(isApplier)) return false;
   const crd = read.get({ type: CRDS, name: typeName(item.type) }, 'metadata');
   return crd.ok && crd.value !== undefined && installationsOf(crd.value.metadata).some((each) => own.includes(each));
 }

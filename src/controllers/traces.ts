@@ -1,4 +1,5 @@
 import { LEASES, SERVICE_ACCOUNTS } from '../k8s/builtin-types.ts';
+import { createdAt } from '../k8s/objects.ts';
 import { label } from '../k8s/resource.ts';
 import { duration } from '../text/words.ts';
 import { accessOf, isAtLeast } from './access.ts';
@@ -14,7 +15,14 @@ import type { WorkloadProfile } from './workloads.ts';
 /** What a deleted controller has left behind. It is ranked as the controller itself would be. */
 export interface Trace extends Evidence {
   readonly description: string;
+  readonly createdAt: number;
 }
+
+/** The parts of one installation are created within this time. */
+const SAME_INSTALLATION = 600_000;
+
+/** The service account of such a job has no workload most of the time. */
+const JOB = /(^|-)(pre|post|hooks?|job|install(er)?|uninstall(er)?|upgrade|migrat\w+|cleanup|test)(-|$)/;
 
 const named = (namespace: string, name: string): Names => ({
   names: [name],
@@ -27,7 +35,7 @@ const named = (namespace: string, name: string): Names => ({
 /** A service account that still has the controller's role. `users` are the workloads that run as it. */
 export function danglingBinding(hints: Hints, grants: readonly Grant[], users: readonly WorkloadProfile[]): Trace[] {
   const holder = grants[0]?.holder;
-  if (holder?.kind !== 'ServiceAccount' || holder.name === undefined) return [];
+  if (holder?.kind !== 'ServiceAccount' || holder.name === undefined || JOB.test(holder.name)) return [];
   const { namespace, name } = holder;
   // A webhook can run as the service account of its controller.
   const isLeftToHelpers = (): boolean =>
@@ -41,7 +49,8 @@ export function danglingBinding(hints: Hints, grants: readonly Grant[], users: r
   if (signs.isKnownAsOther || !(isAtLeast(access.level, 'writer') || isNamed({ signs }))) return [];
   const account = label({ type: SERVICE_ACCOUNTS, namespace, name });
   const description = `${account} is still bound to ${access.role ?? ''}, but no ${users.length > 0 ? 'controller' : 'workload'} runs as it.`;
-  return [{ signs, access, mayFinish: true, description }];
+  const createdLast = Math.max(...grants.map(({ binding }) => createdAt(binding)));
+  return [{ signs, access, mayFinish: true, description, createdAt: createdLast }];
 }
 
 /** An expired Lease whose last holder was a pod of a workload that no longer exists. */
@@ -52,7 +61,15 @@ export function lapsedLease(hints: Hints, held: HeldLease): Trace[] {
   const signs = signsOf(hints, named(lease.metadata.namespace ?? '', name), [held]);
   if (signs.isKnownAsOther || !(signs.lease || isNamed({ signs }))) return [];
   const description = `${label({ type: LEASES, metadata: lease.metadata })} has not been renewed for ${duration(lapsedFor)}, and the workload that held it no longer exists.`;
-  return [{ signs, access: { ...accessOf(hints, []), level: 'writer' }, mayFinish: true, description }];
+  return [
+    {
+      signs,
+      access: { ...accessOf(hints, []), level: 'writer' },
+      mayFinish: true,
+      description,
+      createdAt: createdAt(lease),
+    },
+  ];
 }
 
 /**
@@ -66,14 +83,22 @@ export function inLightOf(traces: readonly Trace[], candidate: Candidate): Candi
     (trace) => isNamed(trace) || trace.signs.soundsLikeController || trace.access.level === 'controller',
   );
   const better = likely.filter((trace) => outranks(trace, candidate));
-  if (better.some((trace) => doubt || isSibling(candidate, trace))) return undefined;
+  const rivals = better.filter((trace) => doubt || isSibling(candidate, trace));
+  if (rivals.some((trace) => !mayHaveReplaced(candidate, trace))) return undefined;
   // The finalizer chains.example.com belongs to example-chains-controller, and not to example-controller.
   const isCloser = (trace: Trace): boolean =>
     isAtLeast(trace.access.level, 'writer') && trace.signs.words.length > signs.words.length && signs.words.length > 0;
-  const rival = better.find(isNamed) ?? likely.find(isCloser);
+  const rival = rivals[0] ?? better.find(isNamed) ?? likely.find(isCloser);
   return rival && !doubt
     ? { ...candidate, doubt: `A deleted workload matches better: ${rival.description.slice(0, -1)}` }
     : candidate;
+}
+
+/** A new installation under another name leaves the traces of the old one. A sibling is as old as the trace. */
+function mayHaveReplaced({ workload, signs, mayFinish }: Candidate, trace: Trace): boolean {
+  if (mayFinish === false || (trace.signs.fitsManager && !signs.fitsManager)) return false;
+  const isAsOld = trace.createdAt > 0 && createdAt(workload.item) < trace.createdAt + SAME_INSTALLATION;
+  return signs.isLeader || !(signs.isSideJob || isAsOld);
 }
 
 function isSibling(candidate: Candidate, trace: Trace): boolean {

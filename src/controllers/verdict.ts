@@ -165,10 +165,11 @@ function withTiesInDoubt(best: readonly Examined[], all: readonly Examined[]): r
 }
 
 function logsCleanup(read: Reader, candidate: Candidate, items: readonly Item[]): boolean {
+  if (!candidate.access.watches) return false;
   const log = logOf(read, candidate);
   return items
     .slice(0, 10)
-    .some((item) => linesAbout(log, item).some(({ text }) => /finaliz|clean|delet|Reconciler error/i.test(text)));
+    .some((item) => linesAbout(log, item).some(({ text }) => /finaliz|clean|deletion|Reconciler error/i.test(text)));
 }
 
 function examine(read: Reader, candidate: Candidate, item: Item): Examined {

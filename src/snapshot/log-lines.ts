@@ -15,7 +15,7 @@ export interface LogLine {
 
 type Fields = Record<string, string>;
 
-const LONGEST_TEXT = 2000;
+const MOST_FIELDS = 40;
 const LONGEST_LINE = 65_536;
 const MESSAGE_KEYS = ['msg', 'message', 'event'];
 const ERROR_KEYS = ['error', 'err', 'error.message', 'exception', 'exception.message'];
@@ -49,14 +49,12 @@ function parseLine(line: string): Omit<LogLine, 'at'> {
   const written = /\b(TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|SEVERE|FATAL|CRITICAL)\b/.exec(plain)?.[1];
   const severity = letter ?? level ?? written ?? (error || /\b(error|failed)\b/i.test(plain) ? 'error' : '');
   const text = unique([message ?? plain, error].filter(Boolean)).join(': ');
-  // Cut at a space, so that no credential is cut and then missed.
-  const short = text.length > LONGEST_TEXT ? text.slice(0, text.lastIndexOf(' ', LONGEST_TEXT) + 1) : text;
   const names = Object.entries(fields).filter(
     ([key, value]) => NAME_LIKE.test(value) && !maskCredentials(`${key}=${value}`).includes('***'),
   );
   return {
     isError: /^(e|f|crit|d?panic|severe|[56]0$)/i.test(severity) || (/^w/i.test(severity) && error !== undefined),
-    text: maskCredentials(short),
+    text: maskCredentials(text),
     fields: Object.fromEntries(names),
   };
 }
@@ -67,8 +65,8 @@ function split(line: string): { plain: string; fields: Fields } {
   const json = start < 0 ? undefined : parseJson(line.slice(start));
   if (isRecord(json)) return { plain: withoutTime(line.slice(0, start)), fields: flatten(json, '') };
   const fields: Fields = {};
-  for (const [, key = '', value = ''] of line.matchAll(PAIR))
-    Object.assign(fields, flatten({ [key]: parseJson(value) ?? value }, ''));
+  for (const [, key = '', value = ''] of line.matchAll(PAIR).take(MOST_FIELDS))
+    Object.assign(fields, flatten({ [key]: (/^\{?"/.test(value) ? parseJson(value) : undefined) ?? value }, ''));
   // In a structured klog line, the message is the quoted text at the start.
   const quoted = /^"((?:[^"\\]|\\.)*)"(?=\s|$)/.exec(line)?.[1];
   return { plain: quoted ?? withoutTime(line), fields };

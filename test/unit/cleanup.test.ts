@@ -25,7 +25,7 @@ test.each<[string, string, any, string?]>([
   ['nothing is wrong', 'controller-working waiting', {}],
   ['an error that is logged again and again', 'controller-failing blocked', { log: repeated('3 open sessions') }],
   ['one error, a moment ago', 'controller-failing waiting', { log: [[2, error('timeout')]] }],
-  ['one error, and nothing after it', 'controller-failing blocked', { log: [[50, error('access denied')]] }],
+  ['one error, and nothing after it', 'controller-failing blocked', { age: 200, log: [[190, error('access denied')]] }],
   [
     'an error that only asks for another attempt',
     'controller-failing waiting',
@@ -71,13 +71,40 @@ test.each<[string, string, any, string?]>([
     'an error that has lasted',
     'controller-failing blocked',
     { status: failedCondition('quota'), age: HOUR },
-    'not finished in 1h',
+    'still fails after 1h',
   ],
   [
     'a condition, with the controller out of sight',
     'controller-unknown blocked',
     { controller: [], finalizer: 'networking.gke.io/neg-finalizer', status: failedCondition('in use') },
     'DeletionError: in use',
+  ],
+  ['a dependency that is still being deleted', 'controller-failing waiting', { log: repeated('DependencyViolation') }],
+  [
+    'an old error, followed by progress',
+    'controller-failing waiting',
+    {
+      age: 700,
+      log: [
+        [690, error('x')],
+        [5, 'INFO deleting team/held, 90%'],
+      ],
+    },
+  ],
+  [
+    'an error from long before the deletion',
+    'controller-failing waiting',
+    {
+      age: 700,
+      status: {
+        conditions: [{ type: 'Backup', status: 'False', reason: 'BackupFailed', lastTransitionTime: ago(DAY) }],
+      },
+    },
+  ],
+  [
+    'a reason that denies errors',
+    'controller-working waiting',
+    { age: 700, status: { conditions: [{ type: 'Degraded', status: 'False', reason: 'NoErrors' }] } },
   ],
   ['half an hour of silence', 'controller-working waiting', { age: HOUR / 2 }],
   ['nine days of silence', 'controller-stalled blocked', { age: 9 * DAY }, 'done nothing about this deletion for 9d'],

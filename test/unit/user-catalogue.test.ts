@@ -35,6 +35,13 @@ test.each<[any, string]>([
   expect([cause.status, text]).toEqual(['blocked', expect.stringContaining(quoted)]);
 });
 
+test('an entry that names no workload does not change the verdict, and keeps the general warning', () => {
+  const [finalizer, file] = ['backup.test/hold', fileWith({ match: ['backup.test/hold'], leaves: 'Backups stay.' })];
+  expect(withFile(file, { finalizer }).report.steps[0].consequence).toMatch(/^Backups stay\. Cleanup is skipped/);
+  const controller = runningController('backup-operator', undefined, 'backup.test');
+  expect(withFile(file, { finalizer, controller }).cause.verdict).toBe('working');
+});
+
 test('an entry raises a risk', () => {
   expect(withFile(fileWith({ forced: true }), { controller: [] }).result).toBe('controller-gone blocked');
   expect(withFile(fileWith({}, { runsOutside: { always: true } }), { controller: [] }).cause.verdict).toBe('unknown');

@@ -32,6 +32,8 @@ const role = (name: string, resources: string[], verbs?: string[], group = 'acme
 const controllerRole = (name: string, group?: string) => role(name, ['buckets', 'buckets/status'], undefined, group);
 const cloudNode = (provider: string) =>
   object('v1', 'Node', undefined, 'n', [], { spec: { providerID: `${provider}:///n` } });
+const made = (days: number, objects: any[]) =>
+  objects.map((each) => ({ ...each, metadata: { ...each.metadata, creationTimestamp: ago(days * 86_400) } }));
 const RELEASE = { annotations: { 'meta.helm.sh/release-name': 'store' } };
 const MANAGED = { labels: { 'app.kubernetes.io/managed-by': 'vold' } };
 const PROVISIONED = {
@@ -490,6 +492,74 @@ test.each<[string, string, any[], any?]>([
     'unknown',
     [workload('acme-controller'), ...controllerRole('acme-controller'), ...rights('acme-audit-controller')],
     { finalizer: 'audit.acme.example' },
+  ],
+  [
+    'a sibling that is as old as the binding',
+    'gone',
+    made(90, [...operator('scaler'), ...controllerRole('acme-controller')]),
+  ],
+  [
+    'a workload that is newer than the binding',
+    'unknown',
+    [...made(5, operator('scaler')), ...made(90, controllerRole('acme-controller'))],
+  ],
+  [
+    'a workload that is newer than the expired Lease',
+    'unknown',
+    [...made(5, operator('acme-agent')), ...made(90, [lease('1a.acme.example', 'acme-operator-7d9-x_1', 9e5)])],
+  ],
+  [
+    'the holder of the Lease beside a binding',
+    'unknown',
+    made(90, [
+      ...wildcard('acme-agent'),
+      lease('1a.acme.example', 'acme-agent-7d9-x_1', 2),
+      ...controllerRole('acme-operator'),
+    ]),
+  ],
+  [
+    "the binding of a Helm hook's job",
+    'unknown',
+    made(90, [...wildcard('acme-k8s'), ...rights('acme-operator-pre-delete')]),
+  ],
+  // Too little to identify a workload can be too much to rule it out.
+  [
+    'a helper by its name that holds the Lease',
+    'unknown',
+    [...wildcard('acme-deployer'), lease('1a.acme.example', 'acme-deployer-7d9-x_1', 2)],
+  ],
+  ['the field manager as one word of a name', 'unknown', wildcard('prod-vold'), { manager: 'vold' }],
+  ["wildcard rights, and the vendor's image", 'unknown', wildcard('vold', { image: 'registry.test/acme/vold' })],
+  [
+    'an agent that has lost update',
+    'unknown',
+    [workload('acme-agent'), ...role('acme-agent', ['buckets'], ['watch'])],
+    { allowed: [] },
+  ],
+  [
+    "a third party's finalizer, and a status under the same toolkit name",
+    'unknown',
+    [workload('vold'), ...role('vold', ['buckets'])],
+    { finalizer: 'corp.test/hold', statusBy: 'manager' },
+  ],
+  ['a recent event from the controller of a load balancer', 'unknown', [event('service-controller', 5)], BALANCER],
+  [
+    'an unrelated writer of Secrets, and a finalizer with a domain',
+    'gone',
+    [workload('mirror'), ...role('mirror', ['secrets', 'configmaps'], undefined, '')],
+    SECRET,
+  ],
+  [
+    'a role for Secrets alone, and the same finalizer',
+    'unknown',
+    [workload('mirror'), ...role('mirror', ['secrets'], undefined, '')],
+    SECRET,
+  ],
+  [
+    'a GitOps tool that the managed-by label names',
+    'gone',
+    wildcard('argocd-application-controller', { image: 'vold' }),
+    { metadata: MANAGED },
   ],
   // Installed together, labels and owners.
   [

@@ -11,14 +11,14 @@ const MOST_OBJECTS = 10;
 const REPEATED_FOR = 3000;
 
 /** An error counts as lasting too if the controller has logged nothing about the object for this long after it. */
-const UNANSWERED_FOR = 30_000;
+const UNANSWERED_FOR = 120_000;
 
 /** The controller has recovered if it logs progress this long after its last error. */
-const RECOVERED_AFTER = 10_000;
+export const RECOVERED_AFTER = 10_000;
 
 /** Controllers also return errors to be called again later. These pass by themselves. */
 const PASSING =
-  /has been modified|conflict|waiting|in progress|not yet|still (being|deleting)|being deleted|requeu|try again|throttl|rate (limit|exceeded)|unable to create new content/i;
+  /has been modified|conflict|waiting|in progress|not yet|still (being|deleting)|being deleted|is deleting|still attached|dependen(t|cy)|requeu|try again|throttl|rate (limit|exceeded)|unable to create new content/i;
 
 /** What a controller's log says about the objects that it should clean up. */
 export interface LogReport {
@@ -26,6 +26,8 @@ export interface LogReport {
   readonly quotes: readonly string[];
   /** An object whose newest error has lasted, and does not look as if it will pass. */
   readonly keepsFailing?: Item;
+  /** Whether an error is the latest news about one of the objects. */
+  readonly isFailing?: boolean;
   readonly activeAt: number;
   readonly problem?: string;
 }
@@ -49,11 +51,12 @@ export function logReport(read: Reader, controller: Candidate, items: readonly I
         (continuedFor === 0 && read.now - newest.at >= UNANSWERED_FOR));
     const when = `${duration(read.now - newest.at)} ago${same.length > 1 ? ` (${same.length} times)` : ''}`;
     const quote = `pod/${newest.pod}, ${when}, about ${label(item)}: ${excerpt(newest.text)}`;
-    return { item, quote, isStuck: isLasting && !PASSING.test(newest.text) };
+    return { item, quote, isCurrent: continuedFor < RECOVERED_AFTER, isStuck: isLasting && !PASSING.test(newest.text) };
   });
   return {
     quotes: failing.map(({ quote }) => quote),
     keepsFailing: failing.find(({ isStuck }) => isStuck)?.item,
+    isFailing: failing.some(({ isCurrent }) => isCurrent),
     activeAt: Math.max(...found.map(({ lines }) => lines.at(-1)?.at ?? 0)),
     problem: log.problem,
   };

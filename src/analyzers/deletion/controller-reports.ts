@@ -14,6 +14,7 @@ import { maskCredentials } from '../../snapshot/credentials.ts';
 import { eventsSinceDeletion, timeOf } from '../../snapshot/events.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { excerpt, uniqueBy } from '../../text/words.ts';
+import { RECOVERED_AFTER } from './controller-log.ts';
 
 /** How many objects are read. Each needs a request, and more objects usually show the same error. */
 const SAMPLE = 3;
@@ -24,6 +25,8 @@ export interface Report {
   /** Undefined if it could not be read. */
   readonly object?: KubeObject;
   readonly errors: readonly string[];
+  /** Whether one of them is from after the deletion began, and no progress has followed it. */
+  readonly isFailing: boolean;
   /** The other conditions that may tell how far the cleanup is. */
   readonly notes: readonly string[];
   /** The last write or event, or else the start of the deletion. */
@@ -32,7 +35,7 @@ export interface Report {
 
 /** Some controllers write conditions without a `status`. Such a condition is true while it is there. */
 const isError = ({ type, status, reason = '' }: Condition): boolean =>
-  /error|fail|denied|forbidden/i.test(reason) ||
+  (/error|fail|denied|forbidden/i.test(reason) && !/^No[A-Z]/.test(reason)) ||
   (['True', ''].includes(status) && /error|fail|block|degraded|stalled/i.test(type));
 
 export const quoteAbout = (item: Item, text: string): string => `${label(item)}: ${excerpt(maskCredentials(text))}`;
@@ -52,11 +55,12 @@ export function reportsOn(read: Reader, items: readonly Item[]): Report[] {
     );
     const isNew = (each: Condition): boolean =>
       !(Date.parse(each.lastTransitionTime ?? '') < since) || each.status === 'False';
+    const inStatus = ['detachError', 'error', 'errorMessage', 'failureMessage'].flatMap(
+      (field) => textAt(object, 'status', field, 'message') || textAt(object, 'status', field) || [],
+    );
     const errors = [
       ...conditions.filter(isError).map(describeCondition),
-      ...['detachError', 'error', 'errorMessage', 'failureMessage'].flatMap(
-        (field) => textAt(object, 'status', field, 'message') || textAt(object, 'status', field) || [],
-      ),
+      ...inStatus,
       ...warnings.slice(0, 2).map(({ reason, message }) => `${reason ?? 'Warning'}: ${message ?? ''}`),
     ];
     const notes = conditions.filter((each) => !isError(each) && isNew(each)).slice(0, 2);
@@ -67,12 +71,17 @@ export function reportsOn(read: Reader, items: readonly Item[]): Report[] {
       ...conditions.map(({ lastTransitionTime }) => timeAt(lastTransitionTime)),
       ...events.slice(0, 1).map(timeOf),
     ];
+    const activeAt = Math.max(since, ...times);
     return {
       item,
       object,
       errors: errors.map((text) => quoteAbout(item, text)),
       notes: notes.map((each) => quoteAbout(item, describeCondition(each))),
-      activeAt: Math.max(since, ...times),
+      isFailing:
+        inStatus.length > 0 ||
+        conditions.some((each) => isError(each) && !(Date.parse(each.lastTransitionTime ?? '') < since)) ||
+        warnings.some((event) => timeOf(event) > activeAt - RECOVERED_AFTER),
+      activeAt,
     };
   });
 }

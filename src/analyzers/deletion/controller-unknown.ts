@@ -52,7 +52,7 @@ function waysToSettle(context: Context, { candidates = [], first }: JudgedFinali
     .slice(0, 3)
     .map(({ workload }) => {
       const [type = '', name = '', ...namespace] = kubectlArguments(workload.item);
-      const text = `To settle it, look for "${first.metadata.name}" in the log of each candidate`;
+      const text = `To find the controller, look for "${first.metadata.name}" in the log of each candidate`;
       return {
         text,
         command: kubectl(context, 'logs', `${type}/${name}`, ...namespace, '--all-containers', '--tail=500'),
@@ -60,7 +60,9 @@ function waysToSettle(context: Context, { candidates = [], first }: JudgedFinali
     });
   return [
     ...logs,
-    { text: 'If you know the controller, name its workload in a file, and pass that with --catalogue.' },
+    {
+      text: 'If you know the controller, put its name under `workloads` in your own catalogue file, and pass that file with --catalogue.',
+    },
   ];
 }
 

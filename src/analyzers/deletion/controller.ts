@@ -43,16 +43,15 @@ export const controller: Rule = (read, context, graph) => {
         (each) => !isTerminating(each) && !graph.nodes.some(({ item }) => item.metadata.uid === each.metadata.uid),
       );
       return findingsOf(read, context, graph, found)
-        .map((finding) => (without ? withSameRisk(finding, without.verdict) : finding))
+        .map((finding) => (without ? withSameRisk(finding, judgement.verdict, without.verdict) : finding))
         .map((finding) => (live.length > 0 ? withOwned(finding, live) : finding));
     }),
   );
 };
 
 /** A user's catalogue entry can change the verdict. But a step that needs --force without it still needs --force. */
-function withSameRisk(finding: Finding, without: Verdict): Finding {
-  const isLower =
-    without !== 'gone' && finding.verdict !== without && (without !== 'stopped' || finding.verdict === 'gone');
+function withSameRisk(finding: Finding, verdict: Verdict, without: Verdict): Finding {
+  const isLower = without !== 'gone' && verdict !== without && (without !== 'stopped' || verdict === 'gone');
   const warning = `Without your catalogue entry the verdict is "${without}", and an entry never lowers a risk.`;
   return isLower ? requireForce(finding, warning, 'If you are sure that your entry is right') : finding;
 }

@@ -38,7 +38,7 @@ export const garbageCollector: Rule = (read, context, graph) => {
   const broken = [...gaps, ...rerouted].filter(({ failure }) => isConversionFailure(failure));
   return read.each(broken, (gap): Finding => {
     const down = conversionDown(read, context, gap, affected);
-    const rule = `Before Kubernetes 1.${FIXED_IN}, the garbage collector does not start until it can list every type. ${labelsOf(affected)} waits for it.`;
+    const rule = `Before Kubernetes 1.${FIXED_IN}, the garbage collector does not start until it can list every type. So it cannot finish deleting ${labelsOf(affected)}.`;
     return {
       ...down,
       summary: `The conversion webhook of ${typeName(gap.type)} is down, which keeps the garbage collector from running.`,

@@ -13,6 +13,9 @@ import { listOf } from '../../text/words.ts';
 
 const REMOVE_LATER = 'Delete this role and its binding when the controller has finished';
 
+const warningFor = (resource: string): string =>
+  resource === 'secrets' ? 'Be careful: the controller can then read the credentials in those Secrets. ' : '';
+
 function grantCommand(
   context: Context,
   workload: WorkloadProfile,
@@ -44,12 +47,14 @@ export function grantToFinish(
   ];
   const [role, resource] = [`finish-${first.type.plural}`, `--resource=${typeName(first.type)}`];
   const names = items.length <= 20 ? items.map(({ metadata }) => `--resource-name=${metadata.name}`) : [];
+  const everywhere = first.type.namespaced ? ' in every namespace' : '';
+  const scope = `${names.length > 0 ? `the ${first.type.plural} with these names` : `all ${first.type.plural}`}${everywhere}`;
   const finish = {
-    text: `Allow it to ${listOf(onObjects)} these objects. ${REMOVE_LATER}`,
+    text: `${warningFor(typeName(first.type))}Allow it to ${listOf(onObjects)} ${scope}. ${REMOVE_LATER}`,
     command: grantCommand(context, workload, role, [`--verb=${onObjects.join(',')}`, resource, ...names]),
   };
   const list = {
-    text: `It also needs to ${listOf(onType)} them`,
+    text: `If it then still does not finish, also allow it to ${listOf(onType)} all ${first.type.plural}${everywhere}`,
     command: grantCommand(context, workload, `${role}-list`, [`--verb=${onType.join(',')}`, resource]),
   };
   return onType.length > 0 ? [finish, list] : [finish];
@@ -75,7 +80,7 @@ export function grantOf(read: Reader, context: Context, workload: WorkloadProfil
   const within = namespace && !read.track(() => isNamespaceTerminating(read, namespace)).value ? namespace : undefined;
   const rule = [`--verb=${verb}`, `--resource=${resourceOf(right)}`];
   return {
-    text: `If it should ${verb} ${resourceOf(right)} in ${within ?? 'the whole cluster'}, allow that. ${REMOVE_LATER}`,
+    text: `${warningFor(resourceOf(right))}This lets it ${verb} all ${resourceOf(right)} in ${within ?? 'the whole cluster'}. ${REMOVE_LATER}`,
     command: grantCommand(context, workload, `finish-${verb}-${resource}`, rule, within),
   };
 }

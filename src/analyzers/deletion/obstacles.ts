@@ -191,7 +191,7 @@ function lostNeed({ lost, reports, log, age }: Cleanup): Obstacle | undefined {
 }
 
 function missingRight(read: Reader, context: Context, { found, reports, log }: Cleanup): Obstacle | undefined {
-  const workload = found.controller?.workload;
+  const workload = found.controller?.doubt ? undefined : found.controller?.workload;
   const right = workload && rightNamedIn(read, workload, [...errorsIn(reports), ...log.quotes]);
   if (!right) return undefined;
   const problem = `its service account ${workload.serviceAccount} may not ${right.verb} ${resourceOf(right)}, which its cleanup needs`;
@@ -208,9 +208,9 @@ function lastingError({ reports, log, age }: Cleanup): Obstacle | undefined {
       problem: `its cleanup of ${label(log.keepsFailing)} keeps failing`,
       advice,
     };
-  const hasError = errorsIn(reports).length + log.quotes.length > 0;
+  const hasError = log.isFailing || reports.some(({ isFailing }) => isFailing);
   return hasError && age > FAILING_AFTER
-    ? { key: 'error', problem: `reports an error, and has not finished in ${duration(age)}`, advice }
+    ? { key: 'error', problem: `its cleanup still fails after ${duration(age)}`, advice }
     : undefined;
 }
 

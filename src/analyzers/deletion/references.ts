@@ -93,7 +93,7 @@ function conventionalReferences(
 
 function isMissing(read: Reader, address: Address): boolean {
   const { group, version } = address.type;
-  if (version === '') return !read.discovery().failed.some((each) => each.group === group);
+  if (version === '') return group !== '' && !read.discovery().failed.some((each) => each.group === group);
   const found = read.track(() => read.get(address, 'metadata')).value;
   return found.ok && !found.value;
 }
@@ -119,7 +119,12 @@ export function lostReferences(
     const [address] = addresses;
     if (!address || !read.each(addresses, (each) => isMissing(read, each)).every(Boolean)) return [];
     return [
-      { item, address, need, evidence: `${field} of ${label(item)} names ${label(address)}, which does not exist.` },
+      {
+        item,
+        address,
+        need,
+        evidence: `${field} of ${label(item)} names ${label(address)}, ${address.type.version ? 'which does not exist' : `but the cluster has no type ${typeName(address.type)}`}.`,
+      },
     ];
   });
 }
