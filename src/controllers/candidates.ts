@@ -8,7 +8,8 @@ import { hintsOf, type Question } from './hints.ts';
 import { allLeases, fitsLease } from './leases.ts';
 import { consider, type Candidate } from './matching.ts';
 import { outranks } from './ranking.ts';
-import { allGrants, allowsUpdate, isHeldBy, reaches, type Grant } from './rights.ts';
+import { allGrants, allowsUpdate, canWrite, isHeldBy, reaches, type Grant } from './rights.ts';
+import { nameFilter } from './signs.ts';
 import { danglingBinding, inLightOf, lapsedLease, type Trace } from './traces.ts';
 import { allWorkloads, profileOf, type WorkloadProfile } from './workloads.ts';
 
@@ -51,11 +52,14 @@ export function search(read: Reader, question: Question): Search {
   const byLeader = read.once('leases by leader', () => Map.groupBy(leases, ({ leader }) => leader));
   const users = Map.groupBy(running, ({ namespace, serviceAccount }) => accountOf(namespace, serviceAccount));
 
+  const hasName = nameFilter(hints);
   const found = read.flatMap(running, (workload) => {
     const own = [workload.serviceAccount, undefined].flatMap(
       (name) => byAccount.get(accountOf(workload.namespace, name)) ?? [],
     );
-    return [consider(read, hints, workload, own, byLeader.get(workload) ?? []) ?? []].flat();
+    const held = byLeader.get(workload) ?? [];
+    const mayMatch = held.length > 0 || hasName(workload) || own.some(({ rules }) => rules.some(canWrite));
+    return mayMatch ? [consider(read, hints, workload, own, held) ?? []].flat() : [];
   });
   const traces = [
     ...[...byAccount].flatMap(([account, own]) => danglingBinding(hints, own, users.get(account) ?? [])),

@@ -90,8 +90,10 @@ export const soundsLikeHelper = (name: string): boolean =>
 /** A helper that removes no finalizers unless its roles say otherwise: a webhook, a dashboard, an exporter. */
 export const soundsLikeSideJob = (name: string): boolean => endsWithJob(name, SIDE_JOB);
 
-export const isSameName = (a: string, b: string): boolean =>
-  dashed(a).replaceAll('-', '') === dashed(b).replaceAll('-', '');
+/** Only the letters and digits of a name, in lower case. */
+export const compact = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]+/g, '');
+
+export const isSameName = (a: string, b: string): boolean => compact(a) === compact(b);
 
 /** The words of a name that are not common to many controllers. */
 export const specificWords = (name: string): string[] =>

@@ -8,6 +8,7 @@ import { matchesPattern } from '../text/words.ts';
 import { MANAGED_BY, type Hints } from './hints.ts';
 import { fitsLease, type HeldLease } from './leases.ts';
 import {
+  compact,
   isApplier,
   isCalled,
   isSameName,
@@ -154,6 +155,25 @@ export function signsOf(
     isHelper,
     isSideJob: isHelper && isSideJob,
     soundsLikeController: !isHelper && all.some(soundsLikeController),
+  };
+}
+
+/** A quick test that is true for every workload whose names could give a sign. Most workloads of a cluster fail it. */
+export function nameFilter({ item, entry, words, managers, setters }: Hints): (subject: Names) => boolean {
+  const { type, metadata } = item;
+  const phrases = [
+    words,
+    managers,
+    setters,
+    entry?.owner.workloads ?? [],
+    type.kind,
+    type.plural,
+    metadata.labels?.[MANAGED_BY] ?? [],
+  ];
+  const wanted = phrases.flat().map(compact);
+  return ({ names, images, commands }) => {
+    const text = compact([...names, ...images, ...commands].join(''));
+    return wanted.some((each) => text.includes(each)) || managers.some((each) => each.startsWith(names[0] ?? ''));
   };
 }
 
