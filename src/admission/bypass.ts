@@ -4,6 +4,7 @@ import { itemsOf, stuckSince, type Graph } from '../graph/graph.ts';
 import { untilTerminating } from '../graph/steps.ts';
 import { NAMESPACES } from '../k8s/builtin-types.ts';
 import { addressOf, label, labelsOf, sameType, typeName, type Address } from '../k8s/resource.ts';
+import { minorVersion } from '../snapshot/lookups.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { exemptObjects, exempts, inBatches, type Exemption } from '../steps/exemption.ts';
 import type { Proposal, Risk, TemporaryChangeSpec, Wait, Write } from '../steps/step.ts';
@@ -69,8 +70,7 @@ function untilKubernetesDeletes(attempts: readonly DryRunCheck[], retries: reado
 }
 
 function hasMatchConditions(read: Reader): boolean {
-  const version = read.version();
-  return !version.ok || Number(/^v1\.(\d+)/.exec(version.value.gitVersion)?.[1] ?? Infinity) >= 28;
+  return minorVersion(read) >= 28;
 }
 
 function temporaryChange(

@@ -10,6 +10,7 @@ interface Conventions {
   readonly pauses: readonly { readonly annotation: string; readonly value: string }[];
   readonly installers: readonly { readonly kind: string; readonly key: string }[];
   readonly installationKeys: readonly string[];
+  readonly driverWords: readonly string[];
   readonly localProviders: readonly string[];
   readonly managedServers: Readonly<Record<string, string>>;
 }

@@ -1,4 +1,5 @@
 // Decides whether one workload is the controller of a finalizer. docs/controllers.md states these rules in ten lines.
+import { CONVENTIONS } from '../catalogue/conventions.ts';
 import { covers } from '../k8s/labels.ts';
 import { fieldAt } from '../k8s/objects.ts';
 import { containersOf, templateOf } from '../k8s/pods.ts';
@@ -35,7 +36,7 @@ const NO_LINK = 'That is not enough to identify it as the controller';
 const OTHER_APIS = 'Its roles show that it is the controller of other types';
 
 /** Whether anything besides its permissions links a workload to the finalizer. */
-export const isLinked = ({ signs, cameWithCrd }: Evidence): boolean =>
+export const isLinked = ({ signs, cameWithCrd }: Omit<Evidence, 'mayFinish'>): boolean =>
   Boolean(signs.word ?? signs.lease) || signs.isLabelled || cameWithCrd === true;
 
 export const isNamed = ({ signs }: Pick<Evidence, 'signs'>): boolean =>
@@ -55,7 +56,7 @@ export function consider(
   const isWorthAsking =
     isNamed(facts) ||
     signs.mentionsManager ||
-    isLinked({ ...facts, mayFinish: undefined }) ||
+    isLinked(facts) ||
     isAtLeast(access.level, 'user') ||
     (access.level === 'wildcard' && signs.isNearby) ||
     (hints.ownsType === 'yes' && access.namesStatus) ||
@@ -184,14 +185,12 @@ function limitOf(hints: Hints, workload: WorkloadProfile, evidence: Evidence): C
   );
 }
 
-const STORAGE_WORDS = ['csi', 'k8s', 'driver', 'storage', 'disk', 'file'];
-
 /** Every CSI driver runs the same sidecars, so its own name must show in the workload or in its Lease. */
 function servesInstance({ object }: WorkloadProfile, { lease }: Signs, instance: string): boolean {
   const names = [object.metadata.name, lease?.lease.metadata.name, fieldAt(object, 'spec', 'template')];
   const text = JSON.stringify(names).toLowerCase();
   const words = instance.toLowerCase().split(/[.-]/).slice(0, -1);
-  return words.some((word) => !STORAGE_WORDS.includes(word) && word.length > 2 && text.includes(word));
+  return words.some((word) => !CONVENTIONS.driverWords.includes(word) && word.length > 2 && text.includes(word));
 }
 
 /** The catalogue can say that a controller needs one verb, from some version of its image on. */

@@ -1,6 +1,6 @@
 import { CONVENTIONS } from '../catalogue/conventions.ts';
 import { fieldAt, type KubeObject } from '../k8s/objects.ts';
-import { matchesPattern, unique } from '../text/words.ts';
+import { anyOf, unique } from '../text/words.ts';
 
 const set = (words: string): ReadonlySet<string> => new Set(words.split(' '));
 
@@ -16,12 +16,12 @@ const SHARED_DOMAINS = set(
   'k8s.io x-k8s.io kubernetes.io github.com github.io example.com example.org example.net co.uk openshift.io google.com',
 );
 
-const isListed = (patterns: readonly string[], manager: string): boolean =>
-  patterns.some((pattern) => matchesPattern(pattern, manager.toLowerCase()));
+const TOOLKIT_MANAGER = anyOf(CONVENTIONS.toolkitManagers);
+const APPLIER = anyOf(CONVENTIONS.appliers);
 
-export const isToolkitManager = (manager: string): boolean => isListed(CONVENTIONS.toolkitManagers, manager);
+export const isToolkitManager = (manager: string): boolean => TOOLKIT_MANAGER.test(manager.toLowerCase());
 
-export const isApplier = (manager: string): boolean => isListed(CONVENTIONS.appliers, manager);
+export const isApplier = (manager: string): boolean => APPLIER.test(manager.toLowerCase());
 
 /** The field managers that set a finalizer. */
 export function managersOf({ metadata }: KubeObject, finalizer: string): string[] {

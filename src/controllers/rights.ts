@@ -101,10 +101,7 @@ function holderOf(
   return { kind: kind === 'User' ? 'User' : 'Group', name };
 }
 
-export const isHeldBy = (
-  { holder }: Pick<Grant, 'holder'>,
-  { namespace, serviceAccount }: Pick<WorkloadProfile, 'namespace' | 'serviceAccount'>,
-): boolean =>
+export const isHeldBy = ({ holder }: Pick<Grant, 'holder'>, { namespace, serviceAccount }: WorkloadProfile): boolean =>
   holder.kind === 'ServiceAccount' &&
   holder.namespace === namespace &&
   (holder.name ?? serviceAccount) === serviceAccount;

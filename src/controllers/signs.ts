@@ -4,7 +4,7 @@ import { CRDS } from '../k8s/builtin-types.ts';
 import type { Metadata } from '../k8s/objects.ts';
 import { typeName } from '../k8s/resource.ts';
 import type { Reader } from '../snapshot/reader.ts';
-import { matchesPattern } from '../text/words.ts';
+import { anyOf } from '../text/words.ts';
 import { MANAGED_BY, type Hints } from './hints.ts';
 import { fitsLease, type HeldLease } from './leases.ts';
 import {
@@ -177,9 +177,11 @@ export function nameFilter({ item, entry, words, managers, setters }: Hints): (s
   };
 }
 
+const INSTALLATION_KEY = anyOf(CONVENTIONS.installationKeys);
+
 function installationsOf({ labels, annotations }: Metadata): string[] {
   return Object.entries({ ...labels, ...annotations })
-    .filter(([key]) => CONVENTIONS.installationKeys.some((pattern) => matchesPattern(pattern, key)))
+    .filter(([key]) => INSTALLATION_KEY.test(key))
     .map(([key, value]) => `${key}=${value}`);
 }
 

@@ -37,7 +37,8 @@ export const apiVersionOf = ({ group, version }: Pick<ResourceType, 'group' | 'v
   group ? `${group}/${version}` : version;
 
 /** The type as kubectl spells it in full, such as `deployments.apps`. */
-export const typeName = ({ group, plural }: ResourceType): string => (group ? `${plural}.${group}` : plural);
+export const typeName = ({ group, plural }: Pick<ResourceType, 'group' | 'plural'>): string =>
+  group ? `${plural}.${group}` : plural;
 
 /** The same for all objects that one list returns, whatever version they were read through. */
 export const collectionKey = ({ type, namespace }: Pick<Address, 'type' | 'namespace'>): string =>
@@ -102,3 +103,9 @@ export function keyOfItem(item: Item | Address): string {
 
 export const groupOf = (apiVersion: string): string =>
   apiVersion.includes('/') ? (apiVersion.split('/')[0] ?? '') : '';
+
+/** The same as `kubectlArguments`, for the commands that take TYPE/NAME as one word, such as `logs`. */
+export function slashArguments(object: Item | Address): string[] {
+  const [type = '', name = '', ...namespace] = kubectlArguments(object);
+  return [`${type}/${name}`, ...namespace];
+}

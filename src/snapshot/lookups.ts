@@ -52,3 +52,9 @@ export function expiredLease(read: Reader, address: Address): { lease: Item; sil
   const silence = found.ok && found.value && lapsedFor(found.value, found.at);
   return found.ok && found.value && silence ? { lease: wholeItem(LEASES, found.value), silence } : undefined;
 }
+
+/** The 34 of Kubernetes 1.34. A version that cannot be read counts as the newest. */
+export function minorVersion(read: Reader): number {
+  const version = read.version();
+  return Number((version.ok ? /^v1\.(\d+)/.exec(version.value.gitVersion)?.[1] : undefined) ?? Infinity);
+}

@@ -37,8 +37,9 @@ export function digest(text: string): string {
   return (hash >>> 0).toString(16).padStart(8, '0');
 }
 
-/** Whether a text matches a pattern in which `*` stands for any text. */
-export function matchesPattern(pattern: string, text: string): boolean {
-  if (!pattern.includes('*')) return pattern === text;
-  return new RegExp(`^${pattern.split('*').map(RegExp.escape).join('.*')}$`, 's').test(text);
-}
+/** A regular expression for any of these patterns, in which `*` stands for any text. */
+export const anyOf = (patterns: readonly string[]): RegExp =>
+  new RegExp(`^(${patterns.map((each) => each.split('*').map(RegExp.escape).join('.*')).join('|')})$`, 's');
+
+export const matchesPattern = (pattern: string, text: string): boolean =>
+  pattern.includes('*') ? anyOf([pattern]).test(text) : pattern === text;

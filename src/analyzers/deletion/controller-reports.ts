@@ -38,7 +38,7 @@ const isError = ({ type, status, reason = '' }: Condition): boolean =>
   (/error|fail|denied|forbidden/i.test(reason) && !/^No[A-Z]/.test(reason)) ||
   (['True', ''].includes(status) && /error|fail|block|degraded|stalled/i.test(type));
 
-export const quoteAbout = (item: Item, text: string): string => `${label(item)}: ${excerpt(maskCredentials(text))}`;
+const quoteAbout = (item: Item, text: string): string => `${label(item)}: ${excerpt(maskCredentials(text))}`;
 
 /** The conditions and Warning events of a few of these objects. A failed read only leaves them out. */
 export function reportsOn(read: Reader, items: readonly Item[]): Report[] {
@@ -53,8 +53,7 @@ export function reportsOn(read: Reader, items: readonly Item[]): Report[] {
       events.filter(({ type }) => type === 'Warning'),
       ({ message }) => message,
     );
-    const isNew = (each: Condition): boolean =>
-      !(Date.parse(each.lastTransitionTime ?? '') < since) || each.status === 'False';
+    const isNew = ({ lastTransitionTime = '' }: Condition): boolean => !(Date.parse(lastTransitionTime) < since);
     const inStatus = ['detachError', 'error', 'errorMessage', 'failureMessage'].flatMap(
       (field) => textAt(object, 'status', field, 'message') || textAt(object, 'status', field) || [],
     );
@@ -63,7 +62,7 @@ export function reportsOn(read: Reader, items: readonly Item[]): Report[] {
       ...inStatus,
       ...warnings.slice(0, 2).map(({ reason, message }) => `${reason ?? 'Warning'}: ${message ?? ''}`),
     ];
-    const notes = conditions.filter((each) => !isError(each) && isNew(each)).slice(0, 2);
+    const notes = conditions.filter((each) => !isError(each) && (isNew(each) || each.status === 'False')).slice(0, 2);
     const times = [
       ...(item.metadata.managedFields ?? [])
         .filter(({ manager = '', subresource }) => subresource === 'status' || !isApplier(manager))
@@ -79,7 +78,7 @@ export function reportsOn(read: Reader, items: readonly Item[]): Report[] {
       notes: notes.map((each) => quoteAbout(item, describeCondition(each))),
       isFailing:
         inStatus.length > 0 ||
-        conditions.some((each) => isError(each) && !(Date.parse(each.lastTransitionTime ?? '') < since)) ||
+        conditions.some((each) => isError(each) && isNew(each)) ||
         warnings.some((event) => timeOf(event) > activeAt - RECOVERED_AFTER),
       activeAt,
     };

@@ -3,7 +3,7 @@ import { targetKey, type Context } from '../../findings/context.ts';
 import type { Advice, Finding } from '../../findings/finding.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { deletionStartedAt } from '../../k8s/objects.ts';
-import { kubectlArguments, labelsOf } from '../../k8s/resource.ts';
+import { labelsOf, slashArguments } from '../../k8s/resource.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { capital, duration } from '../../text/words.ts';
 import { errorsIn, reportsOn } from './controller-reports.ts';
@@ -51,11 +51,10 @@ function waysToSettle(context: Context, { candidates = [], first }: JudgedFinali
     .filter(({ health }) => health.state === 'ready')
     .slice(0, 3)
     .map(({ workload }) => {
-      const [type = '', name = '', ...namespace] = kubectlArguments(workload.item);
       const text = `To find the controller, look for "${first.metadata.name}" in the log of each candidate`;
       return {
         text,
-        command: kubectl(context, 'logs', `${type}/${name}`, ...namespace, '--all-containers', '--tail=500'),
+        command: kubectl(context, 'logs', ...slashArguments(workload.item), '--all-containers', '--tail=500'),
       };
     });
   return [

@@ -4,7 +4,7 @@ import type { Context } from '../../findings/context.ts';
 import type { Advice, Finding } from '../../findings/finding.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { isKind, SERVICE_ACCOUNTS } from '../../k8s/builtin-types.ts';
-import { kubectlArguments, label, labelsOf, referenceTo, uniqueItems } from '../../k8s/resource.ts';
+import { label, labelsOf, referenceTo, slashArguments, uniqueItems } from '../../k8s/resource.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { excerpt } from '../../text/words.ts';
 import { logReport, NO_LOG } from './controller-log.ts';
@@ -93,14 +93,13 @@ function examineCleanup(read: Reader, context: Context, found: JudgedFinalizer, 
 }
 
 function aboutController(context: Context, { workload: { item } }: Examined, isStalled: boolean): Advice[] {
-  const [type = '', name = '', ...namespace] = kubectlArguments(item);
   const log = {
     text: "Read the controller's log",
-    command: kubectl(context, 'logs', `${type}/${name}`, ...namespace, '--tail=50'),
+    command: kubectl(context, 'logs', ...slashArguments(item), '--tail=50'),
   };
   const text =
     'A restart makes it look at this object again. It also pauses its other work, and any webhook in the same pod';
-  const restart = { text, command: kubectl(context, 'rollout', 'restart', `${type}/${name}`, ...namespace) };
+  const restart = { text, command: kubectl(context, 'rollout', 'restart', ...slashArguments(item)) };
   return isStalled && isKind(item, 'Deployment', 'StatefulSet') ? [log, restart] : [log];
 }
 

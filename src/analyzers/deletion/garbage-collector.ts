@@ -1,13 +1,13 @@
 import { conversionDown } from '../../admission/conversion-webhook.ts';
 import type { Finding } from '../../findings/finding.ts';
-import { itemsOf, quietFor, type Graph, type Rule } from '../../graph/graph.ts';
+import { blockersFor, itemsOf, quietFor, type Graph, type Rule } from '../../graph/graph.ts';
 import { isCustomGroup } from '../../k8s/builtin-types.ts';
 import { storedTypes } from '../../k8s/discovery.ts';
 import { isConversionFailure } from '../../k8s/failure.ts';
 import { finalizersOf, isTerminating } from '../../k8s/objects.ts';
 import { labelsOf, typeName, type Item } from '../../k8s/resource.ts';
 import { combine, listType } from '../../snapshot/inventory.ts';
-import type { Reader } from '../../snapshot/reader.ts';
+import { minorVersion } from '../../snapshot/lookups.ts';
 import { REACTS_WITHIN } from './obstacles.ts';
 
 /** From this minor version on, the garbage collector starts even if it cannot list every type. */
@@ -15,24 +15,20 @@ const FIXED_IN = 32;
 
 /** The objects for which the garbage collector has the next step to take. */
 function waitingForCollector({ nodes }: Graph): Item[] {
-  const waiting = nodes.filter(({ item, waitsFor }) => {
-    const dependents = waitsFor.find(({ finalizer }) => finalizer === 'foregroundDeletion')?.items;
+  const waiting = nodes.filter((node) => {
+    const { item } = node;
+    const dependents = blockersFor(node, 'foregroundDeletion')?.items;
     const isUntouched = dependents !== undefined && (dependents.length === 0 || !dependents.every(isTerminating));
     return isTerminating(item) && (isUntouched || finalizersOf(item).includes('orphan'));
   });
   return itemsOf(waiting);
 }
 
-function isAffected(read: Reader): boolean {
-  const version = read.version();
-  return version.ok && Number(/^v?1\.(\d+)/.exec(version.value.gitVersion)?.[1]) < FIXED_IN;
-}
-
 /** In older releases, one type that cannot be listed stops the garbage collector for the whole cluster. */
 export const garbageCollector: Rule = (read, context, graph) => {
   const isMoving = (quietFor(read, context, graph) ?? Infinity) < REACTS_WITHIN;
   const affected = graph.of === 'orphans' || isMoving ? [] : waitingForCollector(graph);
-  if (affected.length === 0 || !read.track(() => isAffected(read)).value) return [];
+  if (affected.length === 0 || read.track(() => minorVersion(read)).value >= FIXED_IN) return [];
   const types = storedTypes(read.discovery()).filter(({ group }) => isCustomGroup(group));
   const { gaps, rerouted } = read.track(() => combine(read.each(types, (type) => listType(read, type)))).value;
   const broken = [...gaps, ...rerouted].filter(({ failure }) => isConversionFailure(failure));

@@ -73,7 +73,7 @@ export function rightNamedIn(read: Reader, workload: WorkloadProfile, errors: re
   return read.filter(named, (right) => isAllowed(read, workload, right) === false)[0];
 }
 
-export const resourceOf = ({ resource, group }: Right): string => (group ? `${resource}.${group}` : resource);
+export const resourceOf = ({ resource, group }: Right): string => typeName({ group, plural: resource });
 
 export function grantOf(read: Reader, context: Context, workload: WorkloadProfile, right: Right): Advice {
   const { verb, resource, namespace } = right;

@@ -57,6 +57,8 @@ export interface Cleanup {
   readonly age: number;
 }
 
+const allErrors = (reports: readonly Report[], log: LogReport): string[] => [...errorsIn(reports), ...log.quotes];
+
 export const ageOf = (read: Reader, items: readonly Item[]): number =>
   read.now - items.reduce((latest, item) => Math.max(latest, deletionStartedAt(item) ?? read.now), 0);
 
@@ -147,7 +149,7 @@ function closedNamespace(
   const { namespace } = first.metadata;
   const isReported =
     age > Math.max(options.stuckAfter, HARMLESS_FOR) &&
-    [...errorsIn(reports), ...log.quotes].some((line) => line.includes('unable to create new content in namespace'));
+    allErrors(reports, log).some((line) => line.includes('unable to create new content in namespace'));
   const isKnown =
     trustsCatalogue &&
     entry?.creates &&
@@ -163,7 +165,7 @@ function closedNamespace(
 }
 
 function lostNeed({ lost, reports, log, age }: Cleanup): Obstacle | undefined {
-  const errors = [...errorsIn(reports), ...log.quotes];
+  const errors = allErrors(reports, log);
   const isBlamed = ({ address }: LostReference): boolean =>
     errors.some((line) => line.replaceAll('\\"', '"').includes(`"${address.name}" not found`));
   const needed = lost.filter((each) => each.need || isBlamed(each));
@@ -192,7 +194,7 @@ function lostNeed({ lost, reports, log, age }: Cleanup): Obstacle | undefined {
 
 function missingRight(read: Reader, context: Context, { found, reports, log }: Cleanup): Obstacle | undefined {
   const workload = found.controller?.doubt ? undefined : found.controller?.workload;
-  const right = workload && rightNamedIn(read, workload, [...errorsIn(reports), ...log.quotes]);
+  const right = workload && rightNamedIn(read, workload, allErrors(reports, log));
   if (!right) return undefined;
   const problem = `its service account ${workload.serviceAccount} may not ${right.verb} ${resourceOf(right)}, which its cleanup needs`;
   return { key: problem, problem, advice: [grantOf(read, context, workload, right)] };

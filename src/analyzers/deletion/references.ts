@@ -36,7 +36,6 @@ interface Reference {
 }
 
 export interface LostReference extends Pick<Reference, 'need'> {
-  readonly item: Item;
   readonly address: Address;
   readonly evidence: string;
 }
@@ -120,7 +119,6 @@ export function lostReferences(
     if (!address || !read.each(addresses, (each) => isMissing(read, each)).every(Boolean)) return [];
     return [
       {
-        item,
         address,
         need,
         evidence: `${field} of ${label(item)} names ${label(address)}, ${address.type.version ? 'which does not exist' : `but the cluster has no type ${typeName(address.type)}`}.`,

@@ -87,6 +87,9 @@ installers:
 installationKeys:
   [meta.helm.sh/release-name, app.kubernetes.io/instance, app.kubernetes.io/part-of, operators.coreos.com/*]
 
+# Words in the names of many CSI drivers. They do not say which driver a workload serves.
+driverWords: [csi, k8s, driver, storage, disk, file]
+
 # A node with one of these providers is not in a cloud.
 localProviders: [kind]
 
