@@ -106,6 +106,26 @@ test.each<[string, string, any, string?]>([
     'controller-working waiting',
     { age: 700, status: { conditions: [{ type: 'Degraded', status: 'False', reason: 'NoErrors' }] } },
   ],
+  [
+    'an error whose reason starts with No',
+    'controller-failing waiting',
+    { status: { conditions: [{ type: 'Ready', status: 'False', reason: 'NoCredentialsError' }] } },
+  ],
+  [
+    'an old error, and a controller that this run has started',
+    'controller-failing waiting',
+    { age: DAY, status: failedCondition('quota'), options: { cleanup: 'run' } },
+  ],
+  [
+    'a lost Secret, and a controller that this run has started',
+    'controller-working waiting',
+    { age: DAY, spec: { secretName: 'login' }, options: { cleanup: 'run' } },
+  ],
+  [
+    'a lost Secret, and a controller that is still busy',
+    'controller-working waiting',
+    { age: 2 * HOUR, spec: { secretName: 'login' }, log: [[9, 'INFO draining team/held']] },
+  ],
   ['half an hour of silence', 'controller-working waiting', { age: HOUR / 2 }],
   ['nine days of silence', 'controller-stalled blocked', { age: 9 * DAY }, 'done nothing about this deletion for 9d'],
   [

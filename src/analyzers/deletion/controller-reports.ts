@@ -35,7 +35,7 @@ export interface Report {
 
 /** Some controllers write conditions without a `status`. Such a condition is true while it is there. */
 const isError = ({ type, status, reason = '' }: Condition): boolean =>
-  (/error|fail|denied|forbidden/i.test(reason) && !/^No[A-Z]/.test(reason)) ||
+  (/error|fail|denied|forbidden/i.test(reason) && !/^No(Error|Fail)/.test(reason)) ||
   (['True', ''].includes(status) && /error|fail|block|degraded|stalled/i.test(type));
 
 const quoteAbout = (item: Item, text: string): string => `${label(item)}: ${excerpt(maskCredentials(text))}`;

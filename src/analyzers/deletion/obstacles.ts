@@ -76,9 +76,9 @@ export function obstacleOf(read: Reader, context: Context, graph: Graph, cleanup
     lostNeed(cleanup) ??
     missingRight(read, context, cleanup) ??
     (cleanup.age > HARMLESS_FOR ? denial(cleanup) : undefined) ??
-    lastingError(cleanup) ??
+    repeatedError(cleanup) ??
     // A controller that was scaled up in this run is not to blame for the age of the deletion.
-    (context.options.cleanup === 'run' ? undefined : stall(read, cleanup))
+    (context.options.cleanup === 'run' ? undefined : (oldError(cleanup) ?? stall(read, cleanup)))
   );
 }
 
@@ -114,8 +114,7 @@ export function annotationOn(context: Context, { items, entry }: JudgedFinalizer
 function inUse(context: Context, { found, users }: Cleanup): Obstacle | undefined {
   const [subject] = users;
   if (!subject) return undefined;
-  const { kind } = subject.type;
-  const text = `Deleting a ${kind} also deletes what it runs or manages. If you no longer need ${label(subject)}, delete it`;
+  const text = `Deleting ${label(subject)} also deletes what it runs or manages. If you no longer need it, delete it`;
   return {
     code: 'blocker-not-deleted',
     key: subject.metadata.uid,
@@ -164,7 +163,7 @@ function closedNamespace(
   };
 }
 
-function lostNeed({ lost, reports, log, age }: Cleanup): Obstacle | undefined {
+function lostNeed({ lost, reports, log }: Cleanup): Obstacle | undefined {
   const errors = allErrors(reports, log);
   const isBlamed = ({ address }: LostReference): boolean =>
     errors.some((line) => line.replaceAll('\\"', '"').includes(`"${address.name}" not found`));
@@ -181,15 +180,12 @@ function lostNeed({ lost, reports, log, age }: Cleanup): Obstacle | undefined {
   const missing = errorsIn(reports)
     .map((line) => /([\w.]+ ("[^"]+")) not found/.exec(line))
     .find((found) => found?.[2] && specs.includes(found[2]))?.[1];
-  if (missing)
-    return {
-      key: missing,
-      problem: `it cannot find ${missing}, which the object names in its spec`,
-      advice: [{ text: `Create ${missing} again. The controller then runs its cleanup.` }],
-    };
-  if (errors.length > 0 || !lost[0] || age < SILENT_AFTER) return undefined;
-  const problem = `it has not finished in ${duration(age)}. It may need ${labelsOf(lost.map(({ address }) => address))}, which it cannot find`;
-  return { code: 'controller-stalled', key: 'lost', problem, advice: lost.map(adviceFor) };
+  if (!missing) return undefined;
+  return {
+    key: missing,
+    problem: `it cannot find ${missing}, which the object names in its spec`,
+    advice: [{ text: `Create ${missing} again. The controller then runs its cleanup.` }],
+  };
 }
 
 function missingRight(read: Reader, context: Context, { found, reports, log }: Cleanup): Obstacle | undefined {
@@ -200,23 +196,23 @@ function missingRight(read: Reader, context: Context, { found, reports, log }: C
   return { key: problem, problem, advice: [grantOf(read, context, workload, right)] };
 }
 
-function lastingError({ reports, log, age }: Cleanup): Obstacle | undefined {
-  const advice = [
+const failing = (problem: string): Obstacle => ({
+  key: 'error',
+  problem,
+  advice: [
     { text: 'Waiting is unlikely to help. Fix what the error names, and the controller then finishes by itself.' },
-  ];
-  if (log.keepsFailing)
-    return {
-      key: 'error',
-      problem: `its cleanup of ${label(log.keepsFailing)} keeps failing`,
-      advice,
-    };
+  ],
+});
+
+const repeatedError = ({ log }: Cleanup): Obstacle | undefined =>
+  log.keepsFailing && failing(`its cleanup of ${label(log.keepsFailing)} keeps failing`);
+
+function oldError({ reports, log, age }: Cleanup): Obstacle | undefined {
   const hasError = log.isFailing || reports.some(({ isFailing }) => isFailing);
-  return hasError && age > FAILING_AFTER
-    ? { key: 'error', problem: `its cleanup still fails after ${duration(age)}`, advice }
-    : undefined;
+  return hasError && age > FAILING_AFTER ? failing(`its cleanup still fails after ${duration(age)}`) : undefined;
 }
 
-function stall(read: Reader, { found, reports, log, age }: Cleanup): Obstacle | undefined {
+function stall(read: Reader, { found, reports, log, lost, age }: Cleanup): Obstacle | undefined {
   const silence = Math.min(age, read.now - Math.max(log.activeAt, ...reports.map(({ activeAt }) => activeAt)));
   if (found.controller?.health.state !== 'ready' || (silence < SILENT_AFTER && age < BUSY_AFTER)) return undefined;
   const isSilent = silence >= SILENT_AFTER;
@@ -235,7 +231,7 @@ function stall(read: Reader, { found, reports, log, age }: Cleanup): Obstacle | 
           ...recentStart(read, found),
         ]
       : [],
-    advice: [{ text }],
+    advice: [...lost.map(adviceFor), { text }],
   };
 }
 
