@@ -46,8 +46,7 @@ export const controllerFinalizers = (item: Item): string[] =>
 
 export const needsCleanup = (item: Item): boolean => controllerFinalizers(item).length > 0;
 
-const CLEANUP_IS_SKIPPED =
-  'Cleanup is skipped, so external resources such as disks or DNS records may remain. Kubernetes still deletes its child objects.';
+const CLEANUP_IS_SKIPPED = 'Cleanup is skipped, so external resources such as disks or DNS records may remain.';
 
 /** What happens if the finalizer is removed and the cleanup never runs. */
 export const leavesOf = (entry: CatalogueEntry | undefined): string => entry?.leaves ?? CLEANUP_IS_SKIPPED;

@@ -5,6 +5,7 @@ interface Conventions {
   readonly toolkitManagers: readonly string[];
   readonly appliers: readonly string[];
   readonly generalTools: readonly string[];
+  readonly protectiveWords: readonly string[];
   readonly sidecars: readonly string[];
   readonly namespaceSettings: readonly string[];
   readonly pauses: readonly { readonly annotation: string; readonly value: string }[];

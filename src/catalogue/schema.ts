@@ -34,6 +34,7 @@ const finalizerSchema = z.strictObject({
   destroys: optionalText,
   properFix: optionalText,
   forced: z.optional(z.literal(true, 'can only be true, because an entry never lowers a risk')),
+  protectsDependents: z.optional(z.literal(true, 'can only be true, because an entry never lowers a risk')),
   namedIn: z.optional(field),
   instance: z.optional(z.strictObject({ annotation: optionalText, finalizerAfter: optionalText })),
   verb: z.optional(

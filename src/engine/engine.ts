@@ -9,6 +9,7 @@ import { fromLive, itemsOf, type Graph, type GraphNode, type Start } from '../gr
 import { walk } from '../graph/walk.ts';
 import { uidsOf } from '../k8s/builtin-types.ts';
 import { addressOf, keyOfItem, sameType, type Address, type Item } from '../k8s/resource.ts';
+import { withCascade } from '../plan/cascade-gate.ts';
 import { gate, holdBack, isAllowed } from '../plan/gate.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { uniqueBy } from '../text/words.ts';
@@ -45,9 +46,9 @@ export class Engine {
     const [{ findings, deeper }, notices] = read.all(
       () => {
         const found = this.findIn(read, context, graph, given, []);
-        const gated = found.findings.map((finding) =>
-          finding.forcedSteps ? gate(context, targetOf(graph, finding), finding) : finding,
-        );
+        const gated = read
+          .each(found.findings, (finding) => withCascade(read, context, graph, finding))
+          .map((finding) => (finding.forcedSteps ? gate(context, targetOf(graph, finding), finding) : finding));
         const checked = checkSteps(read, context, graph, gated, deletion?.dryRuns);
         const refusals = this.follow(read, context, graph, checked.refusals, []);
         return { findings: [...refusals.findings, ...checked.findings], deeper: [...found.deeper, ...refusals.deeper] };

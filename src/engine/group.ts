@@ -10,6 +10,7 @@ import {
   type Finding,
 } from '../findings/finding.ts';
 import { label, uniqueItems } from '../k8s/resource.ts';
+import { withImpact } from '../plan/impact.ts';
 import { makePlan } from '../plan/plan.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { count, unique, uniqueBy } from '../text/words.ts';
@@ -114,8 +115,14 @@ export function causesOf(read: Reader, results: readonly TargetResult[]): Cause[
   return [...causes.sort(byImpact), ...added];
 }
 
-export function assess(read: Reader, { mode, options }: Context, diagnosis: Diagnosis): Assessment {
-  const causes = causesOf(read, diagnosis.results);
-  const plan = mode === 'scan' ? [] : makePlan(diagnosis.results, options, read.now);
+export function assess(read: Reader, context: Context, diagnosis: Diagnosis): Assessment {
+  const { mode, options } = context;
+  const [causes, plan] = read.all(
+    () => causesOf(read, diagnosis.results),
+    () =>
+      mode === 'scan'
+        ? []
+        : withImpact(read, context, diagnosis.results, makePlan(diagnosis.results, options, read.now)),
+  );
   return { ...diagnosis, causes, unseen: read.unseen, plan };
 }

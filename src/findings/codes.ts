@@ -18,6 +18,8 @@ export interface Traits {
   readonly isPerObject?: boolean;
   /** Its controller runs, although its verdict is `unknown`. */
   readonly hasRunningController?: boolean;
+  /** Its deletes are checked before it is made, so they need no --force for what they take with them. */
+  readonly hasOwnGuards?: boolean;
   /** Its subject does not exist, unless it has a UID. */
   readonly isAboutAbsence?: boolean;
 }
@@ -108,7 +110,7 @@ export const CODES = {
   'detour-left-behind': { isTemporaryChange: true },
   'detour-reverted': {},
   'volumes-at-risk': { stopsAllSteps: true },
-  teardown: {},
+  teardown: { hasOwnGuards: true },
   recreated: {},
   undo: {},
 } satisfies Record<string, Traits>;

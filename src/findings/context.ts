@@ -81,6 +81,7 @@ export interface Context {
   readonly skipsLogs?: boolean;
   /** For a teardown: the arguments of its command, to suggest for another run. */
   readonly words?: readonly string[];
+  readonly isTeardown?: boolean;
   /** For `pods`: the pods that the user chose. */
   readonly pods?: PodSelection;
   /** The workloads of all namespaces are listed anyway, so rules share those lists. */

@@ -33,6 +33,7 @@ export interface TargetResult {
   readonly deeper?: readonly CheckedFinding[];
   /** The steps that belong to no single finding, such as the wait for the target. */
   readonly finalSteps: readonly Proposal[];
+  readonly isTeardown?: boolean;
   /** For a teardown, the waves after the current one. They run after every other step, in this order. */
   readonly later?: readonly Action[];
   /** The objects that block the target, each with the UID of the object that waits for it. */

@@ -49,6 +49,7 @@ export interface ReportedStep {
   readonly request?: Request;
   readonly dryRun?: 'server' | 'client';
   readonly strands?: readonly Reference[];
+  readonly impact?: Readonly<Record<'deletes' | 'volumes' | 'withoutController', readonly Reference[]>>;
   readonly detail?: string;
 }
 

@@ -1,16 +1,16 @@
-import { isCustomGroup, NAMESPACES } from '../k8s/builtin-types.ts';
 import { preferredTypes } from '../k8s/discovery.ts';
-import { finalizersOf } from '../k8s/objects.ts';
-import { collectionKey, groupOf, keyOf, type Item, type ResourceType } from '../k8s/resource.ts';
-import { EMPTY, inventoryOf, listType, type Inventory } from '../snapshot/inventory.ts';
+import type { Metadata } from '../k8s/objects.ts';
+import { collectionKey, groupOf, keyOf, sameType, typeName, type Item, type ResourceType } from '../k8s/resource.ts';
+import { listType, surroundingsOf, type Inventory } from '../snapshot/inventory.ts';
+import type { Unseen } from '../snapshot/query.ts';
 import type { Reader } from '../snapshot/reader.ts';
-import { unique } from '../text/words.ts';
 
 interface Owner {
   readonly uid: string;
   readonly key: string;
   /** Undefined if the owner no longer exists, and `unseen` if it could not be read. */
   readonly item: Item | 'unseen' | undefined;
+  readonly isUnserved?: boolean;
 }
 
 export function ownersOf(read: Reader, { metadata }: Item): Owner[] {
@@ -26,7 +26,7 @@ export function ownersOf(read: Reader, { metadata }: Item): Owner[] {
     const namespace = type?.namespaced === false ? undefined : metadata.namespace;
     const key = keyOf(groupOf(apiVersion), kind, namespace, name);
     // The garbage collector does not delete an object while it cannot look up the type of its owner.
-    if (!type) return { uid, key, item: 'unseen' };
+    if (!type) return { uid, key, item: 'unseen', isUnserved: true };
     const byUid = read.once(`by uid ${type.group}/${kind} ${namespace ?? ''}`, () => {
       const { items, gaps } = listType(read, type, namespace);
       return gaps.length > 0 ? undefined : new Map(items.map((item) => [item.metadata.uid, item]));
@@ -42,52 +42,53 @@ export function ancestorsOf(read: Reader, item: Item, below: readonly string[] =
   return [...owners, ...read.flatMap(owners, (owner) => ancestorsOf(read, owner, [...below, item.metadata.uid]))];
 }
 
-/** The objects that name `owner` in their ownerReferences. `onlyBlocking`: those with blockOwnerDeletion. */
-export function dependentsOf(read: Reader, owner: Item, onlyBlocking: boolean): Inventory {
-  const { namespace, uid } = owner.metadata;
-  // The result lists its gaps, and every caller decides what they mean.
-  const around = read.track(() => inventoryOf(read, namespace)).value;
-  const byOwner = read.once(`owners ${namespace ?? ''}`, () => {
-    const links = around.items.flatMap((item) =>
-      (item.metadata.ownerReferences ?? []).map((reference) => ({ item, reference })),
+interface Link {
+  readonly item: Item;
+  readonly reference: NonNullable<Metadata['ownerReferences']>[number];
+}
+
+const linksByOwner = new WeakMap<readonly Item[], Map<string, Link[]>>();
+
+/** The objects of an inventory that name `owner` in their ownerReferences. */
+export function dependentsIn({ items }: Inventory, owner: Item): Link[] {
+  const links =
+    linksByOwner.get(items) ??
+    Map.groupBy(
+      items.flatMap((item) => (item.metadata.ownerReferences ?? []).map((reference) => ({ item, reference }))),
+      ({ reference }) => reference.uid,
     );
-    return Map.groupBy(links, ({ reference }) => reference.uid);
-  });
-  const links = (byOwner.get(uid) ?? []).filter(({ reference }) => !onlyBlocking || reference.blockOwnerDeletion);
+  linksByOwner.set(items, links);
+  return links.get(owner.metadata.uid) ?? [];
+}
+
+/** The direct dependents of an object. `onlyBlocking`: those with blockOwnerDeletion. */
+export function dependentsOf(read: Reader, owner: Item, onlyBlocking: boolean): Inventory {
+  // The result lists its gaps, and every caller decides what they mean.
+  const around = read.track(() => surroundingsOf(read, owner.metadata.namespace)).value;
+  const links = dependentsIn(around, owner).filter(({ reference }) => !onlyBlocking || reference.blockOwnerDeletion);
   return { ...around, items: links.map(({ item }) => item) };
 }
 
-/** The objects of a type that the garbage collector may delete after `owners`, through any number of owner references. */
-export function ownedAmong(
-  read: Reader,
-  type: ResourceType,
-  namespace: string | undefined,
-  owners: readonly Item[],
-): Inventory {
-  const all = listType(read, type, namespace);
-  const byOwner = read.once(`by ancestor ${collectionKey({ type, namespace })}`, () => {
-    const links = read.flatMap(all.items, (item) =>
-      [item, ...ancestorsOf(read, item)]
-        .flatMap(({ metadata }) => metadata.ownerReferences ?? [])
-        .map(({ uid }) => ({ uid, item })),
-    );
-    return Map.groupBy(links, ({ uid }) => uid);
+/** The failed reads that can hide an object of this type from a cascade: its own list, or the list of an owner above it. */
+export function readsHiding(read: Reader, type: ResourceType, namespace?: string): readonly Unseen[] {
+  return read.once(`reads hiding ${collectionKey({ type, namespace })}`, () => {
+    const { items, gaps, failedGroups } = read.track(() => surroundingsOf(read, namespace)).value;
+    const hidden = new Map<string, Unseen>([
+      ...failedGroups.map(({ group, reason }) => [group, { what: `the API ${group}`, reason }] as const),
+      ...gaps.map(
+        (gap) =>
+          [`${gap.type.group}/${gap.type.kind}`, { what: typeName(gap.type), reason: gap.failure.message }] as const,
+      ),
+    ]);
+    const keys = new Set([`${type.group}/${type.kind}`]);
+    const byUid = new Map(hidden.size > 0 ? items.map((item) => [item.metadata.uid, item]) : []);
+    const above = new Set([...byUid.values()].filter((item) => sameType(item.type, type)));
+    for (const { metadata } of above)
+      for (const { apiVersion, kind, uid } of metadata.ownerReferences ?? []) {
+        const owner = byUid.get(uid);
+        if (owner) above.add(owner);
+        else keys.add(groupOf(apiVersion)).add(`${groupOf(apiVersion)}/${kind}`);
+      }
+    return [...keys].flatMap((key) => hidden.get(key) ?? []);
   });
-  const cascading = owners.filter((owner) => !finalizersOf(owner).includes('orphan'));
-  return {
-    ...all,
-    items: unique(cascading.flatMap(({ metadata }) => byOwner.get(metadata.uid) ?? []).map(({ item }) => item)),
-  };
 }
-
-/**
- * The namespaces, or the CRDs, that the garbage collector deletes after these objects. In practice only cluster-scoped
- * custom resources own one.
- */
-export function clusterWideBelow(read: Reader, items: readonly Item[], type: ResourceType): Inventory {
-  const owners = items.filter((item) => isCustomGroup(item.type.group) && !item.type.namespaced);
-  return owners.length > 0 ? ownedAmong(read, type, undefined, owners) : EMPTY;
-}
-
-export const namespacesBelow = (read: Reader, items: readonly Item[]): Inventory =>
-  clusterWideBelow(read, items, NAMESPACES);

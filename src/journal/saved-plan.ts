@@ -32,6 +32,7 @@ const stepSchema = z.object({
   risk: riskSchema,
   status: text,
   strands: z.optional(z.array(withUid)),
+  impact: z.optional(z.object({ deletes: z.array(withUid), volumes: z.array(withUid) })),
   target: z.object({ ...identity, uid: optionalText }),
   request: z.optional(requestSchema),
 });

@@ -87,7 +87,9 @@ function planTogether(
   const draft = enclosed([...writes, ...waits]);
   return [
     ...enclosed([...writes, ...waitForAge(draft, results, options, now), ...waits]),
-    ...results.flatMap(({ later = [] }) => later),
+    ...results.flatMap(({ later = [] }) =>
+      later.map((each) => (each.kind === 'write' ? { ...each, isLater: true } : each)),
+    ),
   ];
 }
 

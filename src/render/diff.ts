@@ -6,7 +6,7 @@ import { label, referenceTo } from '../k8s/resource.ts';
 import { maskSecret, withoutManifestCopies } from '../snapshot/masking.ts';
 import { fold, summarize, type SimulatedWrite, type Step } from '../steps/step.ts';
 import type { Page } from './page.ts';
-import { riskOf, tintOf } from './plan.ts';
+import { consequenceOf, riskOf, tintOf } from './plan.ts';
 import { YAML_STYLE } from './report.ts';
 
 /** Each step's exact request, and what it does to its object. */
@@ -21,8 +21,10 @@ export function writeDiff(
       page.gap();
       const number = `${index + 1}.${some.length > 1 ? position + 1 : ''}`;
       page.comment(`${number} ${riskOf(step)}: ${summarize([step], home)}`, tintOf(page, riskOf(step)));
+      const consequence = consequenceOf([step], home);
+      if (consequence && (position === 0 || consequence !== consequenceOf([some[position - 1] ?? step], home)))
+        page.comment(consequence);
       if (step.kind !== 'write') continue;
-      if (step.consequence && position === 0) page.comment(step.consequence);
       const why = step.check?.by === 'client' ? `: ${step.check.why}` : '';
       const unchecked = `Computed locally, not checked by the server${why}.`;
       page.comment(step.check?.by === 'server' ? 'The server accepts this as a dry run.' : unchecked, page.paint.dim);

@@ -1,4 +1,5 @@
 import { labelsOf } from '../k8s/resource.ts';
+import { deletedIn, describeImpact, limitedByImpact } from '../steps/impact.ts';
 import { fold, objectsOf, summarize, type Risk, type Step } from '../steps/step.ts';
 import type { Page } from './page.ts';
 
@@ -6,6 +7,18 @@ export const riskOf = (step: Step): Risk => (step.kind === 'write' ? step.risk :
 
 export function tintOf({ paint }: Page, risk: Risk): (text: string) => string {
   return { safe: paint.green, lossy: paint.yellow, forced: paint.red }[risk];
+}
+
+/** What follows from similar steps. */
+export function consequenceOf(steps: readonly Step[], home?: string): string | undefined {
+  const { consequence = '', catalogueText = '' } = steps[0]?.kind === 'write' ? steps[0] : {};
+  const impacts = steps.flatMap(({ impact }) => impact ?? []);
+  const found = describeImpact(impacts, home);
+  const sentences =
+    catalogueText && impacts.some((each) => deletedIn(each).length > 0)
+      ? [consequence.replace(catalogueText, '').trim(), ...found, limitedByImpact(catalogueText)]
+      : [consequence, ...found];
+  return sentences.filter(Boolean).join(' ') || undefined;
 }
 
 export function writePlan(page: Page, steps: readonly Step[], home: string | undefined): void {
@@ -20,10 +33,10 @@ export function writePlan(page: Page, steps: readonly Step[], home: string | und
     if (!first) continue;
     const risk = riskOf(first);
     page.say(summarize(some, home), `  ${String(index + 1).padStart(digits)}. ${tintOf(page, risk)(risk.padEnd(6))} `);
-    if (first.kind !== 'write') continue;
-    const most = first.change.op === 'delete' ? 12 : 4;
+    const most = first.kind === 'write' && first.change.op === 'delete' ? 12 : 4;
     if (some.length > 1) page.say(labelsOf(some.flatMap(objectsOf), most, home), indent, page.paint.dim);
-    if (first.consequence) page.say(first.consequence, indent);
+    const consequence = consequenceOf(some, home);
+    if (consequence) page.say(consequence, indent);
   }
   page.gap();
 }

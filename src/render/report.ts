@@ -6,7 +6,7 @@ import type { RunResult } from '../findings/result.ts';
 import { referenceTo } from '../k8s/resource.ts';
 import { objectsOf, summarize } from '../steps/step.ts';
 import { leadIn, printableLines } from './page.ts';
-import { riskOf } from './plan.ts';
+import { consequenceOf, riskOf } from './plan.ts';
 
 export const YAML_STYLE = { noRefs: true, seqNoIndent: true, lineWidth: -1, quoteStyle: 'double' } as const;
 
@@ -50,11 +50,17 @@ function stepOf({ step, sent }: RunResult['steps'][number]): ReportedStep[] {
     target: referenceTo(first),
     status: sent?.status ?? 'planned',
     detail: sent?.detail,
+    consequence: consequenceOf([step]),
+    impact: step.impact && {
+      deletes: step.impact.deletes.map(referenceTo),
+      volumes: step.impact.volumes.map(({ item }) => referenceTo(item)),
+      withoutController: step.impact.withoutController.flatMap(({ items }) => items.map(referenceTo)),
+    },
   } as const;
   if (step.kind === 'wait') return [common];
-  const { consequence, check, strands } = step;
+  const { check, strands } = step;
   const request = sent?.request ?? step.request;
-  return [{ ...common, consequence, request, dryRun: check?.by ?? 'client', strands: strands?.map(referenceTo) }];
+  return [{ ...common, request, dryRun: check?.by ?? 'client', strands: strands?.map(referenceTo) }];
 }
 
 /** JSON or YAML that parses to the same values, with nothing in it that a terminal would act on. */

@@ -4,14 +4,25 @@ import type { Assessment } from '../findings/diagnosis.ts';
 import { causeKey, type Cause } from '../findings/finding.ts';
 import type { Ending } from '../findings/result.ts';
 import { CommandError, isForbidden } from '../k8s/failure.ts';
-import { objectPath } from '../k8s/resource.ts';
+import { objectPath, type Item } from '../k8s/resource.ts';
 import type { Clock } from '../kube/api.ts';
 import { simulate } from '../plan/simulate.ts';
-import { consentKey, flatten, summarize, writesIn, type Action, type Step, type Write } from '../steps/step.ts';
+import { notableIn } from '../steps/impact.ts';
+import {
+  consentKey,
+  flatten,
+  summarize,
+  uidsDeletedBy,
+  writesIn,
+  type Action,
+  type Step,
+  type Write,
+} from '../steps/step.ts';
 import { listOf } from '../text/words.ts';
 import type { Planner } from './planner.ts';
 import { ProgressReporter } from './progress-reporter.ts';
 import type { RunState } from './run-state.ts';
+import { notInSavedPlan } from './saved-plan.ts';
 import type { Screen } from './screen.ts';
 import type { Session } from './session.ts';
 
@@ -53,6 +64,8 @@ export class Loop {
   private readonly fix: Fix;
   private readonly clock: Clock;
   private readonly agreed = new Set<string>();
+  /** The UIDs of all objects that an agreed plan deletes, by a step or through the garbage collector. */
+  private readonly agreedLosses = new Set<string | undefined>();
   private readonly tried = new Set<string>();
   /** The paths of the objects for which a delete was sent. */
   private readonly deleted = new Set<string>();
@@ -110,7 +123,7 @@ export class Loop {
 
   /** Shows the plan if it has a new write, and gets consent. Otherwise returns why the run ends here. */
   private async approve(assessment: Assessment): Promise<Ending | Approved> {
-    const { screen, runState } = this.fix;
+    const { screen, planner, runState } = this.fix;
     const { plan, results } = assessment;
     const keys = keysOf(plan);
     const isAllBlocked =
@@ -128,7 +141,9 @@ export class Loop {
     this.hasRun = true;
 
     const steps = simulate(plan);
-    const isNew = keys.some((key) => !this.agreed.has(key));
+    const losses = this.newLosses(plan);
+    const isNew = losses.length > 0 || keys.some((key) => !this.agreed.has(key));
+    if (this.hasShown && planner.isRestricted && losses.length > 0) throw notInSavedPlan(losses);
     const isShown = isNew || !this.hasShown;
     if (isShown) this.show(assessment, steps);
     runState.planned(steps);
@@ -137,7 +152,14 @@ export class Loop {
     const asks = isNew && screen.consent === 'ask';
     if (asks && !(await this.paused(screen.confirm(steps)))) return 'declined';
     for (const key of keys) this.agreed.add(key);
+    for (const uid of uidsDeletedBy(flatten(plan))) this.agreedLosses.add(uid);
     return { steps, isShown, isStale: asks };
+  }
+
+  private newLosses(plan: readonly Action[]): Item[] {
+    return flatten(plan)
+      .flatMap(({ impact }) => notableIn(impact))
+      .filter(({ metadata }) => !this.agreedLosses.has(metadata.uid));
   }
 
   /** Whether a new plan starts with a write, so that the current wait is no longer needed. True once for each write. */
@@ -156,8 +178,7 @@ export class Loop {
     const review = async (inTemporaryChange: boolean, isWaiting: boolean): Promise<Review> => {
       const fresh = await planner.assess(inTemporaryChange);
       // The steps of a later teardown wave are not wanted until that wave is the first.
-      const later = new Set(fresh.results.flatMap((result) => result.later ?? []));
-      const current = fresh.plan.filter((action) => !later.has(action));
+      const current = fresh.plan.filter((action) => action.kind !== 'write' || !action.isLater);
       // A nudge only saves time. It causes a new plan only if nothing else would make progress.
       const isIdle =
         !inTemporaryChange && fresh.results.some(({ findings }) => findings.some(({ needsRetry }) => needsRetry));
@@ -168,7 +189,11 @@ export class Loop {
       if (inTemporaryChange) runState.foundInTemporaryChange(newStops);
       isWaitCutShort = isWaiting && !inTemporaryChange && this.startsWithNewWrite(current);
       const isOutdated =
-        isWaitCutShort || fresh.results.length === 0 || newStops.length > 0 || writesIn(fresh.plan).some(isNew);
+        isWaitCutShort ||
+        fresh.results.length === 0 ||
+        newStops.length > 0 ||
+        writesIn(fresh.plan).some(isNew) ||
+        this.newLosses(fresh.plan).length > 0;
       return { wanted: new Set(keysOf(current)), isOutdated };
     };
     const finished: ExecutionEnvironment['finished'] = (some) => {

@@ -53,6 +53,11 @@ export class Planner {
     return { options, mode, allowed, contextName, connectionFlags, catalogueFlags, skipsLogs, timings, ...memory };
   }
 
+  /** Whether the run applies a saved plan. */
+  get isRestricted(): boolean {
+    return this.allowed !== undefined;
+  }
+
   async begin(restrict?: Restriction): Promise<Assessment> {
     const whole = await this.assess();
     if (!restrict) return whole;

@@ -5,11 +5,12 @@ import { MAKE_A_NEW_PLAN, type SavedPlan } from '../journal/saved-plan.ts';
 import { CRDS, isCustomGroup } from '../k8s/builtin-types.ts';
 import { CommandError, isNotFound, isUnserved, type Failure } from '../k8s/failure.ts';
 import { fieldAt, parseJson } from '../k8s/objects.ts';
-import { addressOf, label, objectPath, referenceTo } from '../k8s/resource.ts';
+import { addressOf, label, labelsOf, objectPath, referenceTo, type Item } from '../k8s/resource.ts';
 import { getObject } from '../kube/read.ts';
 import { simulate } from '../plan/simulate.ts';
 import { isNudge } from '../steps/change.ts';
-import { writesIn, consentKey, type Action, type SimulatedWrite } from '../steps/step.ts';
+import { notableIn } from '../steps/impact.ts';
+import { consentKey, flatten, writesIn, type Action, type SimulatedWrite } from '../steps/step.ts';
 import type { Session } from './session.ts';
 
 type SavedStep = SavedPlan['steps'][number];
@@ -54,7 +55,29 @@ export async function coveredBy(session: Session, saved: SavedPlan, fresh: Asses
   }
   await Promise.all(unmatched.map(([step, request]) => requireFinished(session, step, request, fresh)));
   requirePairs(fresh.plan, covered);
+  requireSameImpact(saved, fresh, covered);
   return covered;
+}
+
+export const notInSavedPlan = (losses: readonly Item[]): CommandError =>
+  new CommandError(
+    `the plan is refused: it would now also delete ${labelsOf(losses)}, which it did not list`,
+    'That step was not sent. Make a new plan with: kubectl unstick diff ... -o json',
+  );
+
+/** A plan from v0.1.0 lists no impact. Its user sees the impact when the plan is shown again. */
+function requireSameImpact({ steps }: SavedPlan, fresh: Assessment, covered: ReadonlySet<string>): void {
+  if (steps.every(({ impact }) => !impact)) return;
+  const listed = new Set(
+    steps
+      .flatMap(({ target, impact }) => [target, ...(impact?.deletes ?? []), ...(impact?.volumes ?? [])])
+      .map(({ uid }) => uid),
+  );
+  const losses = flatten(fresh.plan)
+    .filter((step) => step.kind === 'wait' || covered.has(consentKey(step)))
+    .flatMap(({ impact }) => notableIn(impact))
+    .filter(({ metadata }) => !listed.has(metadata.uid));
+  if (losses.length > 0) throw notInSavedPlan(losses);
 }
 
 const uidsWritten = ({ steps }: SavedPlan): Set<string | undefined> =>

@@ -1,7 +1,7 @@
 import type { V1CustomResourceDefinition } from '@kubernetes/client-node';
-import { API_SERVICES, CRDS, EVENTS, isCustomGroup } from '../k8s/builtin-types.ts';
+import { API_SERVICES, CRDS, EVENTS, isCustomGroup, uidsOf } from '../k8s/builtin-types.ts';
 import { storedTypes, storesNothing, type FailedGroup } from '../k8s/discovery.ts';
-import { isConversionFailure, isUnserved, type Failure } from '../k8s/failure.ts';
+import { isConversionFailure, isForbidden, isUnserved, type Failure } from '../k8s/failure.ts';
 import { fieldAt, type Stored } from '../k8s/objects.ts';
 import {
   apiVersionOf,
@@ -14,6 +14,7 @@ import {
   type Item,
   type ResourceType,
 } from '../k8s/resource.ts';
+import { uniqueBy } from '../text/words.ts';
 import type { Known } from './query.ts';
 import { collectionName, type Reader } from './reader.ts';
 
@@ -114,8 +115,35 @@ export function inventoryOf(read: Reader, namespace?: string): Inventory {
     for (const failed of discovery.failed)
       read.couldNotSee(`the API ${apiVersionOf(failed)}`, failed.reason, !storesNothing(failed.group));
     const types = storedTypes(discovery).filter((type) => (namespace ? type.namespaced : !sameType(type, EVENTS)));
-    return { ...combine(read.each(types, (type) => listType(read, type, namespace))), failedGroups: discovery.failed };
+    return { ...listTypes(read, types, namespace), failedGroups: discovery.failed };
   });
+}
+
+/** Two API groups can serve the same object, as OpenShift does with role bindings. It counts once, as the built-in type. */
+function listTypes(read: Reader, types: readonly ResourceType[], namespace?: string): Inventory {
+  const all = combine(read.each(types, (type) => listType(read, type, namespace)));
+  const builtIn = uidsOf(all.items.filter(({ type }) => !isCustomGroup(type.group)));
+  const items = all.items.filter(({ type, metadata }) => !isCustomGroup(type.group) || !builtIn.has(metadata.uid));
+  return { ...all, items: uniqueBy(items, (item) => item.metadata.uid || item) };
+}
+
+/** The cluster-scoped objects. If the whole cluster has been listed already, it is that inventory. */
+export function clusterScopedInventory(read: Reader): Inventory {
+  if (read.hasComputed('inventory ')) return inventoryOf(read);
+  const types = storedTypes(read.discovery()).filter(({ namespaced }) => !namespaced);
+  return read.once('cluster-scoped inventory', () => listTypes(read, types));
+}
+
+/** The same as `inventoryOf`, but taken from the inventory of the cluster if that has been listed already. */
+export function surroundingsOf(read: Reader, namespace: string | undefined): Inventory {
+  const isShared =
+    namespace !== undefined &&
+    !read.hasComputed(`inventory ${namespace}`) &&
+    read.hasComputed('inventory ') &&
+    !read
+      .track(() => inventoryOf(read))
+      .value.gaps.some(({ type, failure }) => type.namespaced && isForbidden(failure));
+  return isShared ? shareOf(read, namespace) : inventoryOf(read, namespace);
 }
 
 /** The part of the cluster's inventory that is in one namespace. */

@@ -124,6 +124,11 @@ export class Reader {
     return cached.value as T;
   }
 
+  /** Whether `once` already has this value, so that using it costs no request. */
+  hasComputed(key: string): boolean {
+    return this.cache.has(key);
+  }
+
   /** Tells which reads failed inside `compute`. The caller must deal with them: an outer `track` does not see them. */
   track<T>(compute: () => T): Tracked<T> {
     const outer = this.tracked;

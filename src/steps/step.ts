@@ -5,6 +5,7 @@ import { label, objectPath, type Address } from '../k8s/resource.ts';
 import { count, digest } from '../text/words.ts';
 import type { Change } from './change.ts';
 import type { Webhook } from './exemption.ts';
+import { deletedIn, type Impact } from './impact.ts';
 
 export type Risk = 'safe' | 'lossy' | 'forced';
 
@@ -37,6 +38,8 @@ export interface Write {
   readonly action: string;
   /** What is left behind or destroyed. */
   readonly consequence?: string;
+  /** The end of `consequence`, if it comes from the catalogue. It is general, and does not know the object's dependents. */
+  readonly catalogueText?: string;
   /** The object as the rule saw it, from which the request is computed. */
   readonly seen?: KubeObject;
   /** The write is not sent before this server time. */
@@ -51,6 +54,10 @@ export interface Write {
   readonly onlyHolding?: readonly string[];
   /** Whether the server accepted the step as a dry run, or why not. */
   readonly check?: Check;
+  /** What else is deleted because of this write. The planner fills it in. */
+  readonly impact?: Impact;
+  /** It belongs to a later wave of a teardown. */
+  readonly isLater?: boolean;
 }
 
 export type Check =
@@ -71,6 +78,8 @@ export interface Wait {
   readonly objects: readonly Address[];
   readonly until: Until;
   readonly action: string;
+  /** What Kubernetes deletes after the objects that this step waits for. */
+  readonly impact?: Impact;
 }
 
 /** A temporary change and its revert. It is active from `apply.stage` to `restore.stage`. */
@@ -166,3 +175,15 @@ export function homeOf(targets: readonly Address[]): string | undefined {
   const homes = new Set(targets.map(({ type, name, namespace }) => (type.kind === 'Namespace' ? name : namespace)));
   return homes.size === 1 ? [...homes][0] : undefined;
 }
+
+/** Whether the objects of a step are gone after it, or after the controllers that it unblocks have finished. */
+export function endsInDeletion(step: Write | Wait): boolean {
+  if (step.kind === 'wait') return ['gone', 'released'].includes(step.until.state);
+  return ['delete', 'remove-finalizer', 'remove-spec-finalizer', 'finalize'].includes(step.change.op);
+}
+
+export const uidsDeletedBy = (steps: readonly (Write | Wait)[]): (string | undefined)[] =>
+  steps
+    .filter(endsInDeletion)
+    .flatMap((step) => [...objectsOf(step), ...deletedIn(step.impact).map(({ metadata }) => metadata)])
+    .map(({ uid }) => uid);

@@ -3,14 +3,16 @@ import { traitsOf } from '../findings/codes.ts';
 import { gather, type Diagnosis, type TargetResult } from '../findings/diagnosis.ts';
 import type { Finding } from '../findings/finding.ts';
 import { fromObjects } from '../graph/graph.ts';
+import { MANY_NAMESPACES } from '../impact/cascade.ts';
 import { PODS } from '../k8s/builtin-types.ts';
 import { controllerOf, deletionStartedAt, finalizersOf, timeAt } from '../k8s/objects.ts';
 import type { Pod } from '../k8s/pods.ts';
 import { isTrue } from '../k8s/readiness.ts';
 import { addressOf, itemOf, label } from '../k8s/resource.ts';
+import { inventoryOf } from '../snapshot/inventory.ts';
 import { nodesOf } from '../snapshot/lookups.ts';
 import { objectsOf, type Proposal } from '../steps/step.ts';
-import { duration } from '../text/words.ts';
+import { duration, unique } from '../text/words.ts';
 import type { PodContext } from '../workloads/context.ts';
 
 /** A pod is grouped with other pods only if its grace period ended at least this long ago. */
@@ -71,6 +73,9 @@ function diagnoseByExample(ctx: PodContext, first: Pod): TargetResult | undefine
 /** The deletion rules send requests for each target, so pods that are blocked in the same way are diagnosed as a group. */
 export function diagnoseTerminating(ctx: PodContext, pods: readonly Pod[]): Diagnosis {
   const { read, context } = ctx;
+  // A pod can own any object in its namespace.
+  if (unique(pods.map(({ metadata }) => metadata.namespace)).length > MANY_NAMESPACES)
+    read.track(() => inventoryOf(read));
   const groups = Map.groupBy(pods, (pod) => {
     const { namespace, deletionTimestamp, deletionGracePeriodSeconds: grace, uid } = pod.metadata;
     const isOverdue = read.now - timeAt(deletionTimestamp) > Math.max(LONG_OVERDUE, context.options.stuckAfter);

@@ -1,3 +1,4 @@
+import { containedIn, isContainer } from '../impact/containers.ts';
 import type { Ownership } from '../impact/ownership.ts';
 import { CRDS, isCustomGroup, isKind, uidsOf, VOLUMES } from '../k8s/builtin-types.ts';
 import { isTerminating } from '../k8s/objects.ts';
@@ -6,7 +7,7 @@ import { isComplete, isDefault, type Inventory } from '../snapshot/inventory.ts'
 import { RESOURCE_POLICY, saysKeep } from '../snapshot/masking.ts';
 import { namesOfUnseen } from '../snapshot/query.ts';
 import type { Reader } from '../snapshot/reader.ts';
-import { containedIn, isContainer, ownedContainers } from './containers.ts';
+import { ownedContainers } from './containers.ts';
 import { deletedWith, type Guard } from './guard.ts';
 import { operatorGuards } from './operator-guards.ts';
 import { boundVolumes } from './volumes.ts';

@@ -1,8 +1,10 @@
 import { needsCleanup } from '../catalogue/catalogue.ts';
+import { controllersOf } from '../controllers/controllers-of.ts';
 import { unstick } from '../findings/commands.ts';
 import type { Context } from '../findings/context.ts';
 import type { Notice } from '../findings/diagnosis.ts';
 import type { CheckedFinding, Observation } from '../findings/finding.ts';
+import { containedIn, isContainer } from '../impact/containers.ts';
 import { ownersOf } from '../impact/owners.ts';
 import { isKind, uidsOf } from '../k8s/builtin-types.ts';
 import { preferredTypes } from '../k8s/discovery.ts';
@@ -21,8 +23,6 @@ import { isDefault } from '../snapshot/inventory.ts';
 import { isNamespaceTerminating } from '../snapshot/lookups.ts';
 import { Reader } from '../snapshot/reader.ts';
 import { count, listOf, unique } from '../text/words.ts';
-import { containedIn, isContainer } from './containers.ts';
-import { controllersOf } from './controllers.ts';
 import { keptBy, type Guard } from './guard.ts';
 import type { Scope } from './scope.ts';
 

@@ -1,4 +1,5 @@
 import { allWebhooks } from '../admission/webhooks.ts';
+import { groupsWrittenBy, objectsServedBy, seesControllers, servedBy } from '../controllers/served.ts';
 import type { WorkloadProfile } from '../controllers/workloads.ts';
 import type { Ownership } from '../impact/ownership.ts';
 import { API_SERVICES, CRDS, isCustomGroup, isKind, VOLUMES } from '../k8s/builtin-types.ts';
@@ -10,14 +11,7 @@ import type { Reader, Tracked } from '../snapshot/reader.ts';
 import { listOf, unique } from '../text/words.ts';
 import { definitionOf, deletedWith, type Guard } from './guard.ts';
 import { isIn, needsOf, serviceAt, servicesCalledBy, servicesOf, suppliersOf } from './needs.ts';
-import {
-  groupsWrittenBy,
-  objectsServedBy,
-  operatorsAmong,
-  seesControllers,
-  servedBy,
-  type Operator,
-} from './operators.ts';
+import { operatorsAmong, type Operator } from './operators.ts';
 import { volumesOfOthers } from './volumes.ts';
 
 /** The objects of one type, outside the manifests, that need an operator. */

@@ -1,20 +1,19 @@
 import { needsCleanup } from '../catalogue/catalogue.ts';
+import { controllersOf } from '../controllers/controllers-of.ts';
+import { objectsServedBy } from '../controllers/served.ts';
+import { Cascade, MANY_NAMESPACES } from '../impact/cascade.ts';
+import { containedIn, isContainer } from '../impact/containers.ts';
 import { Ownership } from '../impact/ownership.ts';
 import { isCustomGroup, isKind, isWorkload, uidsOf } from '../k8s/builtin-types.ts';
 import { uniqueItems, type Address, type Item } from '../k8s/resource.ts';
 import { inventoryOf } from '../snapshot/inventory.ts';
 import { Reader } from '../snapshot/reader.ts';
 import { unique } from '../text/words.ts';
-import { containedIn, isContainer } from './containers.ts';
-import { controllersOf } from './controllers.ts';
-import { objectsServedBy, operatorsAmong } from './operators.ts';
-
-/** With more namespaces than this, one cluster-wide list for each type needs fewer requests. */
-const MANY_NAMESPACES = 8;
+import { operatorsAmong } from './operators.ts';
 
 /**
- * The dependents of the objects to delete. They are searched for in the namespaces of those objects, among the
- * instances of their CRDs, and among the objects that their controllers serve.
+ * The dependents of the objects to delete, also those whose owner an earlier wave has deleted. The latter are searched
+ * for in the namespaces of the objects, among the instances of their CRDs, and among what their controllers serve.
  */
 export function ownedBy(
   read: Reader,
@@ -32,6 +31,7 @@ export function ownedBy(
         : read.each(namespaces, (name) => inventoryOf(read, name)),
     () => read.each(toDelete.filter(isContainer), (container) => containedIn(read, container)),
     () => read.flatMap(operatorsAmong(read, toDelete), ({ workload }) => objectsServedBy(read, workload)),
+    () => [{ items: new Cascade(read, true).after(toDelete).value }],
   );
   const members = uidsOf(toDelete);
   const dependents = unique(around.flat().map(({ items }) => items))

@@ -1,4 +1,5 @@
 import type { ManifestSelection } from '../findings/context.ts';
+import { containedIn, isContainer } from '../impact/containers.ts';
 import { earlierStateOf, Ownership } from '../impact/ownership.ts';
 import { isKind, uidsOf } from '../k8s/builtin-types.ts';
 import { isTerminating } from '../k8s/objects.ts';
@@ -6,7 +7,7 @@ import { addressOf, collectionKey, keyOfItem, uniqueItems, type Address, type It
 import { isDefault, listType } from '../snapshot/inventory.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { uniqueBy } from '../text/words.ts';
-import { containedIn, isContainer, ownedContainers } from './containers.ts';
+import { ownedContainers } from './containers.ts';
 import { earlierGenerations } from './generations.ts';
 import { keptBy, type Guard } from './guard.ts';
 import { fixedGuards, foreignGuards, isToBeKept } from './guards.ts';

@@ -49,7 +49,8 @@ export function teardown(
   selection: ManifestSelection,
   memory: Memory,
 ): Diagnosis & { scope: Scope } {
-  const context = { ...given, words: [...selection.words, ...(selection.includeForeign ? ['--include-foreign'] : [])] };
+  const words = [...selection.words, ...(selection.includeForeign ? ['--include-foreign'] : [])];
+  const context = { ...given, words, isTeardown: true };
   const target: Address = { type: MANIFESTS, name: selection.title };
   const scope = read.once('scope', () => scopeOf(read, selection, memory, context.options.keepVolumes));
   const whole = read.once('whole set', () =>
@@ -102,6 +103,7 @@ export function teardown(
     headline: `Tearing down ${selection.title}.`,
     success: `The teardown of ${selection.title} is finished.${caveat}`,
     name: `the teardown of ${selection.title}`,
+    isTeardown: true,
     findings: recreated,
     finalSteps: [],
     later: [],

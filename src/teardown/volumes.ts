@@ -1,11 +1,11 @@
 import { needsCleanup } from '../catalogue/catalogue.ts';
+import { controllersOf } from '../controllers/controllers-of.ts';
 import { Ownership } from '../impact/ownership.ts';
 import type { Volume } from '../impact/volumes.ts';
 import { CLAIMS, isKind, uidsOf, VOLUMES } from '../k8s/builtin-types.ts';
 import { itemOf, keyOf, type Item } from '../k8s/resource.ts';
 import { listType } from '../snapshot/inventory.ts';
 import { Reader } from '../snapshot/reader.ts';
-import { controllersOf } from './controllers.ts';
 import { operatorsAmong } from './operators.ts';
 
 export interface BoundVolume {

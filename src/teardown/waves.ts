@@ -1,4 +1,5 @@
 import { needsCleanup } from '../catalogue/catalogue.ts';
+import { byKindAndName, controllersOf, installersOf, type Served } from '../controllers/controllers-of.ts';
 import { ancestorsOf } from '../impact/owners.ts';
 import { isKind, isWorkload, uidsOf } from '../k8s/builtin-types.ts';
 import { keyOfItem, type Item } from '../k8s/resource.ts';
@@ -6,7 +7,6 @@ import { Reader } from '../snapshot/reader.ts';
 import { unique } from '../text/words.ts';
 import { claimsServed, mountsOf } from './claims.ts';
 import { isCustom } from './containers.ts';
-import { byKindAndName, controllersOf, installersOf, type Served } from './controllers.ts';
 import { needsOf, suppliersOf } from './needs.ts';
 import { topologicalLayers } from './topological-sort.ts';
 import { boundVolumes } from './volumes.ts';

@@ -45,7 +45,7 @@ test.each([
   ['finalizers.fluxcd.io', 'Kustomization', /kustomize-controller/, /applied/, false],
   ['resources-finalizer.argocd.argoproj.io/background', 'Application', /Argo/, /keeps running/, false],
   ['resources-finalizer.argocd.argoproj.io', 'AppProject', /Argo/, /project/, false],
-  ['resources-finalizer.argocd.argoproj.io', 'ApplicationSet', /ApplicationSet controller/, /garbage collector/, true],
+  ['resources-finalizer.argocd.argoproj.io', 'ApplicationSet', /ApplicationSet controller/, /sync policy/, false],
   [
     'groupsnapshot.storage.kubernetes.io/volumegroupsnapshotcontent-bound-protection',
     'Any',

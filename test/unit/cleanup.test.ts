@@ -312,14 +312,16 @@ describe('what the catalogue knows', () => {
     expect(report.steps[0].consequence).toContain('terminates the machine');
   });
 
-  test('an object that owns a CRD is released only with --force', () => {
+  test('an object that owns a CRD with instances is released only with --force', () => {
     const owned = crd('Widget', 'w.example');
     owned.metadata.ownerReferences = [
       { apiVersion: 'acme.example/v1', kind: 'ClusterDefinition', name: 'held', uid: 'held' },
     ];
     const definition = { kind: 'ClusterDefinition', home: '', controller: [] };
-    expect(diagnoseCleanup(definition).result).toBe('controller-gone fixable');
-    expect(diagnoseCleanup({ ...definition, objects: [owned] })).toMatchObject({
+    const instance = object('w.example/v1', 'Widget', 'elsewhere', 'theirs');
+    const empty = diagnoseCleanup({ ...definition, objects: [{ ...owned, status: {} }] });
+    expect([diagnoseCleanup(definition).result, empty.result]).toEqual(Array(2).fill('controller-gone fixable'));
+    expect(diagnoseCleanup({ ...definition, objects: [owned, instance] })).toMatchObject({
       result: 'controller-gone blocked',
       text: expect.stringContaining('widgets.w.example'),
     });

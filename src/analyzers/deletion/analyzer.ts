@@ -73,7 +73,7 @@ export const deletionAnalyzer: Analyzer = {
       blockers: blockers(graph, findings),
       remaining: contentOf(graph).length,
       fingerprint: graph.fingerprint,
-      notices: finalizeNotices(context, graph, findings, steps),
+      notices: finalizeNotices(read, context, graph, findings, steps),
     };
   },
 };

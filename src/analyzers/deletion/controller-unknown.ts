@@ -37,7 +37,8 @@ export function unknownController(read: Reader, context: Context, graph: Graph, 
   };
   if (context.options.cleanup !== 'run' || !(found.isIncomplete || workloads.length > 0)) {
     const steps = remove('forced', 'The controller may still be running.');
-    return { ...finding, forcedSteps: { offer: 'If you are sure that the controller is gone', steps } };
+    const offer = `${entry?.ifRunning ?? ''} If you are sure that the controller is gone`.trim();
+    return { ...finding, forcedSteps: { offer, steps } };
   }
   // With --cleanup=run, --force is meant for starting the controller. A doubt must not turn that into a skipped cleanup.
   const needs = found.isIncomplete ? 'the reads that failed, to find the controller' : 'to know the controller';

@@ -7,10 +7,7 @@ import type { Context } from '../../findings/context.ts';
 import type { Finding, Verdict } from '../../findings/finding.ts';
 import { requireForce, runRule } from '../../findings/rule.ts';
 import { blockersFor, contentOf, isTarget, type Graph, type GraphNode, type Rule } from '../../graph/graph.ts';
-import { clusterWideBelow } from '../../impact/owners.ts';
-import { CRDS, NAMESPACES } from '../../k8s/builtin-types.ts';
-import { finalizersOf, isTerminating } from '../../k8s/objects.ts';
-import { labelsOf, type Item } from '../../k8s/resource.ts';
+import { finalizersOf } from '../../k8s/objects.ts';
 import { isComplete } from '../../snapshot/inventory.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { specFinalizersOf } from '../../steps/change.ts';
@@ -38,13 +35,9 @@ export const controller: Rule = (read, context, graph) => {
       );
       if (!judgement) return [];
       const found = withSteps(context, graph, { ...judgement, finalizer, first, items, entry });
-      const owned = read.flatMap([NAMESPACES, CRDS], (type) => clusterWideBelow(read, items, type).items);
-      const live = owned.filter(
-        (each) => !isTerminating(each) && !graph.nodes.some(({ item }) => item.metadata.uid === each.metadata.uid),
+      return findingsOf(read, context, graph, found).map((finding) =>
+        without ? withSameRisk(finding, judgement.verdict, without.verdict) : finding,
       );
-      return findingsOf(read, context, graph, found)
-        .map((finding) => (without ? withSameRisk(finding, judgement.verdict, without.verdict) : finding))
-        .map((finding) => (live.length > 0 ? withOwned(finding, live) : finding));
     }),
   );
 };
@@ -54,16 +47,6 @@ function withSameRisk(finding: Finding, verdict: Verdict, without: Verdict): Fin
   const isLower = without !== 'gone' && verdict !== without && (without !== 'stopped' || verdict === 'gone');
   const warning = `Without your catalogue entry the verdict is "${without}", and an entry never lowers a risk.`;
   return isLower ? requireForce(finding, warning, 'If you are sure that your entry is right') : finding;
-}
-
-/** If the object owns namespaces or CRDs, the garbage collector deletes them too. That is harm beyond the target. */
-function withOwned(finding: Finding, owned: readonly Item[]): Finding {
-  const content = owned.some(({ type }) => type === CRDS) ? 'all objects that belong to them' : 'all their content';
-  const warning = `This object owns ${labelsOf(owned, 10)}. Kubernetes deletes owned objects together with their owner, and with ${content}.`;
-  const keep = { text: 'To keep an owned object, first remove this owner from its metadata.ownerReferences.' };
-  const isRemoving = finding.steps?.some(({ kind }) => kind === 'write');
-  const advice = [...(finding.advice ?? []), ...(isRemoving ? [keep] : [])];
-  return requireForce({ ...finding, advice }, warning, 'To delete what it owns too');
 }
 
 function awaitedBy(graph: Graph, node: GraphNode): string[] {

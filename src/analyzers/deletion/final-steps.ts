@@ -2,11 +2,12 @@ import { checkedAlone } from '../../admission/check-steps.ts';
 import type { Context } from '../../findings/context.ts';
 import type { Notice } from '../../findings/diagnosis.ts';
 import type { CheckedFinding } from '../../findings/finding.ts';
-import { contentOf, isFailing, itemsOf, pendingIn, stillFor, type Graph } from '../../graph/graph.ts';
+import { contentOf, firstItem, isFailing, itemsOf, pendingIn, stillFor, type Graph } from '../../graph/graph.ts';
 import { nudge, untilGone, untilTerminating } from '../../graph/steps.ts';
 import { isPod } from '../../k8s/builtin-types.ts';
 import { deletionStartedAt, finalizersOf } from '../../k8s/objects.ts';
 import { addressOf, label, labelsOf } from '../../k8s/resource.ts';
+import { harmBeyond } from '../../plan/cascade-gate.ts';
 import { isComplete } from '../../snapshot/inventory.ts';
 import { couldNotRead, type Unseen } from '../../snapshot/query.ts';
 import type { Reader } from '../../snapshot/reader.ts';
@@ -42,7 +43,7 @@ export function finalSteps(
   if (graph.of === 'orphans') return checkedAlone(read, context, temporaryNamespaceSteps(graph, findings));
   const gone = (stage: Stage): Wait => untilGone(stage, [graph.target]);
   const blocked = findings.some(({ state }) => state === 'blocked');
-  const last = checkedAlone(read, context, lastResort(context, graph, findings));
+  const last = checkedAlone(read, context, lastResort(read, context, graph, findings));
   const finish = blocked ? [] : [gone('gone')];
   return [
     ...nudges(read, context, graph, findings, blocked),
@@ -103,14 +104,15 @@ const unseenIn = (graph: Graph, findings: readonly CheckedFinding[]): Unseen[] =
   ...unlistedIn(graph),
 ];
 
-function lastResort(context: Context, graph: Graph, findings: readonly CheckedFinding[]): Write[] {
+function lastResort(read: Reader, context: Context, graph: Graph, findings: readonly CheckedFinding[]): Write[] {
   const { namespace } = graph;
   if (!context.options.finalize || graph.of !== 'namespace' || !namespace || isDone({ op: 'finalize' }, namespace))
     return [];
   const blocked = findings.filter(({ state }) => state === 'blocked');
   if (blocked.length === 0 || blocked.some(({ code }) => code === 'controller-manager-down')) return [];
   const unseen = unseenIn(graph, findings);
-  if (unseen.length > 0 && !context.options.force) return [];
+  const isForced = unseen.length > 0 || harmBeyond(read, context, graph, firstItem(graph)) !== undefined;
+  if (isForced && !context.options.force) return [];
   const released = Map.groupBy(
     openingWrites(findings.flatMap(({ steps }) => steps)).filter(({ stage }) => stage === 'remove'),
     ({ address }) => address.uid,
@@ -130,7 +132,7 @@ function lastResort(context: Context, graph: Graph, findings: readonly CheckedFi
     {
       kind: 'write',
       stage: 'finalize',
-      risk: unseen.length > 0 ? 'forced' : 'lossy',
+      risk: isForced ? 'forced' : 'lossy',
       address: graph.target,
       change: { op: 'finalize' },
       action: 'Empty the spec.finalizers of {}',
@@ -144,16 +146,20 @@ function lastResort(context: Context, graph: Graph, findings: readonly CheckedFi
 
 /** Says why --finalize was given and is not among the final steps. */
 export function finalizeNotices(
-  { options }: Context,
+  read: Reader,
+  context: Context,
   graph: Graph,
   findings: readonly CheckedFinding[],
   steps: readonly Proposal[],
 ): Notice[] {
+  const { options } = context;
   if (!options.finalize || openingWrites(steps).some(({ change }) => change.op === 'finalize')) return [];
   const unseen = options.force ? [] : unseenIn(graph, findings);
+  const danger =
+    unseen.length > 0 ? couldNotRead(unseen) : !options.force && harmBeyond(read, context, graph, firstItem(graph));
   const why =
-    unseen.length > 0 && graph.of === 'namespace' && findings.some(({ state }) => state === 'blocked')
-      ? `${couldNotRead(unseen)} So it also needs --force.`
+    danger && graph.of === 'namespace' && findings.some(({ state }) => state === 'blocked')
+      ? `${danger} So it also needs --force.`
       : 'It is only used when no other fix can delete a namespace, and while kube-controller-manager is running.';
   return [{ code: 'finalize-unused', summary: `--finalize was not used on ${label(graph.target)}. ${why}` }];
 }

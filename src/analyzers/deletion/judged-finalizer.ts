@@ -49,9 +49,10 @@ export function withSteps(
       finalizers: [finalizer],
     },
     remove: (risk, warning) =>
-      items.map((item) =>
-        removal(context, graph, item, finalizer, risk, warning ? `${warning} ${leaves(true)}` : leaves(false)),
-      ),
+      items.map((item) => ({
+        ...removal(context, graph, item, finalizer, risk, warning ? `${warning} ${leaves(true)}` : leaves(false)),
+        catalogueText: entry?.leaves,
+      })),
     wait: untilReleased(items, finalizer, `Wait for ${workload ? label(workload) : 'the controller'} to clean up {}`),
   };
 }

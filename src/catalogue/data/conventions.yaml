@@ -62,6 +62,9 @@ appliers:
 generalTools:
   [crossplane, velero, kyverno, kyverno-background-controller, kyverno-admission-controller, kyverno-cleanup-controller]
 
+# A finalizer with one of these words in its name may exist to keep the dependents of its object.
+protectiveWords: [protect, orphan, preserve, retain, keep, prevent]
+
 # Containers that run beside a controller. Their logs are not read.
 sidecars: [kube-rbac-proxy, istio-proxy, linkerd-proxy, liveness-probe]
 

@@ -50,10 +50,10 @@ controllers:
     finalizers:
       - match: [resources-finalizer.argocd.argoproj.io, resources-finalizer.argocd.argoproj.io/*]
         kinds: [ApplicationSet]
-        leaves: If the finalizer is removed, the garbage collector deletes the Applications of this ApplicationSet. Argo CD then deletes everything that they deployed.
+        leaves: Without the cleanup, the sync policy does not protect the Applications that the ApplicationSet owns.
         destroys: The cleanup lets Kubernetes delete the Applications, unless the sync policy forbids deletions. Then it keeps them.
         properFix: To keep the Applications, first remove the ApplicationSet from their metadata.ownerReferences.
-        forced: true
+        protectsDependents: true
         source:
           repository: github.com/argoproj/argo-cd
           path: applicationset/controllers/applicationset_controller.go

@@ -1,14 +1,14 @@
 import { controllerFinalizers, lookUp } from '../catalogue/catalogue.ts';
 import { CONVENTIONS } from '../catalogue/conventions.ts';
 import { entryWith } from '../catalogue/user-entries.ts';
-import { search } from '../controllers/candidates.ts';
-import { strongest } from '../controllers/ranking.ts';
-import type { WorkloadProfile } from '../controllers/workloads.ts';
 import { ancestorsOf } from '../impact/owners.ts';
 import { isCustomGroup } from '../k8s/builtin-types.ts';
 import { typeName, type Item } from '../k8s/resource.ts';
 import { Reader } from '../snapshot/reader.ts';
 import { unique, uniqueBy } from '../text/words.ts';
+import { search } from './candidates.ts';
+import { strongest } from './ranking.ts';
+import type { WorkloadProfile } from './workloads.ts';
 
 /** Each namespace can have its own copy of an operator. The controller is looked up in this many namespaces. */
 const NAMESPACES_TRIED = 25;
