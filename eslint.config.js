@@ -40,6 +40,7 @@ const OUTSIDE = {
     'net',
     'os',
     'path',
+    'readline',
     'stream',
     'stream/consumers',
     'timers/promises',

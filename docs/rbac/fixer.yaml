@@ -19,6 +19,10 @@ rules:
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     verbs: [create]
+  # Records a removed APIService in kube-system, so that other machines can find it. The fix also works without this.
+  - apiGroups: ['']
+    resources: [configmaps]
+    verbs: [create]
   # For --finalize, and to remove another controller's entry from a namespace's spec.finalizers.
   - apiGroups: ['']
     resources: [namespaces/finalize]

@@ -68,8 +68,10 @@ function respell(word: string): string[] {
   throw new CommandError(`--${name} takes true or false, not "${value}"`);
 }
 
-/** A name becomes part of a request's path. These names would make the path point to a different object. */
-export function checkName(name: string): string {
-  if (/^\.{0,2}$|^-|[/%]/.test(name)) throw new CommandError(`"${name}" is not the name of an object`);
+/** A name becomes part of a request's path. These names would make the path point to a different object.
+ * Only in TYPE/NAME is a name that starts with a dash surely not a flag. */
+export function checkName(name: string, hasType: boolean = false): string {
+  if (/^\.{0,2}$|[/%]/.test(name) || (name.startsWith('-') && !hasType))
+    throw new CommandError(`"${name}" is not the name of an object`);
   return name;
 }

@@ -1,17 +1,19 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
 import { parseCatalogue } from '../catalogue/parse.ts';
 import type { CatalogueEntry } from '../catalogue/schema.ts';
 import { CommandError, messageOf } from '../k8s/failure.ts';
+import { homeFolder } from '../kube/home.ts';
 import { decodeText } from '../text/files.ts';
 
 const LARGEST = 1024 * 1024;
 
-function configFolder(): string {
+function configFolder(): string | undefined {
   const { XDG_CONFIG_HOME, APPDATA } = process.env;
   if (XDG_CONFIG_HOME && path.isAbsolute(XDG_CONFIG_HOME)) return path.join(XDG_CONFIG_HOME, 'kubectl-unstick');
-  return path.join((process.platform === 'win32' && APPDATA) || path.join(homedir(), '.config'), 'kubectl-unstick');
+  if (process.platform === 'win32' && APPDATA) return path.join(APPDATA, 'kubectl-unstick');
+  const home = homeFolder();
+  return home && path.join(home, '.config', 'kubectl-unstick');
 }
 
 /** A file that cannot be read is an error, because its entries may raise a risk. */
@@ -30,7 +32,7 @@ function textOf(file: string): string {
 
 /** The entries in the files of --catalogue, and in the YAML files of the config folder. */
 export function readUserEntries(given: readonly string[] = []): CatalogueEntry[] {
-  const folder = configFolder();
+  const folder = configFolder() ?? '';
   const stored = (existsSync(folder) ? reading(folder, () => readdirSync(folder)) : [])
     .filter((name) => /^[^.].*\.ya?ml$/i.test(name))
     .sort()

@@ -59,7 +59,12 @@ export function connect(
     terminal.clear();
     process.stderr.write(`${printable(line)}\n`);
   };
-  const client = new Client(endpoint, { requestTimeout, stdinIsFree, log: Number(flags.v) >= 6 ? log : undefined });
+  const client = new Client(endpoint, {
+    requestTimeout,
+    loginTimeout: flags.timeout,
+    stdinIsFree,
+    log: Number(flags.v) >= 6 ? log : undefined,
+  });
   const connectionFlags = REPEATED_FLAGS.flatMap((name) => {
     const value = name === 'server' && flags.server ? client.server : flags[name];
     return value === true ? [`--${name}`] : [value || []].flat().flatMap((each) => [`--${name}`, each]);

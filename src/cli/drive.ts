@@ -1,5 +1,5 @@
 import type { PlanOptions, Selection } from '../findings/context.ts';
-import type { Notice } from '../findings/diagnosis.ts';
+import { homeOfResults, type Notice } from '../findings/diagnosis.ts';
 import type { RunResult } from '../findings/result.ts';
 import { writeDiff } from '../render/diff.ts';
 import { writeEnding } from '../render/ending.ts';
@@ -10,7 +10,6 @@ import { diagnoserFor } from '../run/diagnosers.ts';
 import { fix } from '../run/fix.ts';
 import { inspect } from '../run/inspect.ts';
 import type { Diagnoser, Restriction } from '../run/planner.ts';
-import { homeOf } from '../steps/step.ts';
 import { count } from '../text/words.ts';
 import type { ExitCode, Invocation } from './command.ts';
 import type { Connection } from './connect.ts';
@@ -72,7 +71,7 @@ function writeDiagnosis(page: Page, result: RunResult, mode: Invocation['mode'],
   } else writeFindings(page, results, causes);
   writeUnseen(page, unseen);
   writeNotices(page, notices);
-  writeDiff(page, steps, homeOf(results.map(({ target }) => target)), externalDiff().length === 0);
+  writeDiff(page, steps, homeOfResults(results), externalDiff().length === 0);
   if (mode !== 'diff' || results.length === 0) return;
   page.say(steps.length > 0 ? 'This was a dry run. Nothing was changed.' : 'No step is planned. Nothing was changed.');
 }

@@ -83,7 +83,7 @@ export const FLAGS = {
   recursive: toggle('Also read the subfolders of a folder', 'R'),
   'enable-helm': toggle('Passed to kustomize'),
   'load-restrictor': text('Passed to kustomize'),
-  'include-foreign': toggle('Also delete what objects outside the manifests need'),
+  'include-foreign': toggle('Also delete what other objects still need'),
   selector: text('Check only the pods with these labels', 'l'),
   prune: toggle('Delete the journals and their backups'),
   client: toggle('Ignored, because version never contacts a server'),

@@ -1,11 +1,11 @@
-import type { Assessment } from '../findings/diagnosis.ts';
+import { homeOfResults, type Assessment } from '../findings/diagnosis.ts';
 import { causeKey, type Cause } from '../findings/finding.ts';
 import { writeContext, writeFindings, writeNotices, writeUnseen } from '../render/findings.ts';
 import type { Page } from '../render/page.ts';
 import { writePlan } from '../render/plan.ts';
 import type { Screen } from '../run/screen.ts';
 import type { Session } from '../run/session.ts';
-import { fold, homeOf, type Step } from '../steps/step.ts';
+import { fold, type Step } from '../steps/step.ts';
 import { count } from '../text/words.ts';
 import type { Terminal } from './terminal.ts';
 
@@ -33,7 +33,7 @@ export class TerminalScreen implements Screen {
       if (hasNewCause) writeFindings(page, results, causes);
       if (isFirst) writeUnseen(page, unseen);
       writeNotices(page, newNotices);
-      writePlan(page, steps, homeOf(results.map(({ target }) => target)));
+      writePlan(page, steps, homeOfResults(results));
     };
     // If stdout goes to a file, also print the plan to stderr. The user must see the plan before confirming it.
     for (const stream of this.consent === 'ask' && !this.stream.isTTY ? [this.stream, process.stderr] : [this.stream]) {

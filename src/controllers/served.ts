@@ -1,12 +1,13 @@
 import { needsCleanup } from '../catalogue/catalogue.ts';
-import { isCustomGroup, isKind } from '../k8s/builtin-types.ts';
+import { CRDS, isCustomGroup, isKind } from '../k8s/builtin-types.ts';
 import { storedTypes } from '../k8s/discovery.ts';
 import { covers } from '../k8s/labels.ts';
-import { uniqueItems, type Item, type ResourceType } from '../k8s/resource.ts';
+import { sameType, typeName, uniqueItems, type Item, type ResourceType } from '../k8s/resource.ts';
 import { combine, listType, type Inventory } from '../snapshot/inventory.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { unique } from '../text/words.ts';
 import { controllersOf } from './controllers-of.ts';
+import { installationsOf } from './installation.ts';
 import {
   domainMatchesGroup,
   domainOf,
@@ -89,15 +90,16 @@ export function objectsServedBy(read: Reader, workload: WorkloadProfile): Served
   });
 }
 
-/** The items, all of one type, whose controller is this workload. `definesType` is set if the manifests have the CRD. */
+/** The items, all of one type, whose controller is this workload. `defined`: the types whose CRDs came with it. */
 export function servedBy(
   read: Reader,
   workload: WorkloadProfile,
   items: readonly Item[],
-  definesType: boolean,
+  defined: readonly ResourceType[],
 ): Item[] {
   const [first] = items;
   if (!first) return [];
+  const definesType = defined.some((type) => sameType(type, first.type));
   const grants = grantsOf(read, workload).filter((grant) => rulesOn(grant, first.type).length > 0);
   // A matching name is not enough without permissions.
   if (grants.length === 0 && !definesType && seesControllers(read)) return [];
@@ -106,22 +108,50 @@ export function servedBy(
     (item) =>
       grants.length === 0 || grants.some(({ scope }) => scope === undefined || scope === item.metadata.namespace),
   );
-  const served = controllersOf(read, inReach).flatMap(({ finalizer, items: alike, controllers }) => {
-    const others = controllers.filter(({ item }) => item.metadata.uid !== workload.item.metadata.uid);
-    // A controller that only reads its resources cannot be found in any other way.
-    if (controllers.length === 0)
-      return definesType && grants.length > 0 && isCalledController(workload)
-        ? alike.filter((item) => !needsCleanup(item))
-        : [];
-    if (others.length === controllers.length) return [];
-    const isOwner = (each: WorkloadProfile): boolean => isOwnerOf(read, each, finalizer, alike[0] ?? first);
-    if (!definesType && !isOwner(workload) && others.some(isOwner)) return [];
-    const { watches } = workload;
-    return watches && others.length > 0 && first.type.namespaced
-      ? alike.filter(({ metadata }) => covers(watches, metadata.namespace ?? ''))
-      : alike;
-  });
+  const isOwnType = definesType || !isOfAnotherProduct(read, workload, first.type, defined);
+  const served = controllersOf(read, isOwnType ? inReach : inReach.filter(needsCleanup)).flatMap(
+    ({ finalizer, items: alike, controllers }) => {
+      const others = controllers.filter(({ item }) => item.metadata.uid !== workload.item.metadata.uid);
+      // A controller that only reads its resources cannot be found in any other way.
+      if (controllers.length === 0)
+        return definesType && grants.length > 0 && isCalledController(workload)
+          ? alike.filter((item) => !needsCleanup(item))
+          : [];
+      if (others.length === controllers.length) return [];
+      const isOwner = (each: WorkloadProfile): boolean => isOwnerOf(read, each, finalizer, alike[0] ?? first);
+      if (!definesType && !isOwner(workload) && others.some(isOwner)) return [];
+      const { watches } = workload;
+      return watches && others.length > 0 && first.type.namespaced
+        ? alike.filter(({ metadata }) => covers(watches, metadata.namespace ?? ''))
+        : alike;
+    },
+  );
   return unique(served);
+}
+
+/**
+ * Two products can share an API group, as Argo CD and Argo Workflows do. A type is of the other product if no role of
+ * the workload names it for watching, and the workload came with other CRDs of that group.
+ */
+function isOfAnotherProduct(
+  read: Reader,
+  workload: WorkloadProfile,
+  type: ResourceType,
+  defined: readonly ResourceType[],
+): boolean {
+  const isNamed = grantsOf(read, workload)
+    .flatMap((grant) => rulesOn(grant, type))
+    .some(
+      ({ apiGroups, verbs }) =>
+        apiGroups?.includes(type.group) && ['list', 'watch'].some((verb) => covers(verbs, verb)),
+    );
+  if (isNamed || !isCustomGroup(type.group) || !allGrants(read).complete) return false;
+  if (defined.some(({ group }) => group === type.group)) return true;
+  const own = installationsOf(workload.item.metadata).map((each) => each.join());
+  const sameRelease = (own.length > 0 ? listType(read, CRDS).items : [])
+    .filter(({ metadata }) => installationsOf(metadata).some((each) => own.includes(each.join())))
+    .map(({ metadata }) => metadata.name);
+  return sameRelease.some((name) => name.endsWith(`.${type.group}`)) && !sameRelease.includes(typeName(type));
 }
 
 /** Many operators create ServiceMonitors or Certificates. Their controller is named after them, or writes their status. */
@@ -144,7 +174,5 @@ function isOwnerOf(read: Reader, workload: WorkloadProfile, finalizer: string, i
 /** The objects that a workload is the controller of, among those that `isWanted`. */
 export const allServedBy = (read: Reader, workload: WorkloadProfile, isWanted: (item: Item) => boolean): Item[] =>
   uniqueItems(
-    read.flatMap(objectsServedBy(read, workload), ({ items }) =>
-      servedBy(read, workload, items.filter(isWanted), false),
-    ),
+    read.flatMap(objectsServedBy(read, workload), ({ items }) => servedBy(read, workload, items.filter(isWanted), [])),
   );

@@ -4,8 +4,8 @@ import { CRDS } from '../k8s/builtin-types.ts';
 import type { Metadata } from '../k8s/objects.ts';
 import { typeName } from '../k8s/resource.ts';
 import type { Reader } from '../snapshot/reader.ts';
-import { anyOf } from '../text/words.ts';
 import { MANAGED_BY, type Hints } from './hints.ts';
+import { installationsOf } from './installation.ts';
 import { fitsLease, type HeldLease } from './leases.ts';
 import {
   compact,
@@ -177,18 +177,14 @@ export function nameFilter({ item, entry, words, managers, setters }: Hints): (s
   };
 }
 
-const INSTALLATION_KEY = anyOf(CONVENTIONS.installationKeys);
-
-function installationsOf({ labels, annotations }: Metadata): string[] {
-  return Object.entries({ ...labels, ...annotations })
-    .filter(([key]) => INSTALLATION_KEY.test(key))
-    .map(([key, value]) => `${key}=${value}`);
-}
+const installationLabelsOf = (metadata: Metadata): string[] => installationsOf(metadata).map((each) => each.join('='));
 
 /** Whether the same Helm release or bundle installed the workload and the CRD of the object. */
 export function cameWithCrd(read: Reader, { item, ownsType }: Hints, workload: WorkloadProfile): boolean {
-  const own = installationsOf(workload.item.metadata);
+  const own = installationLabelsOf(workload.item.metadata);
   if (ownsType === 'no' || own.length === 0 || workload.names.some(isApplier)) return false;
   const crd = read.get({ type: CRDS, name: typeName(item.type) }, 'metadata');
-  return crd.ok && crd.value !== undefined && installationsOf(crd.value.metadata).some((each) => own.includes(each));
+  return (
+    crd.ok && crd.value !== undefined && installationLabelsOf(crd.value.metadata).some((each) => own.includes(each))
+  );
 }

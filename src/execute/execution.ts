@@ -1,4 +1,3 @@
-import pLimit from 'p-limit';
 import type { Cause } from '../findings/finding.ts';
 import type { Address } from '../k8s/resource.ts';
 import {
@@ -10,11 +9,13 @@ import {
   type Wait,
   type Write,
 } from '../steps/step.ts';
+import { Freshness } from './freshness.ts';
 import { send, type Sender } from './send.ts';
 import { deniesAfterAll, restore, revertedByOthers, revertOf, tookEffect } from './temporary-change.ts';
 import { waitFor } from './wait.ts';
 
 const WRITES_AT_ONCE = 32;
+const STILL_NEEDED: Sent = { status: 'failed', detail: 'the change that it records is still in place' };
 const NOT_NEEDED: Sent = { status: 'skipped', detail: 'no longer needed' };
 
 /** The result of comparing a new diagnosis with the running plan. */
@@ -27,6 +28,10 @@ export interface Review {
 
 export interface ExecutionEnvironment extends Sender {
   readonly deadline: () => number;
+  /** How many milliseconds the last diagnosis took. */
+  readonly diagnosisTime: () => number;
+  /** Called before a diagnosis in the middle of a step, so that our own writes do not look like a controller's. */
+  readonly wrote: () => void;
   readonly review: (inTemporaryChange: boolean, isWaiting: boolean) => Promise<Review>;
   readonly progress: (steps: readonly (Write | Wait)[], left: readonly Address[] | number) => void;
   readonly finished: (steps: readonly (Write | Wait)[]) => void;
@@ -46,11 +51,13 @@ export class Execution {
   private readonly open: TemporaryChange[] = [];
   private wanted?: ReadonlySet<string>;
   private isStale: boolean;
+  private readonly freshness: Freshness;
 
   /** `isStale` is true if time has passed at a prompt since the diagnosis. */
   constructor(env: ExecutionEnvironment, isStale: boolean) {
     this.env = env;
     this.isStale = isStale;
+    this.freshness = new Freshness(env, env.diagnosisTime);
   }
 
   async run(actions: readonly Action[]): Promise<ExecutionEnding> {
@@ -73,15 +80,15 @@ export class Execution {
   private async review(isWaiting: boolean = false): Promise<boolean> {
     for (const temporaryChange of this.open) this.reverted ??= await revertedByOthers(this.env.client, temporaryChange);
     if (this.reverted) return false;
-    const { isOutdated, wanted } = await this.env.review(this.open.length > 0, isWaiting);
+    const { isOutdated, wanted } = await this.freshness.renew(() => this.env.review(this.open.length > 0, isWaiting));
     this.wanted = wanted;
     return !isOutdated;
   }
 
-  /** After a wait, diagnose again before any write, because a controller may have come back. */
+  /** After a wait or many writes, diagnose again before any write, because a controller may have come back. */
   private async isCurrent(): Promise<boolean> {
     this.env.signal.throwIfAborted();
-    if (!this.isStale) return true;
+    if (!this.isStale && !this.freshness.isOutdated) return true;
     this.isStale = false;
     return this.review();
   }
@@ -92,26 +99,54 @@ export class Execution {
 
   private async write(writes: readonly Write[]): Promise<ExecutionEnding> {
     if (!(await this.isCurrent())) return 'outdated';
-    const errors: unknown[] = [];
-    let failed = false;
-    let left = writes.length;
-    await pLimit(WRITES_AT_ONCE).map(writes, async (write) => {
-      if (failed || errors.length > 0 || this.env.signal.aborted) return;
-      try {
-        const sent = this.isWanted(write) ? await send(this.env, write) : NOT_NEEDED;
-        this.sentByStep.set(write, sent);
-        failed ||= sent.status === 'failed' && write.change.op !== 'nudge';
-        this.env.progress(writes, --left);
-      } catch (error) {
-        errors.push(error);
+    const over = new AbortController();
+    if (writes.length > WRITES_AT_ONCE && writes[0]?.change.op === 'remove-finalizer')
+      this.freshness.watchControllers(over.signal);
+    try {
+      for (let next = 0; ;) {
+        const sent = await this.sendWhileCurrent(writes, next);
+        this.env.signal.throwIfAborted();
+        if (sent.hasFailed) return 'failed';
+        if ((next = sent.next) === writes.length) break;
+        this.env.wrote();
+        if (!(await this.review())) return 'outdated';
       }
-    });
-    this.env.finished(writes);
-    if (errors.length > 0) throw errors[0];
-    this.env.signal.throwIfAborted();
-    if (failed) return 'failed';
+    } finally {
+      over.abort();
+      this.env.finished(writes);
+    }
     // The next steps wait for the deleted object. If the delete was skipped, they would wait forever.
-    return writes.some((write) => write.change.op === 'delete' && !this.isWanted(write)) ? 'outdated' : 'complete';
+    return writes.some((write) => write.change.op === 'delete' && this.sentByStep.get(write) === NOT_NEEDED)
+      ? 'outdated'
+      : 'complete';
+  }
+
+  /** Sends the writes from index `first` on, until one fails or the diagnosis is too old. */
+  private async sendWhileCurrent(
+    writes: readonly Write[],
+    first: number,
+  ): Promise<{ next: number; hasFailed: boolean }> {
+    const errors: unknown[] = [];
+    let [next, left, hasFailed] = [first, writes.length - first, false];
+    const mayContinue = (): boolean =>
+      !hasFailed &&
+      errors.length === 0 &&
+      !this.env.signal.aborted &&
+      (next < first + WRITES_AT_ONCE || !this.freshness.isOutdated);
+    const sendInTurn = async (): Promise<void> => {
+      for (let write = writes[next]; write && mayContinue(); write = writes[next]) {
+        next++;
+        const sent = this.isWanted(write) ? await send(this.env, write, { isRestore: write.isRestore }) : NOT_NEEDED;
+        this.sentByStep.set(write, sent);
+        hasFailed ||= sent.status === 'failed' && write.change.op !== 'nudge';
+        this.env.progress(writes, --left);
+      }
+    };
+    await Promise.all(
+      Array.from({ length: WRITES_AT_ONCE }, () => sendInTurn().catch((error: unknown) => errors.push(error))),
+    );
+    if (errors.length > 0) throw errors[0];
+    return { next, hasFailed };
   }
 
   private async wait(wait: Wait): Promise<ExecutionEnding> {
@@ -154,7 +189,8 @@ export class Execution {
       return await this.run(inner);
     } finally {
       this.open.pop();
-      const sent = await restore(this.env, temporaryChange.restore);
+      const isStillNeeded = temporaryChange.isRecord && this.unrestored.length > 0;
+      const sent = isStillNeeded ? STILL_NEEDED : await restore(this.env, temporaryChange.restore);
       // A gateway can time out on a request and still deliver it later.
       const mayArriveLater = applied.status === 'failed' && sent.status === 'skipped';
       const restored: Sent = mayArriveLater

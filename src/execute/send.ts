@@ -9,7 +9,7 @@ import {
   messageOf,
   type Result,
 } from '../k8s/failure.ts';
-import { FIELD_MANAGER, fieldAt, isTerminating, type KubeObject } from '../k8s/objects.ts';
+import { fieldAt, isSetByOthers, isTerminating, type KubeObject } from '../k8s/objects.ts';
 import { objectPath, type Address } from '../k8s/resource.ts';
 import type { Api } from '../kube/api.ts';
 import { getObject } from '../kube/read.ts';
@@ -123,11 +123,7 @@ async function objectionTo(
     case 'finalize':
       return isTerminating(object) ? undefined : { status: 'failed', why: 'it is not being deleted' };
     case 'set': {
-      const owners = (object.metadata.managedFields ?? []).filter(({ fieldsV1 }) =>
-        fieldAt(fieldsV1, ...change.field.map((part) => `f:${part}`)),
-      );
-      const takenOver =
-        purpose.isRestore && owners.length > 0 && !owners.some(({ manager }) => manager === FIELD_MANAGER);
+      const takenOver = purpose.isRestore && isSetByOthers(object, change.field);
       const value = fieldAt(object, ...change.field);
       if (value === change.from && !takenOver) return undefined;
       const why = `someone else has set ${change.field.join('.')} to ${JSON.stringify(value)}`;
@@ -146,6 +142,7 @@ async function objectionTo(
     }
     case 'create':
     case 'nudge':
+    case 'unmark':
     case 'unexempt':
       return undefined;
   }

@@ -15,14 +15,25 @@ const PASSES = 3;
 
 const RESTORE_ROUNDS = 3;
 
+export const UNMARK = 'Remove the label of a temporary change from {}';
+
 export function revertOf({ address, change, action, onlyHolding }: Write): Revert {
   return { address, change, action, onlyHolding };
 }
 
 export const restoreFrom = (revert: Revert): Write => ({ ...revert, kind: 'write', stage: 'finalized', risk: 'safe' });
 
-/** Reverts a temporary change, and retries during a short outage. It never throws, because other reverts follow. */
+/** Reverts a temporary change. It never throws, because other reverts follow. */
 export async function restore(sender: Sender, write: Write): Promise<Sent> {
+  const sent = await sendPatiently(sender, write);
+  if (sent.status !== 'skipped' || write.change.op !== 'set' || !write.change.mark) return sent;
+  // Someone else has set the replicas, so only our label is removed.
+  const unmarked = await sendPatiently(sender, { ...write, change: { op: 'unmark' }, action: UNMARK });
+  return unmarked.status === 'failed' ? unmarked : sent;
+}
+
+/** Retries during a short outage. */
+async function sendPatiently(sender: Sender, write: Write): Promise<Sent> {
   for (let round = 1; ; round++) {
     const sent = await send(sender, write, { isRestore: true }).catch((error: unknown): Sent => ({
       status: 'failed',

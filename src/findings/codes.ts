@@ -20,6 +20,8 @@ export interface Traits {
   readonly hasRunningController?: boolean;
   /** Its deletes are checked before it is made, so they need no --force for what they take with them. */
   readonly hasOwnGuards?: boolean;
+  /** Nothing is stuck. The plugin has decided not to delete the affected objects. */
+  readonly isRefusal?: boolean;
   /** Its subject does not exist, unless it has a UID. */
   readonly isAboutAbsence?: boolean;
 }
@@ -111,6 +113,7 @@ export const CODES = {
   'detour-reverted': {},
   'volumes-at-risk': { stopsAllSteps: true },
   teardown: { hasOwnGuards: true },
+  'target-kept': { isRefusal: true },
   recreated: {},
   undo: {},
 } satisfies Record<string, Traits>;

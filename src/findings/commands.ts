@@ -1,5 +1,5 @@
 import { NAMESPACES } from '../k8s/builtin-types.ts';
-import { kubectlArguments, sameType, type Address } from '../k8s/resource.ts';
+import { kubectlArguments, sameType, slashArguments, type Address } from '../k8s/resource.ts';
 import type { Context, PlanOptions } from './context.ts';
 
 /** Characters that a terminal acts on or hides: controls, line separators and invisible formatting. */
@@ -28,6 +28,8 @@ export const unstick = (context: Connected, ...words: readonly string[]): string
 /** The arguments for targets of one type in one namespace. A namespace without a UID has only orphans left. */
 function targetWords([first, ...others]: readonly Address[]): string[] {
   if (!first) return [];
+  if ([first, ...others].some(({ name }) => name.startsWith('-')))
+    return [...others.flatMap((each) => slashArguments(each).slice(0, 1)), ...slashArguments(first)];
   const [type = '', name = '', ...namespace] = kubectlArguments(first);
   const command = sameType(first.type, NAMESPACES) ? (first.uid === undefined ? 'orphans' : 'ns') : type;
   return [command, name, ...others.map((each) => each.name), ...namespace];

@@ -36,6 +36,14 @@ export interface ManifestSelection {
   readonly includeForeign: boolean;
 }
 
+/** The objects of `delete TYPE NAME`. */
+export interface LiveSelection extends Pick<ManifestSelection, 'title' | 'words' | 'namespace' | 'includeForeign'> {
+  readonly of: 'live-objects';
+  readonly objects: readonly { readonly type: string; readonly name: string }[];
+}
+
+export type TeardownSelection = ManifestSelection | LiveSelection;
+
 export interface PodSelection {
   readonly of: 'pods';
   /** Absent for every namespace. */
@@ -47,7 +55,7 @@ export interface PodSelection {
 /** What the user asked for on the command line. */
 export type Selection =
   | PodSelection
-  | ManifestSelection
+  | TeardownSelection
   | { readonly of: 'namespaces'; readonly names: readonly string[] }
   | { readonly of: 'all-namespaces' }
   | {

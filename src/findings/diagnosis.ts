@@ -1,6 +1,6 @@
 import { label, referenceTo, type Address, type Item, type Reference } from '../k8s/resource.ts';
 import type { Unseen } from '../snapshot/query.ts';
-import type { Action, Proposal } from '../steps/step.ts';
+import { homeOf, type Action, type Proposal } from '../steps/step.ts';
 import { uniqueBy } from '../text/words.ts';
 import { traitsOf } from './codes.ts';
 import type { Advice, Cause, CheckedFinding, Observation } from './finding.ts';
@@ -34,6 +34,8 @@ export interface TargetResult {
   /** The steps that belong to no single finding, such as the wait for the target. */
   readonly finalSteps: readonly Proposal[];
   readonly isTeardown?: boolean;
+  /** The namespace that a teardown is about. Objects in it are named without their namespace. */
+  readonly home?: string;
   /** For a teardown, the waves after the current one. They run after every other step, in this order. */
   readonly later?: readonly Action[];
   /** The objects that block the target, each with the UID of the object that waits for it. */
@@ -43,6 +45,9 @@ export interface TargetResult {
   /** Changes whenever the target makes progress. */
   readonly fingerprint: string;
 }
+
+export const homeOfResults = (results: readonly TargetResult[]): string | undefined =>
+  homeOf(results.map(({ target, home }) => (home ? { ...target, namespace: home } : target)));
 
 export interface Diagnosis {
   readonly results: readonly TargetResult[];

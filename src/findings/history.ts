@@ -34,6 +34,8 @@ export interface PastRun {
   readonly run: string;
   readonly started: string;
   readonly command: string;
+  /** The keys of its targets. v0.1.0 did not record them. */
+  readonly targets?: readonly string[];
   readonly cluster: Cluster;
   /** `fixed` or `stuck` as in the report, or how it ended otherwise. */
   readonly outcome: string;

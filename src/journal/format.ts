@@ -1,6 +1,7 @@
-import { homedir } from 'node:os';
 import path from 'node:path';
 import * as z from 'zod/mini';
+import { CommandError } from '../k8s/failure.ts';
+import { homeFolder } from '../kube/home.ts';
 
 export const JOURNAL_FORMAT = 1;
 export const JOURNAL_FILE = 'journal.jsonl';
@@ -9,13 +10,22 @@ export const RUN_NAME = /^\d{8}-\d{6}(-\d+)?$/;
 /** A run updates its journal's modification time at this interval, so that other runs can see that it is alive. */
 export const HEARTBEAT = 2000;
 
+const STATE_FOLDERS: Partial<Record<string, string[]>> = {
+  win32: ['AppData', 'Local'],
+  darwin: ['Library', 'Application Support'],
+};
+
 export function journalFolder(): string {
   const { XDG_STATE_HOME, LOCALAPPDATA } = process.env;
   if (XDG_STATE_HOME && path.isAbsolute(XDG_STATE_HOME)) return path.join(XDG_STATE_HOME, 'kubectl-unstick');
-  if (process.platform === 'win32')
-    return path.join(LOCALAPPDATA || path.join(homedir(), 'AppData', 'Local'), 'kubectl-unstick');
-  const base = process.platform === 'darwin' ? ['Library', 'Application Support'] : ['.local', 'state'];
-  return path.join(homedir(), ...base, 'kubectl-unstick');
+  if (process.platform === 'win32' && LOCALAPPDATA) return path.join(LOCALAPPDATA, 'kubectl-unstick');
+  const home = homeFolder();
+  if (!home)
+    throw new CommandError(
+      'there is no home folder for the journal and its backups',
+      'Set HOME or XDG_STATE_HOME to the absolute path of a folder that you can write to.',
+    );
+  return path.join(home, ...(STATE_FOLDERS[process.platform] ?? ['.local', 'state']), 'kubectl-unstick');
 }
 
 const text = z.string();
@@ -40,7 +50,14 @@ const changeSchema = z.union([
   z.object({ op: z.literal('nudge') }),
   z.object({ op: z.literal('delete'), immediately: z.optional(z.boolean()), foreground: z.optional(z.boolean()) }),
   z.object({ op: z.literal('create'), object: z.looseObject({}) }),
-  z.object({ op: z.literal('set'), field: z.array(text), from: scalar, to: scalar }),
+  z.object({
+    op: z.literal('set'),
+    field: z.array(text),
+    from: scalar,
+    to: scalar,
+    mark: z.optional(z.enum(['add', 'remove'])),
+  }),
+  z.object({ op: z.literal('unmark') }),
   z.object({ op: z.enum(['exempt', 'unexempt']), webhook: text, exemption: exemptionSchema }),
 ]);
 
@@ -61,6 +78,7 @@ export const lineSchema = z.discriminatedUnion('type', [
     cluster: clusterSchema,
     host: text,
     pid: z.number(),
+    targets: z.optional(z.array(text)),
   }),
   z.object({
     type: z.literal('intent'),

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { appendFileSync, existsSync, globSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import path from 'node:path';
 import { isOpenChange, mayHideChange, type JournalEntry, type PastRun } from '../findings/history.ts';
@@ -8,6 +8,9 @@ import { nearName } from '../text/near-name.ts';
 import { HEARTBEAT, JOURNAL_FILE, JOURNAL_FORMAT, journalFolder, lineSchema, RUN_NAME, type Line } from './format.ts';
 
 export const RUNNING = 'running';
+
+/** A journal that cannot be read at all. */
+export class DamagedJournal extends CommandError {}
 
 const fileOf = (run: string): string => path.join(journalFolder(), run, JOURNAL_FILE);
 
@@ -24,17 +27,19 @@ function runNames(): string[] {
 }
 
 /** Returns the runs, oldest first, and an error message for each run that cannot be read. */
-export function readHistory(): { runs: PastRun[]; problems: string[] } {
+export function readHistory(): { runs: PastRun[]; problems: string[]; damaged: string[] } {
   const runs: PastRun[] = [];
   const problems: string[] = [];
+  const damaged: string[] = [];
   for (const name of runNames()) {
     try {
       runs.push(parseRun(name));
     } catch (error) {
       problems.push(messageOf(error));
+      if (error instanceof DamagedJournal) damaged.push(name);
     }
   }
-  return { runs, problems };
+  return { runs, problems, damaged };
 }
 
 export function readRun(run: string): PastRun {
@@ -62,9 +67,9 @@ function parseRun(run: string): PastRun {
   const lines = raw.flatMap((line) => lineSchema.safeParse(line).data ?? []);
   const [start] = lines;
   if (start?.type !== 'start')
-    throw new CommandError(
+    throw new DamagedJournal(
       `the first line of the journal of run ${run} is damaged`,
-      `The run's backups are still in ${path.dirname(file)}.`,
+      `The run's backups are still in ${path.dirname(file)}. To delete them: kubectl unstick history ${run} --prune`,
     );
   const entries = new Map<number, JournalEntry>();
   let outcome: string | undefined;
@@ -80,9 +85,9 @@ function parseRun(run: string): PastRun {
     else if (line.type === 'end') outcome = line.outcome;
   }
   outcome ??= isAlive(start, file) ? RUNNING : 'killed';
-  const { started, command, cluster } = start;
+  const { started, command, cluster, targets } = start;
   const damagedLines = raw.length - lines.length;
-  return { run, started, command, cluster, outcome, entries: [...entries.values()], damagedLines };
+  return { run, started, command, targets, cluster, outcome, entries: [...entries.values()], damagedLines };
 }
 
 /** Checks the heartbeat too, because a process ID can be reused, and several machines can share a home folder. */
@@ -114,15 +119,11 @@ export function readCopy({ copies: [file] }: JournalEntry): KubeObject | undefin
   return fieldAt(copy, 'metadata', 'name') ? (copy as KubeObject) : undefined;
 }
 
-/**
- * Deletes journals and their backups. Keeps a run that is still running, or that has a temporary change to restore.
- * A damaged journal may hide such a change, so it is deleted only if the user named the run.
- */
-export function prune(runs: readonly PastRun[], isNamed: boolean): { removed: PastRun[]; kept: PastRun[] } {
-  const kept = runs.filter(
-    (run) => run.outcome === RUNNING || run.entries.some(isOpenChange) || (mayHideChange(run) && !isNamed),
-  );
-  const removed = runs.filter((run) => !kept.includes(run));
-  for (const { run } of removed) rmSync(path.dirname(fileOf(run)), { recursive: true });
-  return { removed, kept };
-}
+/** A run that is still running, or that may have a temporary change to revert, is not pruned unless that is only a doubt and the user named it. */
+export const mustBeKept = (run: PastRun, isNamed: boolean): boolean =>
+  run.outcome === RUNNING || run.entries.some(isOpenChange) || (mayHideChange(run) && !isNamed);
+
+export const backupsOf = (run: string): number => globSync('objects/*', { cwd: path.dirname(fileOf(run)) }).length;
+
+/** Deletes the journal of a run, and its backups. */
+export const deleteRun = (run: string): void => rmSync(path.dirname(fileOf(run)), { recursive: true });

@@ -21,8 +21,10 @@ export interface WritePurpose {
 /** The journal of this run. Its folder is created at the first write, and only the user can read the folder. */
 export class Journal {
   run?: string;
+  /** The keys of the run's targets. A later run on one of them reverts the temporary changes that this run leaves. */
+  targets?: string[];
+  readonly command: string;
   private readonly cluster: () => Promise<Cluster>;
-  private readonly command: string;
   private opened?: Promise<OpenJournal>;
   private entries = 0;
   private batch?: { lines: string[]; stored: Promise<void> };
@@ -35,7 +37,7 @@ export class Journal {
 
   /** Saves the objects and the planned write, and flushes both to disk. Send the write only after this returns. */
   async intend(write: Write, objects: readonly KubeObject[], purpose: WritePurpose): Promise<number> {
-    const n = ++this.entries;
+    const [n, root] = [++this.entries, journalFolder()];
     try {
       const { folder } = await (this.opened ??= this.open());
       const copies: string[] = [];
@@ -51,7 +53,7 @@ export class Journal {
       return n;
     } catch (error) {
       throw new CommandError(
-        `cannot write the journal in ${journalFolder()}, so no further change is made: ${messageOf(error)}`,
+        `cannot write the journal in ${root}, so no further change is made: ${messageOf(error)}`,
         'Free some disk space, or set XDG_STATE_HOME to a folder that you can write to.',
       );
     }
@@ -100,7 +102,13 @@ export class Journal {
     const folder = await createRunFolder(root, started.replace(/[-:]|\..*/g, '').replace('T', '-'));
     await mkdir(path.join(folder, 'objects'), { mode: 0o700 });
     const file = await open(path.join(folder, JOURNAL_FILE), 'ax', 0o600);
-    const details = { command: this.command, cluster: await this.cluster(), host: hostname(), pid: process.pid };
+    const details = {
+      command: this.command,
+      targets: this.targets,
+      cluster: await this.cluster(),
+      host: hostname(),
+      pid: process.pid,
+    };
     const start: Line = { type: 'start', formatVersion: JOURNAL_FORMAT, started, ...details };
     await file.appendFile(`${JSON.stringify(start)}\n`);
     setInterval(() => void file.utimes(new Date(), new Date()).catch(() => undefined), HEARTBEAT).unref();

@@ -1,16 +1,19 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { loadAll } from 'js-yaml';
 import * as z from 'zod/mini';
 import { REPORT_FORMAT } from '../findings/report.ts';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import { fieldAt, parseJson } from '../k8s/objects.ts';
 import { decodeText, schemaProblem } from '../text/files.ts';
+import { ParseBudget } from '../text/parse-budget.ts';
+import { count } from '../text/words.ts';
 import { syntaxProblem } from '../text/yaml.ts';
 import { clusterSchema, riskSchema } from './format.ts';
 
 const text = z.string();
 const optionalText = z.optional(text);
 const names = z.array(text);
+const objects = z.array(z.object({ type: text, name: text }));
 const withUid = z.object({ uid: optionalText });
 const identity = { kind: text, apiVersion: text, name: text, namespace: optionalText };
 
@@ -64,12 +67,25 @@ const planSchema = z.object({
         isNamespaceGiven: z.boolean(),
         includeForeign: z.boolean(),
       }),
-      z.object({ of: z.literal('objects'), namespace: text, objects: z.array(z.object({ type: text, name: text })) }),
+      z.object({ of: z.literal('objects'), namespace: text, objects }),
+      z.object({
+        of: z.literal('live-objects'),
+        namespace: text,
+        objects,
+        title: text,
+        words: names,
+        includeForeign: z.boolean(),
+      }),
       z.object({ of: z.literal('orphans'), names }),
       z.object({ of: z.literal('cluster'), namespace: optionalText, fallback: text }),
     ]),
   }),
 });
+
+/** The plan for 50,000 objects has 50 MiB and 3,000,000 values. */
+const LARGEST = 256 * 2 ** 20;
+const MOST_JSON_VALUES = 8_000_000;
+const MOST_YAML_VALUES = 3_000_000;
 
 export type SavedPlan = z.infer<typeof planSchema>;
 
@@ -82,10 +98,17 @@ export function readSavedPlan(file: string): SavedPlan {
     new CommandError(`the plan ${name} ${problem}`, next);
   let content: string;
   try {
+    if (file !== '-' && statSync(file).size > LARGEST) throw new Error(`it is larger than ${LARGEST / 2 ** 20} MiB`);
     content = decodeText(readFileSync(file === '-' ? 0 : file));
   } catch (error) {
     throw refuse(`cannot be read: ${messageOf(error)}`, 'Check the path of the file.');
   }
+  const isJson = /^\s*\{/.test(content);
+  const most = isJson ? MOST_JSON_VALUES : MOST_YAML_VALUES;
+  new ParseBudget(most, () => refuse(`has more than ${count(most, 'value')}`)).spendOn(
+    content,
+    isJson ? /[,[{]/g : /[\n,[{\\]|[-?] /g,
+  );
   let documents: unknown[];
   try {
     const json = parseJson(content);

@@ -88,6 +88,13 @@ export function parseJson(text: string): unknown {
 /** The name that the server records for our writes, which it takes from the user agent. */
 export const FIELD_MANAGER = 'kubectl-unstick';
 
+/** Whether another field manager has set a field since we did. */
+export function isSetByOthers({ metadata }: KubeObject, field: readonly string[]): boolean {
+  const path = field.map((part) => `f:${part}`);
+  const owners = (metadata.managedFields ?? []).filter(({ fieldsV1 }) => fieldAt(fieldsV1, ...path));
+  return owners.length > 0 && !owners.some(({ manager }) => manager === FIELD_MANAGER);
+}
+
 /** The field manager, other than ourselves, that last wrote to anything but the status. */
 export function lastWriter({ metadata }: KubeObject): string | undefined {
   const others = (metadata.managedFields ?? []).filter(

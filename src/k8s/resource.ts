@@ -86,10 +86,12 @@ export function labelsOf(objects: readonly (Reference | Item | Address)[], most?
 
 export const uniqueItems = (items: readonly Item[]): Item[] => uniqueBy(items, ({ metadata }) => metadata.uid);
 
-/** The arguments that name an object to kubectl. */
+/** The arguments that name an object to kubectl. A role can be called `--all`, which would be a flag as a word of its own. */
 export function kubectlArguments(object: Item | Address): string[] {
   const { namespace, name } = referenceTo(object);
-  return [typeName(object.type), name, ...(namespace ? ['-n', namespace] : [])];
+  return name.startsWith('-')
+    ? slashArguments(object)
+    : [typeName(object.type), name, ...(namespace ? ['-n', namespace] : [])];
 }
 
 /** A key for an object without its UID. An owner reference or a manifest is enough to compute it. */
@@ -106,6 +108,6 @@ export const groupOf = (apiVersion: string): string =>
 
 /** The same as `kubectlArguments`, for the commands that take TYPE/NAME as one word, such as `logs`. */
 export function slashArguments(object: Item | Address): string[] {
-  const [type = '', name = '', ...namespace] = kubectlArguments(object);
-  return [`${type}/${name}`, ...namespace];
+  const { namespace, name } = referenceTo(object);
+  return [`${typeName(object.type)}/${name}`, ...(namespace ? ['-n', namespace] : [])];
 }

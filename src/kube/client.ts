@@ -18,6 +18,7 @@ import { openPool } from './transport.ts';
 
 const MAX_IN_FLIGHT = 64;
 const DEFAULT_TIMEOUT = 35_000;
+const DEFAULT_LOGIN_TIMEOUT = 300_000;
 const MAX_TIMER = 2 ** 31 - 1;
 /** The timeout for a list that has timed out before. */
 const SHORT_TIMEOUT = 3000;
@@ -30,6 +31,8 @@ const MAX_TOTAL_PAUSE = 60_000;
 export interface ClientOptions {
   /** Milliseconds that one request may take, or 0 for no limit. The default is above a webhook's limit of 30 s. */
   readonly requestTimeout?: number;
+  /** Milliseconds that a credential plugin may take. The default leaves time for a login in a browser. */
+  readonly loginTimeout?: number;
   readonly stdinIsFree?: boolean;
   readonly log?: (line: string) => void;
 }
@@ -60,7 +63,10 @@ export class Client implements Api {
     this.endpoint = endpoint;
     this.options = options;
     this.server = endpoint.url.origin + endpoint.url.pathname.replace(/\/+$/, '');
-    this.credentials = new Credentials(endpoint, options.stdinIsFree ?? true);
+    this.credentials = new Credentials(endpoint, {
+      stdinIsFree: options.stdinIsFree ?? true,
+      timeout: options.loginTimeout ?? DEFAULT_LOGIN_TIMEOUT,
+    });
     this.impersonation = impersonationHeaders(endpoint.user);
   }
 

@@ -1,7 +1,9 @@
+import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   checkExecCredentialPluginPolicy,
   lookPath,
@@ -12,6 +14,7 @@ import { loadAll } from 'js-yaml';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import { parseJson, textAt } from '../k8s/objects.ts';
 import { decodeText } from '../text/files.ts';
+import { duration } from '../text/words.ts';
 import type { Credential } from './credential.ts';
 import { kubeFolder, type ClusterEntry, type ExecEntry } from './kubeconfig-files.ts';
 
@@ -35,12 +38,46 @@ export function checkPluginEntry(exec: ExecEntry): { apiVersion: string; command
   return { apiVersion, command, mode };
 }
 
+/** After this many milliseconds, the user is told what the run waits for. No limit is shorter. */
+const PATIENCE = 5000;
+
+export interface PluginOptions {
+  readonly stdinIsFree: boolean;
+  /** Milliseconds that the plugin may take. */
+  readonly timeout: number;
+}
+
+/** The plugin's output. A process that the plugin started can keep the pipe open, so its end is not awaited after the limit. */
+async function outputOf(child: ChildProcess, exec: ExecEntry, timeout: number, hint?: string): Promise<Buffer> {
+  const limit = Math.max(timeout, PATIENCE);
+  const over = new AbortController();
+  const giveUp = async (): Promise<never> => {
+    await sleep(PATIENCE, undefined, { signal: over.signal });
+    if (limit > PATIENCE)
+      process.stderr.write(
+        `Waiting for the credential plugin ${JSON.stringify(exec.command)}, for up to ${duration(limit)}.\n`,
+      );
+    await sleep(Math.min(limit - PATIENCE, 2 ** 31 - 1), undefined, { signal: over.signal });
+    child.kill('SIGKILL');
+    throw pluginError(
+      exec,
+      `did not answer within ${duration(limit)}`,
+      'It may wait for a login. Run it by hand, or use a longer --timeout.',
+    );
+  };
+  const finished = Promise.all([buffer(child.stdout!), once(child, 'exit')]).catch((error: unknown) => {
+    throw pluginError(exec, `did not start: ${messageOf(error)}`, hint);
+  });
+  const [stdout] = await Promise.race([finished, giveUp()]).finally(() => over.abort());
+  return stdout;
+}
+
 /** Runs a kubeconfig's `exec` plugin. It shares our stderr, and our stdin at a terminal, so that it can prompt. */
 export async function runCredentialPlugin(
   exec: ExecEntry,
   cluster: ClusterEntry,
   ca: Buffer | undefined,
-  stdinIsFree: boolean,
+  { stdinIsFree, timeout }: PluginOptions,
 ): Promise<Credential> {
   const fail = (problem: string, next?: string): CommandError => pluginError(exec, problem, next);
   const { apiVersion, command, mode } = checkPluginEntry(exec);
@@ -58,11 +95,14 @@ export async function runCredentialPlugin(
   // Some cloud tools are .cmd files on Windows, which Node's own spawn refuses to run.
   const child = spawn(program, exec.args ?? [], {
     env: { ...process.env, ...added, KUBERNETES_EXEC_INFO },
-    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
+    // A process that outlives the plugin must not keep the pipe of our caller open.
+    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', process.stderr.isTTY ? 'inherit' : 'pipe'],
   });
-  const [stdout] = await Promise.all([buffer(child.stdout!), once(child, 'close')]).catch((error: unknown) => {
-    throw fail(`did not start: ${messageOf(error)}`, hint);
-  });
+  child.stderr?.pipe(process.stderr, { end: false });
+  const stdout = await outputOf(child, exec, timeout, hint);
+  // Its last message may still be in the pipe.
+  if (child.exitCode !== 0 && child.stderr && !child.stderr.closed)
+    await Promise.race([once(child.stderr, 'close'), sleep(500)]);
   const ending = child.signalCode ?? `exit code ${child.exitCode}`;
   if (child.exitCode !== 0) throw fail(`failed with ${ending}`, "See the plugin's message above, and log in again.");
 

@@ -4,9 +4,9 @@ import { aborted } from 'node:util';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import { authProviderToken } from './credential-oidc.ts';
-import { runCredentialPlugin } from './credential-plugin.ts';
-import type { UserEntry } from './kubeconfig-files.ts';
+import { runCredentialPlugin, type PluginOptions } from './credential-plugin.ts';
 import type { Credential } from './credential.ts';
+import type { UserEntry } from './kubeconfig-files.ts';
 import type { Endpoint } from './kubeconfig.ts';
 
 const REREAD_TOKEN_FILE = 60_000;
@@ -18,10 +18,10 @@ export class Credentials {
   private cached?: Credential;
   private hasLoaded = false;
 
-  constructor(endpoint: Endpoint, stdinIsFree: boolean) {
+  constructor(endpoint: Endpoint, options: PluginOptions) {
     this.load = async (): Promise<Credential> => {
       try {
-        this.cached = checkToken(await loadCredential(endpoint, stdinIsFree));
+        this.cached = checkToken(await loadCredential(endpoint, options));
         this.hasLoaded = true;
         return this.cached;
       } catch (error) {
@@ -49,7 +49,7 @@ export class Credentials {
   }
 }
 
-async function loadCredential(endpoint: Endpoint, stdinIsFree: boolean): Promise<Credential> {
+async function loadCredential(endpoint: Endpoint, options: PluginOptions): Promise<Credential> {
   const { url, user, cluster, contextName } = endpoint;
   // kubectl sends no credential over plain HTTP.
   if (url.protocol === 'http:') return storedCredential({ ...endpoint, user: {} });
@@ -58,7 +58,7 @@ async function loadCredential(endpoint: Endpoint, stdinIsFree: boolean): Promise
   const usesProvider = user['auth-provider'] && !user.token && !user.username;
   const stored = await storedCredential(endpoint, usesProvider ? await authProviderToken(endpoint) : user.token);
   if (stored.authorization || stored.cert) return stored;
-  if (user.exec) return { ca: stored.ca, ...(await runCredentialPlugin(user.exec, cluster, stored.ca, stdinIsFree)) };
+  if (user.exec) return { ca: stored.ca, ...(await runCredentialPlugin(user.exec, cluster, stored.ca, options)) };
   throw new CommandError(
     `context ${contextName} has no credentials`,
     'Give its user a token, a client certificate or a credential plugin, or pass --token.',

@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
 import { findHomeDir } from '@kubernetes/client-node/dist/config.js';
 import { loadAll } from 'js-yaml-4';
@@ -8,6 +7,7 @@ import { CommandError, messageOf } from '../k8s/failure.ts';
 import { decodeText, schemaProblem } from '../text/files.ts';
 import { unique } from '../text/words.ts';
 import { KUBECTL_YAML, syntaxProblem } from '../text/yaml.ts';
+import { homeFolder } from './home.ts';
 
 const text = z.nullish(z.string());
 const flag = z.nullish(z.boolean());
@@ -75,7 +75,7 @@ export interface Kubeconfig {
   readonly contexts: Map<string, z.infer<typeof contextSchema>>;
 }
 
-export const kubeFolder = (): string => path.join(findHomeDir() ?? homedir(), '.kube');
+export const kubeFolder = (): string => path.join(findHomeDir() ?? homeFolder() ?? path.sep, '.kube');
 
 /** Merges as kubectl does: the first file to define a name, or the current context, wins. */
 export function loadKubeconfig(explicit: string | undefined): Kubeconfig {

@@ -1,5 +1,6 @@
+import { createInterface } from 'node:readline';
 import type { Result } from '../k8s/failure.ts';
-import { fieldAt, isRecord, textAt, type KubeObject } from '../k8s/objects.ts';
+import { fieldAt, isRecord, parseJson, textAt, type KubeObject } from '../k8s/objects.ts';
 import type { Form } from '../snapshot/query.ts';
 import type { Api } from './api.ts';
 
@@ -70,7 +71,12 @@ export async function listObjects<T>(
 }
 
 /** Calls back whenever something in the collection may have changed. Errors are ignored, because callers also poll. */
-export async function watchChanges(client: Api, path: string, changed: () => void, signal: AbortSignal): Promise<void> {
+export async function watchChanges(
+  client: Api,
+  path: string,
+  changed: (event: unknown) => void,
+  signal: AbortSignal,
+): Promise<void> {
   try {
     const accept = metadataOnly('PartialObjectMetadataList');
     const head = await get(client, withParameters(path, { limit: '1' }), accept, signal);
@@ -81,7 +87,11 @@ export async function watchChanges(client: Api, path: string, changed: () => voi
       metadataOnly('PartialObjectMetadata'),
       signal,
     );
-    events?.on('data', changed).on('error', () => undefined);
+    // The stream reports an error when it is aborted, also after the reader of its lines has closed.
+    if (events)
+      createInterface({ input: events.on('error', () => undefined) })
+        .on('line', (line) => changed(parseJson(line)))
+        .on('error', () => undefined);
   } catch {
     // The caller's polling reports the problem.
   }

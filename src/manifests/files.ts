@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Manifest } from '../findings/context.ts';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import { decodeText } from '../text/files.ts';
-import { InputError, MAX_BYTES, tooLarge } from './limits.ts';
+import { InputError, Limits, MAX_BYTES, tooLarge } from './limits.ts';
 import { manifestsIn } from './objects.ts';
 
 const EXTENSIONS = ['.json', '.yaml', '.yml'];
@@ -11,9 +11,10 @@ const EXTENSIONS = ['.json', '.yaml', '.yml'];
 /** Reads the values of -f: files, folders, patterns and `-`. */
 export async function readFiles(names: readonly string[], recursive: boolean): Promise<Manifest[]> {
   const manifests: Manifest[][] = [];
+  const limits = new Limits();
   for (const name of new Set(names)) {
     try {
-      for (const file of name === '-' ? [name] : filesAt(name, recursive)) manifests.push(await readFile(file));
+      for (const file of name === '-' ? [name] : filesAt(name, recursive)) manifests.push(await readFile(file, limits));
     } catch (error) {
       throw error instanceof CommandError ? error : new InputError(`cannot read ${name}: ${messageOf(error)}`);
     }
@@ -21,7 +22,7 @@ export async function readFiles(names: readonly string[], recursive: boolean): P
   return manifests.flat();
 }
 
-async function readFile(file: string): Promise<Manifest[]> {
+async function readFile(file: string, limits: Limits): Promise<Manifest[]> {
   const [name, stream] = file === '-' ? ['standard input', process.stdin] : [file, createReadStream(file)];
   const chunks: Buffer[] = [];
   let size = 0;
@@ -29,7 +30,7 @@ async function readFile(file: string): Promise<Manifest[]> {
     if ((size += chunk.length) > MAX_BYTES) throw tooLarge(name);
     chunks.push(chunk);
   }
-  return manifestsIn(decodeText(Buffer.concat(chunks)), name);
+  return manifestsIn(decodeText(Buffer.concat(chunks.splice(0))), name, limits);
 }
 
 function filesAt(name: string, recursive: boolean): string[] {

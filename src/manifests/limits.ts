@@ -1,9 +1,12 @@
 import { CommandError } from '../k8s/failure.ts';
+import { ParseBudget } from '../text/parse-budget.ts';
+import { count } from '../text/words.ts';
 
 /** The largest real bundles are about 20 MB. docs/teardown.md lists these limits. */
 export const MAX_BYTES = 128 * 2 ** 20;
 export const MAX_DEPTH = 500;
-/** How many values the aliases of one document may add. */
+/** These two apply to all files of a command together. */
+export const MAX_VALUES = 5_000_000;
 export const MAX_EXPANDED = 1_000_000;
 
 /** The manifests cannot be read. This error stops the run before it deletes anything. */
@@ -14,6 +17,26 @@ export class InputError extends CommandError {
 }
 
 export const tooLarge = (name: string): Error => new InputError(`${name} is larger than ${MAX_BYTES / 2 ** 20} MiB`);
+
+/** What is left of the limits for the rest of the input. */
+export class Limits {
+  /** The file that is being read. */
+  file = '';
+  readonly values = new ParseBudget(
+    MAX_VALUES,
+    () => new InputError(`${this.file}: the input has more than ${count(MAX_VALUES, 'line')} and values`),
+  );
+  readonly aliases = new ParseBudget(
+    MAX_EXPANDED,
+    () => new InputError(`${this.file}: the aliases of the input expand to more than ${count(MAX_EXPANDED, 'value')}`),
+  );
+}
+
+export function linesIn(text: string): number {
+  let lines = 0;
+  for (let at = 0; at < text.length; at++) if (text.charCodeAt(at) === 10) lines++;
+  return lines;
+}
 
 /** `source` is the file and the line where the document starts, as in `app.yaml:12`. */
 export interface Document {

@@ -2,11 +2,13 @@ import type { Manifest } from '../findings/context.ts';
 import { fieldAt, isRecord, textAt } from '../k8s/objects.ts';
 import { RESOURCE_POLICY, saysKeep } from '../snapshot/masking.ts';
 import { documentsIn } from './documents.ts';
-import { InputError } from './limits.ts';
+import { InputError, Limits } from './limits.ts';
 
 /** Lists the objects in a file. Their content is dropped here, so that no value of a Secret stays in memory. */
-export const manifestsIn = (text: string, file: string): Manifest[] =>
-  documentsIn(text, file).flatMap(({ value = null, source }) => (value === null ? [] : flatten(value, source)));
+export const manifestsIn = (text: string, file: string, limits: Limits = new Limits()): Manifest[] =>
+  documentsIn(text, file, limits)
+    .flatMap(({ value = null, source }) => (value === null ? [] : flatten(value, source)))
+    .toArray();
 
 function flatten(value: unknown, source: string, path: string = ''): Manifest[] {
   const invalid = (problem: string): Error => new InputError(`${source}: ${path || 'the document'} ${problem}`);

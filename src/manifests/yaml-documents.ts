@@ -1,6 +1,6 @@
 import { loadAll } from 'js-yaml-4';
 import { KUBECTL_YAML, scalarType, yamlProblem } from '../text/yaml.ts';
-import { InputError, MAX_DEPTH, MAX_EXPANDED, type Document } from './limits.ts';
+import { InputError, linesIn, MAX_DEPTH, MAX_EXPANDED, type Document, type Limits } from './limits.ts';
 
 /** kubectl reads these as numbers, and YAML 1.2 as strings. Only their type matters here. */
 const GO_NUMBER = /^[-+]?(0[bB][01_]+|0[xX][\da-fA-F_]+|0[oO][0-7_]+|\d[\d_]*(\.[\d_]*)?|\.\d+([eE][-+]?\d+)?)$/;
@@ -12,34 +12,56 @@ const OPTIONS = {
   maxTotalMergeKeys: MAX_EXPANDED,
 };
 
+/** The parser joins a text from one piece for each line and for each escape. */
+const PIECES = /\r?\n|\r|\\|''/g;
+
+/** Starting the parser takes about as long as parsing this many values. */
+const COST_OF_DOCUMENT = 10;
+
 /** Splits at separator lines before parsing, as kubectl does, so that a document cannot use an anchor of another document. */
-export function yamlDocuments(text: string, file: string, firstLine: number = 1): Document[] {
-  const documents: Document[] = [];
-  const lines = text.split(/\r?\n/);
-  for (let [start, index] = [0, 0]; index <= lines.length; index++) {
-    const line = lines[index];
-    if (line !== undefined && !line.startsWith('---')) continue;
-    if (line !== undefined && !/^---\s*(#.*)?$/.test(line))
-      throw new InputError(`${file}:${firstLine + index}: only a comment may follow the document separator ---`);
-    const chunk = lines.slice(start, index);
-    const content = chunk.findIndex((each) => !/^\s*(#|$)/.test(each));
-    const source = `${file}:${firstLine + start + content}`;
-    if (content >= 0) documents.push({ value: parse(chunk, file, firstLine + start), source });
-    start = index + 1;
+export function* yamlDocuments(
+  text: string,
+  file: string,
+  limits: Limits,
+  firstLine: number = 1,
+): Generator<Document, void> {
+  limits.values.spendOn(text, PIECES);
+  const separators = /(?<=^|\n)---[^\n]*\n?/g;
+  for (let [start, line] = [0, firstLine]; ;) {
+    const separator = separators.exec(text);
+    const chunk = text.slice(start, separator?.index);
+    const lines = linesIn(chunk);
+    if (separator && !/^---\s*(#[^\n]*\s*)?$/.test(separator[0]))
+      throw new InputError(`${file}:${line + lines}: only a comment may follow the document separator ---`);
+    const content = chunk.search(/(?<=^|\n)[^\S\n]*[^\s#]/);
+    if (content >= 0)
+      yield { value: parse(chunk, file, line, limits), source: `${file}:${line + linesIn(chunk.slice(0, content))}` };
+    if (!separator) return;
+    [start, line] = [separators.lastIndex, line + lines + 1];
   }
-  return documents;
 }
 
-function parse(lines: readonly string[], file: string, firstLine: number): unknown {
-  const text = `${lines.join('\n')}\n`;
+function parse(chunk: string, file: string, firstLine: number, { values, aliases }: Limits): unknown {
+  values.spend(COST_OF_DOCUMENT);
+  const hasAliases = chunk.includes('*');
+  const sizes = new Map<object, number>();
+  const listener = (event: string, { kind, result }: { kind: string | null; result: unknown }): void => {
+    if (event !== 'close') return;
+    values.spend(0.5);
+    // An alias is a node without a kind of its own.
+    if (hasAliases && kind === null && typeof result === 'object' && result) aliases.spend(expandedSize(result, sizes));
+  };
   try {
-    const [value] = loadAll(text, null, OPTIONS);
-    if (text.includes('*') && expandedSize(value, new Map()) > text.length + MAX_EXPANDED)
-      throw new Error(`its aliases expand to more than ${MAX_EXPANDED.toLocaleString('en-US')} values`);
+    const [value] = loadAll(chunk, null, { ...OPTIONS, listener });
+    // An alias inside its own anchor was counted while that anchor was still incomplete.
+    if (sizes.size > 0 && expandedSize(value, new Map()) === Infinity) aliases.spend(Infinity);
     return value;
   } catch (error) {
     const { line = 1, reason } = yamlProblem(error);
-    throw new InputError(`${file}:${firstLine + Math.min(line, lines.length) - 1}: ${reason}`);
+    const last = linesIn(chunk) + Number(!chunk.endsWith('\n'));
+    throw error instanceof InputError
+      ? error
+      : new InputError(`${file}:${firstLine + Math.min(line, last) - 1}: ${reason}`);
   }
 }
 

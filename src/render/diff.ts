@@ -3,6 +3,7 @@ import { dump } from 'js-yaml';
 import { isRecord, type KubeObject } from '../k8s/objects.ts';
 import type { Request } from '../k8s/request.ts';
 import { label, referenceTo } from '../k8s/resource.ts';
+import { maskBody, maskForDisplay } from '../snapshot/display.ts';
 import { maskSecret, withoutManifestCopies } from '../snapshot/masking.ts';
 import { fold, summarize, type SimulatedWrite, type Step } from '../steps/step.ts';
 import type { Page } from './page.ts';
@@ -44,15 +45,15 @@ function writeRequest(page: Page, request: Request): void {
   const text =
     request.method === 'PATCH'
       ? `[\n${request.body.map((operation) => `  ${inline(operation)}`).join(',\n')}\n]`
-      : JSON.stringify(request.body, undefined, 2);
+      : JSON.stringify(maskBody(request.body), undefined, 2);
   for (const line of text.split('\n')) page.verbatim(line);
 }
 
-/** The object before and after a step, as YAML. Like `kubectl diff`, it masks Secrets and omits managedFields. */
+/** The object before and after a step, as YAML. It masks Secrets and credentials, and omits managedFields. */
 export function sidesOf({ before, after, address, request }: SimulatedWrite): [string, string] {
   const shown = (object: KubeObject | undefined): string => {
     if (!object) return '';
-    const safe = withoutManifestCopies(address.type.kind === 'Secret' ? maskSecret(object) : object);
+    const safe = maskForDisplay(withoutManifestCopies(address.type.kind === 'Secret' ? maskSecret(object) : object));
     // Show only the metadata of a deleted object, because its spec can contain credentials.
     const { apiVersion, kind } = referenceTo(address);
     const { metadata } = safe;

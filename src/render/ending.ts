@@ -1,8 +1,8 @@
-import { isInconclusive } from '../findings/diagnosis.ts';
+import { traitsOf } from '../findings/codes.ts';
+import { homeOfResults, isInconclusive } from '../findings/diagnosis.ts';
 import { causeKey } from '../findings/finding.ts';
 import type { Ending, RunResult } from '../findings/result.ts';
 import { label } from '../k8s/resource.ts';
-import { homeOf } from '../steps/step.ts';
 import { listOf, unique } from '../text/words.ts';
 import { writeCauses, writeNotices, writeUnseen } from './findings.ts';
 import type { Page } from './page.ts';
@@ -28,7 +28,7 @@ export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<str
   const { paint } = page;
   const newCauses = result.causes.filter((cause) => !told.has(causeKey(cause)));
   const newNotices = result.notices.filter(({ summary }) => !told.has(summary));
-  writeCauses(page, newCauses, homeOf(results.map(({ target }) => target)));
+  writeCauses(page, newCauses, homeOfResults(results));
   page.gap();
   for (const { target, success } of finished.slice(0, 20))
     page.say(success ?? `${label(target)} is gone.`, `${paint.green('✓')} `, paint.bold);
@@ -37,7 +37,9 @@ export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<str
     const names = results.map(({ target, name }) => name ?? label(target));
     // After a signal or an error there was no final diagnosis, so we do not claim that it is still stuck.
     const isUnsure = results.every(isInconclusive);
-    const state = ending === 'interrupted' || error ? 'Not finished' : isUnsure ? 'Could not check' : 'Still stuck';
+    const isRefused = result.causes.some((cause) => traitsOf(cause).isRefusal);
+    const state =
+      ending === 'interrupted' || error || isRefused ? 'Not finished' : isUnsure ? 'Could not check' : 'Still stuck';
     const untouched =
       !run && !steps.some(({ step, sent }) => step.kind === 'write' && sent && sent.status !== 'skipped');
     const restored = !error && ending === 'interrupted' && !untouched ? 'No temporary change is left in place.' : '';

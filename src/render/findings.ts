@@ -1,9 +1,8 @@
-import type { Notice, TargetResult } from '../findings/diagnosis.ts';
+import { homeOfResults, type Notice, type TargetResult } from '../findings/diagnosis.ts';
 import type { Advice, Cause } from '../findings/finding.ts';
 import type { Cluster } from '../findings/report.ts';
 import { labelsOf } from '../k8s/resource.ts';
 import { namesOfUnseen, type Unseen } from '../snapshot/query.ts';
-import { homeOf } from '../steps/step.ts';
 import { excerpt } from '../text/words.ts';
 import type { Page } from './page.ts';
 import { writeSpread, writeTimeline } from './pods.ts';
@@ -29,7 +28,7 @@ export function writeFindings(page: Page, all: readonly TargetResult[], causes: 
   }
   if (rest.length > 0) page.say(`Also stuck: ${labelsOf(rest, 5)}.`);
   if (only) writeDetails(page, only);
-  else writeCauses(page, causes, all.length > 1 ? undefined : homeOf(results.map(({ target }) => target)), drawn);
+  else writeCauses(page, causes, all.length > 1 ? undefined : homeOfResults(results), drawn);
 }
 
 /** `drawn`: the targets whose trees are on the page already. */

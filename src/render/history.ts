@@ -1,7 +1,22 @@
 import { isOpenChange, type PastRun } from '../findings/history.ts';
+import { maskBody } from '../snapshot/display.ts';
+import type { Change } from '../steps/change.ts';
 import { count } from '../text/words.ts';
 import type { Page } from './page.ts';
 import { tintOf } from './plan.ts';
+
+const maskChange = (change: Change): Change =>
+  change.op === 'create' ? { ...change, object: maskBody(change.object) } : change;
+
+/** A change that creates an object holds that object's annotations. */
+export const maskRun = (past: PastRun): PastRun => ({
+  ...past,
+  entries: past.entries.map(({ change, wayBack, ...entry }) => ({
+    ...entry,
+    change: maskChange(change),
+    wayBack: wayBack && { ...wayBack, change: maskChange(wayBack.change) },
+  })),
+});
 
 export function writeRuns(page: Page, runs: readonly PastRun[]): void {
   const rows = runs.map(({ run, cluster, outcome, entries, command }) => [

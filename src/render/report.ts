@@ -4,6 +4,7 @@ import type { Advice, Cause } from '../findings/finding.ts';
 import { REPORT_FORMAT, type Report, type ReportedCause, type ReportedStep } from '../findings/report.ts';
 import type { RunResult } from '../findings/result.ts';
 import { referenceTo } from '../k8s/resource.ts';
+import { maskBody } from '../snapshot/display.ts';
 import { objectsOf, summarize } from '../steps/step.ts';
 import { leadIn, printableLines } from './page.ts';
 import { consequenceOf, riskOf } from './plan.ts';
@@ -59,7 +60,8 @@ function stepOf({ step, sent }: RunResult['steps'][number]): ReportedStep[] {
   } as const;
   if (step.kind === 'wait') return [common];
   const { check, strands } = step;
-  const request = sent?.request ?? step.request;
+  const real = sent?.request ?? step.request;
+  const request = real.method === 'PATCH' ? real : { ...real, body: maskBody(real.body) };
   return [{ ...common, request, dryRun: check?.by ?? 'client', strands: strands?.map(referenceTo) }];
 }
 

@@ -3,17 +3,20 @@ import type { Diagnosis } from '../findings/diagnosis.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { diagnose, rediagnose } from '../targets/diagnose.ts';
 import { stuckPods, stuckPodsAgain } from '../targets/pods.ts';
-import { remember, type Memory } from '../teardown/scope.ts';
+import type { Memory } from '../teardown/memory.ts';
+import { remember } from '../teardown/scope.ts';
 import { teardown } from '../teardown/teardown.ts';
 import type { Diagnoser } from './planner.ts';
 
-export function diagnoserFor(selection: Selection): Diagnoser {
+export const diagnoserFor = (selection: Selection): Diagnoser => ({ selection, ...rulesFor(selection) });
+
+function rulesFor(selection: Selection): Diagnoser {
   if (selection.of === 'pods')
     return {
       first: (read, context) => stuckPods(read, context, selection),
       again: (read, context, targets) => stuckPodsAgain(read, context, selection, targets),
     };
-  if (selection.of !== 'manifests')
+  if (selection.of !== 'manifests' && selection.of !== 'live-objects')
     return { first: (read, context) => diagnose(read, context, selection), again: rediagnose };
   let memory: Memory = { pins: new Map(), ownership: new Set(), terminatingAtFirst: new Set() };
   const diagnoseWave = (read: Reader, context: Context): Diagnosis => {

@@ -6,8 +6,9 @@ import { observe } from '../snapshot/reader.ts';
 import { leftovers } from './leftovers.ts';
 import { liveSource } from './live-source.ts';
 import { Loop } from './loop.ts';
+import { closeBypasses, leftByEarlierRuns } from './open-changes.ts';
 import { Planner, type Diagnoser, type Restriction } from './planner.ts';
-import { leftByEarlierRuns, recover, stillOpen } from './recovery.ts';
+import { Recovery } from './recovery.ts';
 import { RunState } from './run-state.ts';
 import type { Screen } from './screen.ts';
 import type { Session } from './session.ts';
@@ -20,16 +21,22 @@ export interface FixSettings {
   readonly restrict?: Restriction;
 }
 
-/** Runs a command that can write: restores what a killed run left changed, runs the loop, and closes the journal. */
+const NOTHING = { results: [], causes: [], notices: [] };
+
+/** Runs a command that can write: closes the bypasses of killed runs, runs the loop, and closes the journal. */
 export async function fix(
   session: Session,
   screen: Screen,
   diagnoser: Diagnoser,
   { options, timeout, mayChoose = false, restrict }: FixSettings,
 ): Promise<RunResult> {
-  const { temporaryChanges: found, notices } = await leftByEarlierRuns(session);
-  const left = stillOpen(session, screen.consent === 'nobody' ? found : await recover(session, screen, found));
-  const planner = new Planner(session, diagnoser, 'fix', options);
+  const found = await leftByEarlierRuns(session);
+  const recovery = new Recovery(
+    session,
+    diagnoser,
+    screen.consent === 'nobody' ? found : await closeBypasses(session, screen, found),
+  );
+  const planner = new Planner(session, recovery.diagnoser, 'fix', options);
   const [first, cluster] = await Promise.all([planner.begin(restrict), session.cluster()]);
 
   const runState = new RunState(first);
@@ -45,15 +52,23 @@ export async function fix(
   if (lost) runState.failed(lost);
   const result = runState.result(ending);
   await session.journal.end(result.outcome === 'stuck' && ending !== 'blocked' ? ending : result.outcome);
-  const remains = ending === 'interrupted' ? [] : await whatRemains(session, result);
+  const isStopped = ending === 'interrupted';
+  const remains = isStopped ? [] : await whatRemains(session, result);
+  // The run has ended, so a failure here must not hide what it has done.
+  const left = await (isStopped
+    ? NOTHING
+    : recovery.report(planner.context, result.causes).catch((error: unknown) => {
+        if (error instanceof CommandError) runState.failed(error);
+        return NOTHING;
+      }));
   return {
-    ...result,
+    ...runState.result(ending),
     cluster,
     run: session.journal.run,
     outcome: left.results.length > 0 ? 'stuck' : result.outcome,
     results: [...result.results, ...left.results],
     causes: [...result.causes, ...left.causes],
-    notices: [...result.notices, ...remains, ...notices],
+    notices: [...result.notices, ...remains, ...left.notices],
   };
 }
 

@@ -1,10 +1,10 @@
-import { traitsOf } from '../findings/codes.ts';
 import type { PlanOptions } from '../findings/context.ts';
 import { withCommands } from '../findings/fix-commands.ts';
 import type { RunResult } from '../findings/result.ts';
 import { simulate } from '../plan/simulate.ts';
+import { leftByEarlierRuns } from './open-changes.ts';
 import { Planner, type Diagnoser, type Restriction } from './planner.ts';
-import { leftByEarlierRuns, stillOpen } from './recovery.ts';
+import { Recovery } from './recovery.ts';
 import type { Session } from './session.ts';
 
 /** Runs `scan` or `diff`, which diagnose once and write nothing. */
@@ -15,17 +15,10 @@ export async function inspect(
   options: PlanOptions,
   restrict?: Restriction,
 ): Promise<RunResult> {
-  const planner = new Planner(session, diagnoser, mode, options);
-  const [assessment, cluster, { temporaryChanges, notices }] = await Promise.all([
-    planner.begin(restrict),
-    session.cluster(),
-    leftByEarlierRuns(session),
-  ]);
-  const reported = assessment.causes.filter((each) => traitsOf(each).isTemporaryChange);
-  const unreported = temporaryChanges.filter(({ entry }) =>
-    reported.every(({ subject }) => subject.uid !== entry.address.uid),
-  );
-  const left = stillOpen(session, unreported);
+  const recovery = new Recovery(session, diagnoser, await leftByEarlierRuns(session));
+  const planner = new Planner(session, recovery.diagnoser, mode, options);
+  const [assessment, cluster] = await Promise.all([planner.begin(restrict), session.cluster()]);
+  const left = await recovery.report(planner.context, assessment.causes);
   const results = [...assessment.results, ...left.results];
   const causes = mode === 'scan' ? withCommands(planner.context, assessment) : assessment.causes;
   return {
@@ -37,7 +30,7 @@ export async function inspect(
     resolved: [],
     finished: [],
     steps: simulate(assessment.plan).map((step) => ({ step })),
-    notices: [...assessment.notices, ...notices],
+    notices: [...assessment.notices, ...left.notices],
     unseen: assessment.unseen,
   };
 }

@@ -4,7 +4,7 @@ import type { Assessment } from '../findings/diagnosis.ts';
 import { causeKey, type Cause } from '../findings/finding.ts';
 import type { Ending } from '../findings/result.ts';
 import { CommandError, isForbidden } from '../k8s/failure.ts';
-import { objectPath, type Item } from '../k8s/resource.ts';
+import { keyOfItem, objectPath, type Item } from '../k8s/resource.ts';
 import type { Clock } from '../kube/api.ts';
 import { simulate } from '../plan/simulate.ts';
 import { notableIn } from '../steps/impact.ts';
@@ -53,7 +53,8 @@ function signatureOf({ plan, results }: Assessment, deleted: ReadonlySet<string>
     const wasDeleted = write.change.op === 'delete' && deleted.has(objectPath(write.address));
     return consentKey(wasDeleted ? { ...write, address: { ...write.address, uid: undefined } } : write);
   });
-  return [...keys, ...results.map(({ fingerprint }) => fingerprint)].join('\n');
+  const losses = flatten(plan).flatMap(({ impact }) => notableIn(impact).map(keyOfItem));
+  return [...keys, ...losses, ...results.map(({ fingerprint }) => fingerprint)].join('\n');
 }
 
 const stopsOf = ({ causes }: Assessment): Cause[] =>
@@ -202,7 +203,15 @@ export class Loop {
       reporter.finished(some, execution.sentByStep);
     };
     const progress = reporter.progress.bind(reporter);
-    const environment = { ...session, deadline: () => this.deadline, review, finished, progress };
+    const environment = {
+      ...session,
+      deadline: () => this.deadline,
+      diagnosisTime: () => planner.diagnosisTime,
+      wrote: () => planner.noteWrite(),
+      review,
+      finished,
+      progress,
+    };
     const execution: Execution = new Execution(environment, isStale);
     let ending;
     try {
@@ -243,6 +252,6 @@ function notReverted(session: Session, { unrestored, sentByStep }: Execution): C
   const describe = (write: Write): string => `"${summarize([write])}" (${sentByStep.get(write)?.detail ?? 'failed'})`;
   return new CommandError(
     `a temporary change could not be reverted: ${listOf(unrestored.map(describe))}`,
-    `The next fix tries again. To try now: ${unstick(session, 'undo', session.journal.run ?? '')}`,
+    `To try again: ${unstick(session, 'undo', session.journal.run ?? '')}`,
   );
 }

@@ -1,6 +1,6 @@
 import { refusalKey } from '../admission/dry-runs.ts';
 import { assess } from '../engine/group.ts';
-import { targetKey, type Context, type PlanOptions, type Progress } from '../findings/context.ts';
+import { targetKey, type Context, type PlanOptions, type Progress, type Selection } from '../findings/context.ts';
 import { isInconclusive, type Assessment, type Diagnosis } from '../findings/diagnosis.ts';
 import { failedWebhook, isDenial, type Failure } from '../k8s/failure.ts';
 import type { Request } from '../k8s/request.ts';
@@ -18,6 +18,9 @@ const FAILED_LOG_INTERVAL = 60_000;
 
 /** How a command diagnoses: first from the user's arguments, and later from the targets that were found then. */
 export interface Diagnoser {
+  readonly selection?: Selection;
+  /** For `undo`: the run to revert. */
+  readonly undoes?: string;
   readonly first: (read: Reader, context: Context) => Diagnosis;
   readonly again: (read: Reader, context: Context, targets: readonly Address[]) => Diagnosis;
 }
@@ -28,6 +31,8 @@ export type Restriction = (assessment: Assessment) => Promise<ReadonlySet<string
 /** Reads, diagnoses and plans. It remembers what one snapshot cannot show, such as progress and earlier refusals. */
 export class Planner {
   options: PlanOptions;
+  /** How many milliseconds the last diagnosis took. */
+  diagnosisTime = 0;
   private allowed?: ReadonlySet<string>;
   private targets?: readonly Address[];
   private readonly session: Session;
@@ -80,12 +85,14 @@ export class Planner {
         this.noteRefusal(query.request, result.failure);
       return result;
     };
+    const started = this.session.client.clock.elapsed();
     const assessment = await observe(
       { ...live, answer },
       (read) =>
         assess(read, context, targets ? diagnoser.again(read, context, targets) : diagnoser.first(read, context)),
       this.session.userEntries,
     );
+    this.diagnosisTime = this.session.client.clock.elapsed() - started;
     this.targets ??= assessment.results.map(({ target }) => target);
     for (const { target, fingerprint } of assessment.results) {
       const key = targetKey(target);

@@ -1,7 +1,7 @@
-import type { Assessment, TargetResult } from '../findings/diagnosis.ts';
+import { homeOfResults, type Assessment, type TargetResult } from '../findings/diagnosis.ts';
 import { label, type Address } from '../k8s/resource.ts';
 import type { Clock } from '../kube/api.ts';
-import { flatten, fold, homeOf, objectsOf, summarize, type Sent, type Wait, type Write } from '../steps/step.ts';
+import { flatten, fold, objectsOf, summarize, type Sent, type Wait, type Write } from '../steps/step.ts';
 import { count, duration } from '../text/words.ts';
 import type { Screen } from './screen.ts';
 
@@ -21,7 +21,7 @@ export class ProgressReporter {
     this.clock = clock;
     this.began = clock.elapsed();
     this.results = results;
-    this.home = homeOf(results.map(({ target }) => target));
+    this.home = homeOfResults(results);
     if (isShown)
       for (const [index, steps] of fold(flatten(plan)).entries())
         for (const step of steps) this.numbers.set(step, index + 1);

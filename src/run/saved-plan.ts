@@ -4,12 +4,14 @@ import type { Assessment } from '../findings/diagnosis.ts';
 import { MAKE_A_NEW_PLAN, type SavedPlan } from '../journal/saved-plan.ts';
 import { CRDS, isCustomGroup } from '../k8s/builtin-types.ts';
 import { CommandError, isNotFound, isUnserved, type Failure } from '../k8s/failure.ts';
-import { fieldAt, parseJson } from '../k8s/objects.ts';
+import { fieldAt, parseJson, textAt } from '../k8s/objects.ts';
 import { addressOf, label, labelsOf, objectPath, referenceTo, type Item } from '../k8s/resource.ts';
 import { getObject } from '../kube/read.ts';
 import { simulate } from '../plan/simulate.ts';
+import { maskBody } from '../snapshot/display.ts';
 import { isNudge } from '../steps/change.ts';
 import { notableIn } from '../steps/impact.ts';
+import { isOnLabels } from '../steps/marks.ts';
 import { consentKey, flatten, writesIn, type Action, type SimulatedWrite } from '../steps/step.ts';
 import type { Session } from './session.ts';
 
@@ -134,7 +136,9 @@ function isSame({ risk, target, strands }: SavedStep, request: SavedRequest, pee
   const stableFields = (body: unknown): unknown =>
     request.method === 'PUT'
       ? [fieldAt(body, 'metadata', 'uid'), fieldAt(body, 'metadata', 'finalizers'), fieldAt(body, 'spec')]
-      : body;
+      : Array.isArray(body)
+        ? body.filter((each) => peer.change.op !== 'set' || !isOnLabels(textAt(each, 'path')))
+        : maskBody(body);
   const { name, namespace, kind } = referenceTo(peer.address);
   const isSameTarget =
     target.name === name && target.namespace === namespace && target.kind === kind && target.uid === peer.address.uid;

@@ -1,29 +1,20 @@
 import { checkedAlone } from '../admission/check-steps.ts';
-import { kubectl, unstick } from '../findings/commands.ts';
 import type { Context } from '../findings/context.ts';
-import { gather, onlyNotice, singleCause, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
+import { gather, onlyNotice, singleCause, type Diagnosis } from '../findings/diagnosis.ts';
 import type { JournalEntry, PastRun } from '../findings/history.ts';
 import { runRule } from '../findings/rule.ts';
-import { API_SERVICES, CLAIMS, CRDS, NAMESPACES, VOLUMES } from '../k8s/builtin-types.ts';
+import { API_SERVICES, CLAIMS } from '../k8s/builtin-types.ts';
 import { fieldAt, isTerminating, textAt, type KubeObject } from '../k8s/objects.ts';
-import { label, labelsOf, referenceTo, sameType } from '../k8s/resource.ts';
+import { label, referenceTo, sameType } from '../k8s/resource.ts';
 import { gate } from '../plan/gate.ts';
 import { isNamespaceTerminating } from '../snapshot/lookups.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { recreation } from '../steps/recreation.ts';
 import type { Write } from '../steps/step.ts';
 import { cannotRead } from '../targets/named.ts';
-import { count, uniqueBy } from '../text/words.ts';
+import { cannotUndo, type CopyOf } from './restore-commands.ts';
 
-const NAMED_COPIES = 10;
-
-type CopyOf = (entry: JournalEntry) => KubeObject | undefined;
-
-/** `kubectl apply` copies the object into an annotation, and annotations are limited to 256 KiB in total. */
-const isTooLargeToApply = (copy: KubeObject | undefined): boolean =>
-  Buffer.byteLength(JSON.stringify([copy, copy?.metadata.annotations])) > 200_000;
-
-/** Plans to revert a past run, without overwriting later changes. Its temporary changes are already reverted. */
+/** Plans to revert a past run, without overwriting later changes. `Recovery` adds the reverts of its temporary changes. */
 export function undo(read: Reader, context: Context, past: PastRun, copyOf: CopyOf): Diagnosis {
   const lasting = past.entries.filter(
     ({ status, wayBack, isRestore, change }) =>
@@ -33,7 +24,7 @@ export function undo(read: Reader, context: Context, past: PastRun, copyOf: Copy
     change.op === 'set' || (change.op === 'delete' && sameType(address.type, API_SERVICES));
   const reverts = read.each(lasting.filter(isReversible), (each) => reverse(read, context, past, each, copyOf(each)));
   const permanent = lasting.filter((entry) => !isReversible(entry));
-  return gather([...reverts, { notices: cannotUndo(context, past, permanent, copyOf) }]);
+  return gather([...reverts, { notices: cannotUndo(read, context, past, permanent, copyOf) }]);
 }
 
 function reverse(
@@ -95,31 +86,4 @@ function isStillClaimed(read: Reader, volume: KubeObject): boolean {
   const claim = read.get({ type: CLAIMS, namespace, name });
   if (!claim.ok || !claim.value || claim.value.metadata.uid !== uid) return false;
   return !isTerminating(claim.value) && isNamespaceTerminating(read, namespace) === false;
-}
-
-/** Namespaces and CRDs come first. A teardown deleted the dependents first, so the rest is in reverse order. */
-function inOrderOfCreation(entries: readonly JournalEntry[]): JournalEntry[] {
-  const isContainer = ({ address: { type } }: JournalEntry): boolean =>
-    sameType(type, NAMESPACES) || sameType(type, CRDS);
-  return [...entries.filter(isContainer), ...entries.filter((entry) => !isContainer(entry)).reverse()];
-}
-
-function cannotUndo(context: Context, { run }: PastRun, all: readonly JournalEntry[], copyOf: CopyOf): Notice[] {
-  if (all.length === 0) return [];
-  // Only the first backup of an object has all of its finalizers.
-  const entries = inOrderOfCreation(
-    uniqueBy(all, ({ n, address, change }) => (change.op === 'finalize' ? n : (address.uid ?? n))),
-  );
-  const copies = entries.flatMap((entry) => entry.copies.map((file) => ({ entry, file })));
-  const listAll = { text: `To list all ${count(copies.length, 'backup')}`, command: unstick(context, 'history', run) };
-  const advice = copies.slice(0, NAMED_COPIES).map(({ entry, file }) => ({
-    text: sameType(entry.address.type, VOLUMES)
-      ? 'First remove spec.claimRef.uid from this backup. Otherwise the volume becomes Released at once, and the reclaim policy Delete destroys its data'
-      : 'To create a new object from the backup',
-    command: kubectl(context, isTooLargeToApply(copyOf({ ...entry, copies: [file] })) ? 'create' : 'apply', '-f', file),
-  }));
-  const addresses = uniqueBy(entries, ({ n, address }) => address.uid ?? n).map(({ address }) => address);
-  const summary = `A deletion cannot be undone, and a removed finalizer cannot be added back: ${labelsOf(addresses, NAMED_COPIES)}. To create an object from its backup, its namespace, its type and its owners must exist. The new object gets the same finalizers.`;
-  if (copies.length > NAMED_COPIES) advice.push(listAll);
-  return [{ code: 'cannot-undo', summary, affected: addresses.map(referenceTo), advice }];
 }

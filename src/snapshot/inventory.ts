@@ -120,11 +120,15 @@ export function inventoryOf(read: Reader, namespace?: string): Inventory {
 }
 
 /** Two API groups can serve the same object, as OpenShift does with role bindings. It counts once, as the built-in type. */
+export function onceEach(all: readonly Item[]): Item[] {
+  const builtIn = uidsOf(all.filter(({ type }) => !isCustomGroup(type.group)));
+  const items = all.filter(({ type, metadata }) => !isCustomGroup(type.group) || !builtIn.has(metadata.uid));
+  return uniqueBy(items, (item) => item.metadata.uid || item);
+}
+
 function listTypes(read: Reader, types: readonly ResourceType[], namespace?: string): Inventory {
   const all = combine(read.each(types, (type) => listType(read, type, namespace)));
-  const builtIn = uidsOf(all.items.filter(({ type }) => !isCustomGroup(type.group)));
-  const items = all.items.filter(({ type, metadata }) => !isCustomGroup(type.group) || !builtIn.has(metadata.uid));
-  return { ...all, items: uniqueBy(items, (item) => item.metadata.uid || item) };
+  return { ...all, items: onceEach(all.items) };
 }
 
 /** The cluster-scoped objects. If the whole cluster has been listed already, it is that inventory. */
@@ -168,9 +172,5 @@ export function isDefault({ type, metadata: { name, annotations = {} } }: Item):
   if (isCustomGroup(type.group) || (type.kind === 'ServiceAccount' && name !== 'default' && !isOpenShift)) return false;
   return DEFAULTS.some((pattern) => pattern.test(`${type.kind}/${name}`));
 }
-
-/** Whether a user created the object, and not Kubernetes or a controller. */
-export const isDeliberate = (item: Item): boolean =>
-  !isDefault(item) && !item.metadata.ownerReferences?.length && typeName(item.type) !== 'endpoints';
 
 export const unlisted = (type: ResourceType, failure: Failure): Inventory => ({ ...EMPTY, gaps: [{ type, failure }] });

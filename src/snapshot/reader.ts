@@ -22,6 +22,7 @@ const NOT_FETCHED = new Error('a rule needs an answer that is not in the snapsho
 interface ListOptions {
   readonly namespace?: string;
   readonly fields?: string;
+  readonly labels?: string;
   readonly form?: Form;
 }
 
@@ -245,8 +246,9 @@ export class Reader {
 export const collectionName = (type: ResourceType, namespace?: string): string =>
   typeName(type) + (namespace ? ` in ${namespace}` : '');
 
-function listQuery(type: ResourceType, { namespace, fields, form = 'whole' }: ListOptions): Query {
-  const selector = fields ? `?fieldSelector=${encodeURIComponent(fields)}` : '';
+function listQuery(type: ResourceType, { namespace, fields, labels, form = 'whole' }: ListOptions): Query {
+  const [name, value] = fields ? ['fieldSelector', fields] : ['labelSelector', labels];
+  const selector = value ? `?${name}=${encodeURIComponent(value)}` : '';
   return { ask: 'list', path: collectionPath(type, namespace) + selector, form };
 }
 

@@ -2,6 +2,7 @@ import { fieldAt, finalizersOf, isRecord, isTerminating, type KubeObject } from 
 import type { PatchOperation, Request } from '../k8s/request.ts';
 import { collectionPath, objectPath, type Address } from '../k8s/resource.ts';
 import { exemptionPatch, hasExemption, type Exemption } from './exemption.ts';
+import { isScaledUp, markPatch } from './marks.ts';
 
 /** Every kind of write that the plugin makes. Consent covers a change and its object's UID. */
 export type Change =
@@ -15,7 +16,11 @@ export type Change =
       readonly field: readonly string[];
       readonly from: string | number;
       readonly to: string | number;
+      /** The same patch adds or removes the label of a workload that is scaled up temporarily. */
+      readonly mark?: 'add' | 'remove';
     }
+  /** Removes only that label. */
+  | { readonly op: 'unmark' }
   /** Changes an annotation, so that the object's controller retries now. */
   | { readonly op: 'nudge' }
   | { readonly op: 'exempt' | 'unexempt'; readonly webhook: string; readonly exemption: Exemption };
@@ -42,6 +47,8 @@ export function isDone(change: Change, object: KubeObject | undefined): boolean 
       return !isTerminating(object);
     case 'set':
       return fieldAt(object, ...change.field) === change.to;
+    case 'unmark':
+      return !isScaledUp(object);
     case 'nudge':
       return false;
     case 'exempt':
@@ -91,8 +98,14 @@ export function requestFor(change: Change, address: Address, object: KubeObject 
       return finalize(path, object, []);
     case 'set': {
       const at = `/${change.field.join('/')}`;
-      return patch({ op: 'test', path: at, value: change.from }, { op: 'replace', path: at, value: change.to });
+      return patch(
+        { op: 'test', path: at, value: change.from },
+        { op: 'replace', path: at, value: change.to },
+        ...(change.mark ? markPatch(object, change.mark) : []),
+      );
     }
+    case 'unmark':
+      return patch(...markPatch(object, 'remove'));
     case 'nudge':
       return patch(...nudge(object));
     case 'exempt':

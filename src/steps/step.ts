@@ -56,7 +56,9 @@ export interface Write {
   readonly check?: Check;
   /** What else is deleted because of this write. The planner fills it in. */
   readonly impact?: Impact;
-  /** It belongs to a later wave of a teardown. */
+  /** It reverts a temporary change of an earlier run. */
+  readonly isRestore?: boolean;
+  /** It belongs to a later wave of a teardown, or waits for another target. */
   readonly isLater?: boolean;
 }
 
@@ -87,6 +89,8 @@ export interface TemporaryChangeSpec {
   readonly kind: 'temporary';
   readonly apply: Write;
   readonly restore: Write;
+  /** It only records the changes inside it, so it stays if one of those cannot be reverted. */
+  readonly isRecord?: boolean;
   /** A dry run to repeat until this webhook no longer fails it. */
   readonly probe?: { readonly request: Request; readonly webhook: Webhook };
 }

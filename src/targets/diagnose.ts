@@ -1,22 +1,23 @@
 import { leftBypasses } from '../admission/left-bypass.ts';
-import type { Context, ManifestSelection, PodSelection, Selection } from '../findings/context.ts';
+import type { Context, PodSelection, Selection, TeardownSelection } from '../findings/context.ts';
 import { gather, type Diagnosis } from '../findings/diagnosis.ts';
 import { CRDS, MUTATING_WEBHOOKS, NAMESPACES, PODS } from '../k8s/builtin-types.ts';
 import { isForbidden } from '../k8s/failure.ts';
-import { sameType, typeName, type Address } from '../k8s/resource.ts';
+import { keyOfItem, sameType, typeName, type Address } from '../k8s/resource.ts';
 import { collectionName, type Reader } from '../snapshot/reader.ts';
 import { podContextOf } from '../workloads/context.ts';
 import { indexWorkloads, WORKLOAD_KINDS } from '../workloads/workload-index.ts';
 import { unlessUnseen } from './all-clear.ts';
 import { allOrphans, scanDeletions, terminatingNamespaces } from './deletions.ts';
 import { namedNamespace, namedObject, namedOrphans, objectAt } from './named.ts';
+import { stuckNamesake } from './namesake.ts';
 import { scanLive } from './pods.ts';
 
 /** Finds what is stuck in the user's selection, and why. */
 export function diagnose(
   read: Reader,
   context: Context,
-  selection: Exclude<Selection, ManifestSelection | PodSelection>,
+  selection: Exclude<Selection, TeardownSelection | PodSelection>,
 ): Diagnosis {
   switch (selection.of) {
     case 'namespaces': {
@@ -50,7 +51,11 @@ export function rediagnose(read: Reader, context: Context, targets: readonly Add
   return gather(
     read.each(targets, (target) => {
       const { results, notices } = again(read, { ...context, targets: keys }, target);
-      // An object with the same name and another UID is not the target.
+      const namesake = results.find(
+        (each) =>
+          target.uid !== undefined && each.target.uid !== target.uid && keyOfItem(each.target) === keyOfItem(target),
+      );
+      if (namesake) return stuckNamesake(context, namesake.target);
       return {
         results: results.filter((result) => target.uid === undefined || result.target.uid === target.uid),
         notices: notices.filter(({ isRepeated }) => isRepeated),

@@ -80,11 +80,16 @@ export function namedOrphans(read: Reader, context: Context, name: string): Diag
   return onlyNotice({ code: 'no-orphans', summary });
 }
 
-export function namedObject(read: Reader, context: Context, namespace: string, word: string, name: string): Diagnosis {
+/** The address of TYPE NAME, with the type as kubectl accepts it. */
+export function addressNamed(read: Reader, context: Context, namespace: string, word: string, name: string): Address {
   const [type] = resolveType(read.discovery(), word);
   if (!type) throw unknownType(read, context, word);
-  if (sameType(type, NAMESPACES)) return namedNamespace(read, context, name);
-  return objectAt(read, context, { type, name, namespace: type.namespaced ? namespace : undefined });
+  return { type, name, namespace: type.namespaced ? namespace : undefined };
+}
+
+export function namedObject(read: Reader, context: Context, namespace: string, word: string, name: string): Diagnosis {
+  const address = addressNamed(read, context, namespace, word, name);
+  return sameType(address.type, NAMESPACES) ? namedNamespace(read, context, name) : objectAt(read, context, address);
 }
 
 export function objectAt(read: Reader, context: Context, address: Address): Diagnosis {
@@ -126,7 +131,7 @@ const notDeleting = (address: Address): Notice => ({
   affected: [referenceTo(address)],
 });
 
-function absent(read: Reader, detail: DetailReader, context: Context, address: Address): Notice {
+export function absent(read: Reader, detail: DetailReader, context: Context, address: Address): Notice {
   const notice = {
     code: 'not-found',
     summary: `${label(address)} does not exist in context ${context.contextName}.`,
@@ -143,5 +148,6 @@ function absent(read: Reader, detail: DetailReader, context: Context, address: A
   if (name === undefined) return notice;
   const meant = { ...address, name, namespace: elsewhere[0]?.metadata.namespace ?? address.namespace };
   const words = sameType(meant.type, NAMESPACES) ? ['ns', name] : kubectlArguments(meant);
-  return { ...notice, advice: [{ text: `Did you mean ${label(meant)}?`, command: unstick(context, ...words) }] };
+  const command = unstick(context, ...(context.isTeardown ? ['diff', 'delete'] : []), ...words);
+  return { ...notice, advice: [{ text: `Did you mean ${label(meant)}?`, command }] };
 }

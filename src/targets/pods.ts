@@ -11,6 +11,7 @@ import { isTrue } from '../k8s/readiness.ts';
 import {
   addressOf,
   itemOf,
+  keyOfItem,
   label,
   labelsOf,
   referenceTo,
@@ -23,6 +24,7 @@ import { duration, unique } from '../text/words.ts';
 import { isChosen, podContextOf, type PodContext } from '../workloads/context.ts';
 import { unlessUnseen } from './all-clear.ts';
 import { cannotRead, objectAt } from './named.ts';
+import { stuckNamesake } from './namesake.ts';
 import { noPodsNotice, notFoundNotice, timelineNotice } from './pod-notices.ts';
 import { diagnoseTerminating } from './terminating-pods.ts';
 
@@ -115,7 +117,16 @@ export function stuckPodsAgain(
     () => diagnoseTerminating(ctx, deleted),
     () => engine.analyze(read, ctx.context, fromLive(unique(watched))),
   );
-  return gather([...found, ...missing.map((target) => unconfirmed(target, unlisted, hasOwner.has(target.uid)))]);
+  const names = new Set(targets.filter(isPod).map(keyOfItem));
+  const namesakes = pods
+    .filter((pod) => !uids.has(pod.metadata.uid) && read.now >= (stuckAt(pod, 0) ?? Infinity))
+    .map((pod) => addressOf(itemOf(PODS, pod)))
+    .filter((address) => names.has(keyOfItem(address)));
+  return gather([
+    ...found,
+    ...namesakes.map((address) => stuckNamesake(given, address)),
+    ...missing.map((target) => unconfirmed(target, unlisted, hasOwner.has(target.uid))),
+  ]);
 }
 
 /** The result for a target that is no longer a workload in the index. */

@@ -1,8 +1,7 @@
-import { allWebhooks } from '../admission/webhooks.ts';
 import { allGrants } from '../controllers/rights.ts';
 import type { Notice } from '../findings/diagnosis.ts';
-import { API_SERVICES, isKind, PODS } from '../k8s/builtin-types.ts';
-import { fieldAt, isTerminating, type KubeObject } from '../k8s/objects.ts';
+import { isKind, PODS } from '../k8s/builtin-types.ts';
+import { isTerminating, type KubeObject } from '../k8s/objects.ts';
 import { keysUsedBy } from '../k8s/pods.ts';
 import {
   itemOf,
@@ -16,7 +15,7 @@ import {
 import { isDefault } from '../snapshot/inventory.ts';
 import type { DetailReader, Reader } from '../snapshot/reader.ts';
 import { unique } from '../text/words.ts';
-import { serviceAt } from './needs.ts';
+import { registrations } from './callers.ts';
 import type { Scope } from './scope.ts';
 
 interface Use {
@@ -25,24 +24,17 @@ interface Use {
 }
 
 /** Warns about objects outside the manifests that use a deleted object. The deletion is still planned. */
-export function dependentNotices(read: Reader, detail: DetailReader, { toDelete, ownership }: Scope): Notice[] {
+export function dependentNotices(
+  read: Reader,
+  detail: DetailReader,
+  { toDelete, ownership, outside: phrase }: Scope,
+): Notice[] {
   const deleted = new Map(toDelete.filter((item) => !isDefault(item)).map((item) => [keyOfItem(item), item]));
   const some = (...kinds: string[]): Item[] => toDelete.filter((item) => isKind(item, ...kinds));
   const uses = <T extends KubeObject>(type: ResourceType, keys: (object: T) => string[], namespace?: string): Use[] =>
     detail.list<T>(type, { namespace }).map((object) => ({ user: itemOf(type, object), keys: keys(object) }));
   const callers = (): Use[] =>
-    some('Service').length === 0
-      ? []
-      : read
-          .all(
-            () =>
-              (allWebhooks(read) ?? []).map(({ item, webhook }) => ({
-                user: item,
-                keys: [serviceAt(webhook.clientConfig.service)],
-              })),
-            () => uses(API_SERVICES, (api) => [serviceAt(fieldAt(api, 'spec', 'service'))]),
-          )
-          .flat();
+    some('Service').length > 0 ? registrations(read).map(({ item, service }) => ({ user: item, keys: [service] })) : [];
   const bindings = (): Use[] =>
     (some('Role', 'ClusterRole').length > 0 ? allGrants(read).grants : []).map(({ binding, roleKeys }) => ({
       user: binding,
@@ -74,7 +66,7 @@ export function dependentNotices(read: Reader, detail: DetailReader, { toDelete,
       {
         code: 'in-use',
         level: 'warning',
-        summary: `The plan deletes ${labelsOf(used)}, which is used outside the manifests by ${labelsOf(shown)}. ${effect}.`,
+        summary: `The plan deletes ${labelsOf(used)}, which is used by objects that are ${phrase}: ${labelsOf(shown)}. ${effect}.`,
         affected: [...used, ...shown].map(referenceTo),
       },
     ];

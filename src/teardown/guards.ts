@@ -16,7 +16,7 @@ const PROTECTED = ['default', 'kube-system', 'kube-public', 'kube-node-lease'];
 
 const KEEP = `${RESOURCE_POLICY}: keep`;
 
-const isProtected = (item: Item): boolean => isKind(item, 'Namespace') && PROTECTED.includes(item.metadata.name);
+export const isProtected = (item: Item): boolean => isKind(item, 'Namespace') && PROTECTED.includes(item.metadata.name);
 
 export const isToBeKept = (item: Item): boolean =>
   !isTerminating(item) && saysKeep(item.metadata.annotations?.[RESOURCE_POLICY]);
@@ -28,7 +28,7 @@ export function fixedGuards(read: Reader, members: readonly Item[], annotated: R
     .each(
       [
         { kept: members.filter(isProtected), why: 'Kubernetes needs it' },
-        { kept: keep, why: `it has the annotation ${KEEP}` },
+        { kept: keep, why: `it has the annotation ${KEEP}`, advice: 'To delete it, first remove that annotation.' },
       ],
       (guard) => ({ ...guard, support: deletedWith(read, members, guard.kept), foreign: [], canOverride: false }),
     )
@@ -36,18 +36,23 @@ export function fixedGuards(read: Reader, members: readonly Item[], annotated: R
 }
 
 /** Keeps what objects outside the manifests depend on. If a list fails, such objects are assumed to exist. */
-export function foreignGuards(read: Reader, notTerminating: readonly Item[], ownership: Ownership): Guard[] {
+export function foreignGuards(
+  read: Reader,
+  notTerminating: readonly Item[],
+  ownership: Ownership,
+  outside: string,
+): Guard[] {
   return read
     .all(
-      () => containerGuards(read, notTerminating, ownership),
-      () => operatorGuards(read, notTerminating, ownership),
+      () => containerGuards(read, notTerminating, ownership, outside),
+      () => operatorGuards(read, notTerminating, ownership, outside),
       () => volumeGuards(read, notTerminating, ownership),
     )
     .flat();
 }
 
 /** Keeps a namespace or CRD with foreign content, whether the manifests name it or one of their objects owns it. */
-function containerGuards(read: Reader, members: readonly Item[], ownership: Ownership): Guard[] {
+function containerGuards(read: Reader, members: readonly Item[], ownership: Ownership, outside: string): Guard[] {
   const { value: owned, unseen: missed } = read.track(() => ownedContainers(read, members, ownership));
   const own = uidsOf(members);
   const apis = new Set(members.filter((item) => isKind(item, 'APIService')).map(({ metadata }) => metadata.name));
@@ -61,8 +66,8 @@ function containerGuards(read: Reader, members: readonly Item[], ownership: Owne
     );
     if (foreign.length === 0 && isComplete(content) && !isProtected(container)) return [];
     const [hasForeign, unseen] = isDefinition
-      ? ['has instances that are not in the manifests', 'has instances that could not be listed']
-      : ['contains objects that are not in the manifests', 'may contain objects that could not be listed'];
+      ? [`has instances that are ${outside}`, 'has instances that could not be listed']
+      : [`contains objects that are ${outside}`, 'may contain objects that could not be listed'];
     const annotated = foreign.filter(isToBeKept);
     const fixed = isProtected(container)
       ? 'Kubernetes needs'

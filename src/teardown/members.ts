@@ -3,16 +3,27 @@ import { CRDS, isCustomGroup } from '../k8s/builtin-types.ts';
 import { preferredTypes } from '../k8s/discovery.ts';
 import { CommandError } from '../k8s/failure.ts';
 import { collectionKey, groupOf, label, keyOf, keyOfItem, type Address, type Item } from '../k8s/resource.ts';
-import { listType, readObject, type Crd } from '../snapshot/inventory.ts';
+import { listType, onceEach, readObject, type Crd } from '../snapshot/inventory.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { uniqueBy } from '../text/words.ts';
 
 export interface Members {
-  /** Every object that the manifests name, whether or not it exists. */
+  /** Every object that the manifests or the command line name, whether or not it exists. */
   readonly named: readonly Address[];
   /** The objects for which neither the manifests nor -n give a namespace. They are looked up in that of the context. */
   readonly defaulted: readonly Address[];
+  readonly absent: readonly Address[];
   readonly live: readonly Item[];
+  /** For `delete TYPE NAME`: the existing objects that the command line names. */
+  readonly targets?: readonly Item[];
+  /** The named namespaces whose content belongs to the teardown. */
+  readonly emptied: readonly string[];
+  /** The part of that content that has no step of its own. */
+  readonly rest: readonly Item[];
+  /** The UIDs of the webhook configurations and APIServices whose backend is in such a namespace. */
+  readonly callers: ReadonlySet<string>;
+  /** How messages describe an object that is not a member. */
+  readonly outside: string;
   /** The keys of the objects that have Helm's keep annotation in the manifests. */
   readonly annotatedKeep: ReadonlySet<string>;
   /** The labels of each ConfigMap and Secret in the manifests, by its key. */
@@ -73,13 +84,20 @@ export function findMembers(read: Reader, selection: ManifestSelection): Members
   );
   const named = uniqueBy(all, keyOfItem);
   const collections = Map.groupBy(named, collectionKey);
+  const found = read.flatMap([...collections.values()], (addresses) => liveAmong(read, addresses));
+  const present = new Set(found.map(keyOfItem));
   return {
     named,
+    absent: named.filter((address) => !present.has(keyOfItem(address))),
+    emptied: [],
+    rest: [],
+    callers: new Set(),
+    outside: 'not in the manifests',
     defaulted,
     annotatedKeep,
     labels,
     unserved,
-    live: read.flatMap([...collections.values()], (addresses) => liveAmong(read, addresses)),
+    live: onceEach(found),
   };
 }
 

@@ -22,6 +22,7 @@ import {
 import { isDefault } from '../snapshot/inventory.ts';
 import { isNamespaceTerminating } from '../snapshot/lookups.ts';
 import { Reader } from '../snapshot/reader.ts';
+import { absent as notFound } from '../targets/named.ts';
 import { count, listOf, unique } from '../text/words.ts';
 import { keptBy, type Guard } from './guard.ts';
 import type { Scope } from './scope.ts';
@@ -70,7 +71,7 @@ export function overruledNotices({ overruled }: Scope): Notice[] {
 }
 
 /** Warns about foreign objects in a namespace or CRD that is already Terminating. They can no longer be kept. */
-export function tooLateNotices(read: Reader, { toDelete, ownership }: Scope): Notice[] {
+export function tooLateNotices(read: Reader, { toDelete, ownership, outside }: Scope): Notice[] {
   return read.flatMap(
     toDelete.filter((item) => isContainer(item) && isTerminating(item)),
     (container): Notice[] => {
@@ -79,7 +80,7 @@ export function tooLateNotices(read: Reader, { toDelete, ownership }: Scope): No
         'foreign',
       );
       const held = foreign.some(needsCleanup) ? ' The plan handles their finalizers too.' : '';
-      const summary = `${label(container)} is already Terminating, so Kubernetes also deletes objects that are not in the manifests: ${names(foreign)}.${held}`;
+      const summary = `${label(container)} is already Terminating, so Kubernetes also deletes objects that are ${outside}: ${names(foreign)}.${held}`;
       return foreign.length > 0
         ? [{ code: 'overruled', level: 'warning', summary, affected: [container, ...foreign].map(referenceTo) }]
         : [];
@@ -88,12 +89,9 @@ export function tooLateNotices(read: Reader, { toDelete, ownership }: Scope): No
 }
 
 /** A `kubectl delete` often hangs because it has already deleted the controller that it waits for. */
-export function withMissingWorkloads(finding: CheckedFinding, { named, live }: Scope): CheckedFinding {
-  if (finding.verdict !== 'gone') return finding;
-  const present = new Set(live.map(keyOfItem));
-  const missing = named.filter(
-    (address) => isKind(address, 'Deployment', 'StatefulSet', 'DaemonSet') && !present.has(keyOfItem(address)),
-  );
+export function withMissingWorkloads(finding: CheckedFinding, { absent, targets }: Scope): CheckedFinding {
+  if (finding.verdict !== 'gone' || targets) return finding;
+  const missing = absent.filter((address) => isKind(address, 'Deployment', 'StatefulSet', 'DaemonSet'));
   const text = `The manifests name ${labelsOf(missing)}, which the cluster no longer has. If that is the controller, first apply it and its RBAC objects again, so that it can run its cleanup.`;
   return missing.length > 0 ? { ...finding, advice: [...finding.advice, { text }] } : finding;
 }
@@ -106,9 +104,14 @@ export function remainingNotices({ guards }: Scope): Notice[] {
     : [];
 }
 
-export function absentNotices(read: Reader, context: Context, { named, live, unserved, defaulted }: Scope): Notice[] {
+export function absentNotices(
+  read: Reader,
+  context: Context,
+  { absent, live, targets, unserved, defaulted }: Scope,
+): Notice[] {
+  if (targets)
+    return read.explain((detail) => read.each(absent, (address) => notFound(read, detail, context, address)));
   const present = new Set(live.map(keyOfItem));
-  const absent = named.filter((address) => !present.has(keyOfItem(address)));
   const total = absent.length + unserved.length;
   if (total === 0) return [];
   const which = absent.length > 0 ? `: ${labelsOf(absent)}` : '';
@@ -245,7 +248,7 @@ export function recreatedFindings(read: Reader, { recreated }: Scope): Observati
     return {
       code: 'recreated',
       groupKey: `${who} ${outcome}`,
-      summary: `${who} has re-created objects of the manifests. The new objects ${outcome}.`,
+      summary: `${who} has re-created deleted objects. The new objects ${outcome}.`,
       subject: referenceTo(item),
       evidence: [`${label(item)} exists again, with a new UID.`, ...(tracker ? [`${tracker} manages it.`] : [])],
       affected: [item],

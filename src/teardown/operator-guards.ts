@@ -1,9 +1,11 @@
 import { allWebhooks } from '../admission/webhooks.ts';
+import { grantsOf } from '../controllers/rights.ts';
 import { groupsWrittenBy, objectsServedBy, seesControllers, servedBy } from '../controllers/served.ts';
 import type { WorkloadProfile } from '../controllers/workloads.ts';
 import type { Ownership } from '../impact/ownership.ts';
 import { API_SERVICES, CRDS, isCustomGroup, isKind, VOLUMES } from '../k8s/builtin-types.ts';
 import { storedTypes } from '../k8s/discovery.ts';
+import { covers } from '../k8s/labels.ts';
 import { fieldAt } from '../k8s/objects.ts';
 import { keyOf, keyOfItem, typeName, uniqueItems, type Item, type ResourceType } from '../k8s/resource.ts';
 import { listType, type Crd } from '../snapshot/inventory.ts';
@@ -12,7 +14,8 @@ import { listOf, unique } from '../text/words.ts';
 import { definitionOf, deletedWith, type Guard } from './guard.ts';
 import { isIn, needsOf, serviceAt, servicesCalledBy, servicesOf, suppliersOf } from './needs.ts';
 import { operatorsAmong, type Operator } from './operators.ts';
-import { volumesOfOthers } from './volumes.ts';
+import { groupOfDefinition, installedWith, isFromAnotherInstallation } from './product.ts';
+import { DRIVER_IMAGE, volumesOfOthers } from './volumes.ts';
 
 /** The objects of one type, outside the manifests, that need an operator. */
 interface Dependency {
@@ -22,13 +25,11 @@ interface Dependency {
   readonly isUnsure: boolean;
 }
 
-const DRIVER_IMAGE = /\bcsi|provisioner|node-driver-registrar/;
-
 const apiServiceOf = ({ group, version }: ResourceType): string =>
   keyOf(API_SERVICES.group, API_SERVICES.kind, undefined, `${version}.${group}`);
 
 /** Keeps each controller that serves objects outside the manifests, and everything that it needs. */
-export function operatorGuards(read: Reader, members: readonly Item[], ownership: Ownership): Guard[] {
+export function operatorGuards(read: Reader, members: readonly Item[], ownership: Ownership, outside: string): Guard[] {
   const operators = operatorsAmong(read, members);
   if (operators.length === 0) return [];
   // A CRD in the manifests links its type to their operator, even if the CRD is kept or already deleted.
@@ -70,8 +71,8 @@ export function operatorGuards(read: Reader, members: readonly Item[], ownership
         support: supportOf(read, operator, dependencies, operators, members),
         why:
           sure.length > 0
-            ? `${who} serves ${types} that are not in the manifests`
-            : `${who} may serve ${types} that are not in the manifests, and some reads that would show this failed`,
+            ? `${who} serves ${types} that are ${outside}`
+            : `${who} may serve ${types} that are ${outside}, and some reads that would show this failed`,
         foreign: uniqueItems(dependencies.flatMap(({ foreign }) => foreign)),
         canOverride: true,
       },
@@ -87,12 +88,13 @@ function dependenciesOf(
   ownership: Ownership,
   keys: ReadonlySet<string>,
 ): Dependency[] {
+  const defined = storedTypes(read.discovery()).filter((type) => keys.has(definitionOf(type)));
   const isSearchIncomplete = !seesControllers(read);
   return read
     .each(objectsServedBy(read, workload), ({ type, items, gaps, isLikely }): Dependency => {
       const foreign = ownership.dependentsAmong(items);
       const definesType = keys.has(definitionOf(type));
-      const served = servedBy(read, workload, foreign, definesType);
+      const served = servedBy(read, workload, foreign, defined);
       if (served.length > 0) return { type, foreign: served, isUnsure: false };
       const isUnsure = (isLikely || definesType) && (gaps.length > 0 || (isSearchIncomplete && foreign.length > 0));
       return { type, foreign: isUnsure ? foreign : [], isUnsure };
@@ -115,8 +117,8 @@ function serviceBehind(read: Reader, type: ResourceType): Tracked<string | undef
 }
 
 /**
- * The members that a kept operator needs. This includes the workloads that it calls, the backends of its webhooks,
- * and the node plugin of a CSI driver.
+ * The members that a kept operator needs. This includes what was installed with it, the workloads that it calls, the
+ * backends of its webhooks, and the node plugin of a CSI driver.
  */
 function supportOf(
   read: Reader,
@@ -146,7 +148,33 @@ function supportOf(
   const isNeeded = ({ workload }: Operator): boolean =>
     (mounts && workload.images.some((image) => image.endsWith('node-driver-registrar'))) ||
     (servicesOf(read, workload)?.some((service) => isAnyCalled || called.has(service)) ?? true);
-  const kept = read.filter(operators, (each) => each === operator || isNeeded(each));
+  const product = new Set(
+    installedWith(
+      read,
+      operator,
+      dependencies.flatMap(({ type, foreign }) => (foreign.length > 0 ? [type] : [])),
+      operators,
+      members,
+    ),
+  );
+  const kept = read.filter(
+    operators,
+    (each) => each === operator || each.sources.some((item) => product.has(item)) || isNeeded(each),
+  );
+  // Two products can share an API group, so a CRD of another installation stays only if a role names its type.
+  const grants = read.flatMap(kept, ({ workload }) => grantsOf(read, workload));
+  const isNamed = (item: Item): boolean =>
+    grants.some(({ rules }) =>
+      rules.some(
+        ({ apiGroups, resources }) =>
+          apiGroups?.includes(groupOfDefinition(item)) && covers(resources, item.metadata.name.split('.')[0] ?? ''),
+      ),
+    );
+  const isOfGroup = (item: Item): boolean =>
+    groups.has(groupOfDefinition(item)) && !isFromAnotherInstallation(item, operator.workload);
+  const isWatched = (item: Item): boolean =>
+    isKind(item, CRDS.kind) &&
+    (isOfGroup(item) || isNamed(item) || types.some((type) => typeName(type) === item.metadata.name));
   const needs = new Set([
     ...read.flatMap(kept, ({ workload }) => [...needsOf(read, workload)]),
     ...dependencies.flatMap(({ type }) => CLASSES[type.kind] ?? []),
@@ -154,10 +182,7 @@ function supportOf(
   const needed = [
     ...kept.flatMap(({ sources }) => sources),
     ...read.flatMap(kept, ({ workload }) => suppliersOf(read, workload, members)),
-    ...members.filter(
-      (item) =>
-        isIn(needs, item) || (isKind(item, CRDS.kind) && groups.has(item.metadata.name.replace(/^[^.]*\./, ''))),
-    ),
+    ...members.filter((item) => product.has(item) || isIn(needs, item) || isWatched(item)),
   ];
   return unique([...needed, ...deletedWith(read, members, needed)]).filter((item) => !operator.sources.includes(item));
 }

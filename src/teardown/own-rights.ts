@@ -35,6 +35,8 @@ function sourcesOfRights(read: Reader, named: readonly Address[]): Address[] {
       read.whyAllowed({ verb, group: type.group, resource: type.plural, namespace }),
     );
   });
+  // A user who may delete nothing can only run diff, and wants to see the whole plan.
+  if (reasons[VERBS.indexOf('delete')]?.every((reason) => reason.ok && reason.value === undefined)) return [];
   const given = reasons.flat().flatMap((reason) => {
     if (!reason.ok && !isForbidden(reason.failure)) throw cannotCheck('your own permissions', reason.failure);
     return (reason.ok && reason.value) || [];

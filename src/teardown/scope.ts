@@ -1,4 +1,4 @@
-import type { ManifestSelection } from '../findings/context.ts';
+import type { Context, TeardownSelection } from '../findings/context.ts';
 import { containedIn, isContainer } from '../impact/containers.ts';
 import { earlierStateOf, Ownership } from '../impact/ownership.ts';
 import { isKind, uidsOf } from '../k8s/builtin-types.ts';
@@ -7,29 +7,17 @@ import { addressOf, collectionKey, keyOfItem, uniqueItems, type Address, type It
 import { isDefault, listType } from '../snapshot/inventory.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { uniqueBy } from '../text/words.ts';
+import { backendGuards } from './backend-guards.ts';
 import { ownedContainers } from './containers.ts';
 import { earlierGenerations } from './generations.ts';
 import { keptBy, type Guard } from './guard.ts';
 import { fixedGuards, foreignGuards, isToBeKept } from './guards.ts';
 import { findMembers, type Members } from './members.ts';
+import { isNewSince, type Memory } from './memory.ts';
+import { findNamedMembers } from './named-members.ts';
 import { ownRightsGuards } from './own-rights.ts';
 import { dependentsToDeleteEarly, ownedBy } from './owned.ts';
 import { volumesToReclaim } from './volumes.ts';
-
-/** What earlier rounds of this run saw. It is empty in the first round. */
-export interface Memory {
-  /** For each object key, the UID that the first round planned to delete, or '' if the object did not exist. */
-  readonly pins: ReadonlyMap<string, string>;
-  /** The UIDs of the members, and of what they own. */
-  readonly ownership: ReadonlySet<string>;
-  readonly terminatingAtFirst: ReadonlySet<string>;
-  /** What the members own. Objects such as their Endpoints and Leases can exist a little longer than they do. */
-  readonly owned?: readonly Address[];
-  /** What was deleted by name although no manifest names it. */
-  readonly deletedEarly?: readonly Address[];
-  /** The server's time in the last round that found something to delete. */
-  readonly busyAt?: number;
-}
 
 export interface Scope extends Members {
   readonly toDelete: readonly Item[];
@@ -56,15 +44,21 @@ function without(items: readonly Item[], others: readonly Item[]): Item[] {
 }
 
 /** Decides what a teardown deletes, and what it must keep. */
-export function scopeOf(read: Reader, selection: ManifestSelection, memory: Memory, keepVolumes: boolean): Scope {
-  const members = findMembers(read, selection);
-  const isNew = (item: Item): boolean => (memory.pins.get(keyOfItem(item)) ?? item.metadata.uid) !== item.metadata.uid;
+export function scopeOf(read: Reader, context: Context, selection: TeardownSelection, memory: Memory): Scope {
+  const { keepVolumes } = context.options;
+  const members =
+    selection.of === 'manifests' ? findMembers(read, selection) : findNamedMembers(read, context, selection, memory);
+  const isNew = (item: Item): boolean => isNewSince(memory, item) && !members.callers.has(item.metadata.uid);
   const present = members.live.filter((item) => !isNew(item));
   const earlier = earlierStateOf(memory.ownership, [...members.named, ...(memory.owned ?? [])], isNew);
   const reclaimed = (items: readonly Item[]): Item[] =>
     keepVolumes ? [] : without(volumesToReclaim(read, items, new Ownership(read, items, earlier)), members.live);
+  const withRest = (items: readonly Item[]): Item[] => {
+    const going = new Set(items.filter((item) => isKind(item, 'Namespace')).map(({ metadata }) => metadata.name));
+    return [...items, ...members.rest.filter(({ metadata }) => going.has(metadata.namespace ?? ''))];
+  };
   const ownershipOf = (items: readonly Item[]): Ownership =>
-    new Ownership(read, [...items, ...reclaimed(items)], earlier);
+    new Ownership(read, [...withRest(items), ...reclaimed(items)], earlier);
 
   const guards = fixedGuards(read, present, members.annotatedKeep);
   let named = without(present, keptBy(guards));
@@ -80,7 +74,8 @@ export function scopeOf(read: Reader, selection: ManifestSelection, memory: Memo
     const notTerminating = all.filter((item) => !isTerminating(item));
     const found = read
       .all(
-        () => foreignGuards(read, notTerminating, ownership),
+        () => foreignGuards(read, notTerminating, ownership, members.outside),
+        () => backendGuards(read, notTerminating, members.emptied, ownership),
         () => ownRightsGuards(read, notTerminating, members.named),
       )
       .flat();

@@ -1,11 +1,15 @@
 import { needsCleanup } from '../catalogue/catalogue.ts';
+import { CONVENTIONS } from '../catalogue/conventions.ts';
 import { controllersOf } from '../controllers/controllers-of.ts';
+import { identifyingWords, mentions } from '../controllers/names.ts';
 import { Ownership } from '../impact/ownership.ts';
 import type { Volume } from '../impact/volumes.ts';
 import { CLAIMS, isKind, uidsOf, VOLUMES } from '../k8s/builtin-types.ts';
+import { templateOf } from '../k8s/pods.ts';
 import { itemOf, keyOf, type Item } from '../k8s/resource.ts';
 import { listType } from '../snapshot/inventory.ts';
 import { Reader } from '../snapshot/reader.ts';
+import { unique } from '../text/words.ts';
 import { operatorsAmong } from './operators.ts';
 
 export interface BoundVolume {
@@ -49,9 +53,29 @@ export function boundVolumes(read: Reader): BoundVolume[] {
 export const driversAmong = (members: readonly Item[]): Set<string | undefined> =>
   new Set(members.filter((item) => isKind(item, 'CSIDriver')).map(({ metadata }) => metadata.name));
 
+export const DRIVER_IMAGE = /\bcsi|provisioner|node-driver-registrar/;
+
+/** A namespace does not contain its CSIDriver object. A driver's name shows in its arguments, its paths or its image. */
+function driversRunBy(read: Reader, members: readonly Item[]): Set<string | undefined> {
+  const texts = operatorsAmong(read, members)
+    .map(({ workload }) => workload)
+    .filter(({ images }) => images.some((image) => DRIVER_IMAGE.test(image)))
+    .map(({ object, names, images }) => ({
+      template: JSON.stringify(templateOf(object)),
+      names: [...names, ...images],
+    }));
+  const used = texts.length > 0 ? unique(boundVolumes(read).flatMap(({ driver }) => driver ?? [])) : [];
+  const isRun = (driver: string): boolean => {
+    const words = identifyingWords(driver).filter((word) => !CONVENTIONS.driverWords.includes(word));
+    const isCalledSo = (name: string): boolean => words.length > 0 && words.every((word) => mentions(name, word));
+    return texts.some(({ template, names }) => template.includes(driver) || names.some(isCalledSo));
+  };
+  return new Set([...driversAmong(members), ...used.filter(isRun)]);
+}
+
 /** The volumes outside the manifests that still need one of their CSI drivers, to be used or to be deleted. */
 export function volumesOfOthers(read: Reader, members: readonly Item[], ownership: Ownership): Item[] {
-  const drivers = driversAmong(members);
+  const drivers = driversRunBy(read, members);
   const served = drivers.size > 0 ? boundVolumes(read).filter(({ driver }) => drivers.has(driver)) : [];
   return read.flatMap(served, ({ volume, claim, isReclaimed }) =>
     (claim ? ownership.among([claim], 'foreign').length > 0 : isReclaimed) ? ownership.among([volume], 'foreign') : [],
@@ -61,7 +85,7 @@ export function volumesOfOthers(read: Reader, members: readonly Item[], ownershi
 /** The volumes that a CSI driver in the manifests must delete after their claims, which this or an earlier run deletes. */
 export function volumesToReclaim(read: Reader, members: readonly Item[], ownership: Ownership): Item[] {
   const { earlier } = ownership;
-  const drivers = driversAmong(members);
+  const drivers = driversRunBy(read, members);
   const operators = operatorsAmong(read, members).map(({ workload }) => workload);
   if (!operators.some(({ images }) => images.some((image) => image.includes('provisioner'))) && drivers.size === 0)
     return [];

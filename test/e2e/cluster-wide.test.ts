@@ -66,14 +66,16 @@ test('a dead API without a Service is deleted, a metrics API is removed and rest
   const { code, requests } = await user.json('ns api-a --yes');
   expect([code, requests.map(({ risk }) => risk), await written(METRICS)]).toEqual([
     0,
-    ['lossy', 'safe', 'safe', 'safe'],
+    ['lossy', 'safe', 'safe', 'safe', 'safe', 'safe'],
     before[0],
   ]);
   expect(user.writes()).toEqual([
     'delete apiservices v1beta1.external.metrics.k8s.io',
+    expect.stringMatching(/^create configmaps kube-system.kubectl-unstick-removed-api-/),
     `delete apiservices ${METRICS}`,
     'patch namespaces api-a',
     `create apiservices ${METRICS}`,
+    expect.stringMatching(/^delete configmaps kube-system.kubectl-unstick-removed-api-/),
   ]);
   expect((await user.json('undo --yes')).report.outcome).toBe('fixed');
   expect(await written('v1beta1.external.metrics.k8s.io')).toEqual(before[1]);
@@ -105,12 +107,25 @@ test('a removed APIService is restored at once after SIGINT', async () => {
   ]);
 });
 
-test('a removed APIService is restored by the next run after SIGKILL', async () => {
+test('after SIGKILL, any machine reports a removed APIService, and a run on the same namespace restores it', async () => {
   const before = await written(METRICS);
   const { user } = await signalledAtSettingAside('SIGKILL');
   await until('the delete lands', async () => !(await cluster.get('apiservice', METRICS)));
-  await user.run('ns no-such --yes');
+  const elsewhere = new User(cluster);
+  await until('the namespace is gone', async () => !(await cluster.get('namespace', 'sigkill')));
+  expect([
+    await user.json('ns no-such --yes'),
+    await elsewhere.json('scan'),
+    await elsewhere.run('ns no-such --yes'),
+  ]).toMatchObject([
+    { codes: ['detour-left-behind'] },
+    { codes: ['detour-left-behind'] },
+    { code: 0, all: expect.stringContaining(`removed apiservice/${METRICS}, and has not restored it`) },
+  ]);
+  expect(await cluster.get('apiservice', METRICS)).toBeUndefined();
+  expect((await user.json('ns sigkill --yes')).code).toBe(0);
   expect([registrations(user), await written(METRICS)]).toEqual([THERE_AND_BACK, before]);
+  expect((await elsewhere.run('ns no-such')).all).not.toContain('Warning');
 });
 
 test('two runs that share an API leave it as it was', async () => {

@@ -344,7 +344,10 @@ describe('writes', () => {
       });
       const running = user.start(`orphans ${name} --yes --stuck-after 0s`);
       await running.finished;
-      if (signal === 'SIGKILL') await user.run('ns no-such --yes');
+      if (signal === 'SIGKILL') {
+        expect((await user.json('ns no-such --yes')).codes).toEqual(['detour-left-behind']);
+        await user.run('undo --yes');
+      }
       await until('it goes', async () => !(await cluster.get('namespace', name)));
       expect(user.writes().filter((write) => write.includes('namespaces'))).toEqual([
         `create namespaces ${name}`,

@@ -226,7 +226,8 @@ withKubelet('real operators, among unrelated workloads with broad rights', (clus
       killed.child.kill('SIGKILL');
       await killed.finished;
       expect((await user.json('scan -n default')).codes).toEqual(['detour-left-behind']);
-      expect((await user.run('ns default --yes')).code).toBe(0);
+      expect([(await user.run('ns default --yes')).code, await operator.replicas()]).toEqual([1, 1]);
+      expect((await user.run('undo --yes')).code).toBe(0);
       expect(await operator.replicas()).toBe(0);
     },
   );

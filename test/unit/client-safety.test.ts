@@ -3,7 +3,7 @@ import { expect, test } from '@jest/globals';
 import { load } from 'js-yaml-4';
 import { impersonationHeaders } from '../../src/kube/impersonation.ts';
 import { checkServerIdentity } from '../../src/kube/transport.ts';
-import { yamlDocuments } from '../../src/manifests/yaml-documents.ts';
+import { manifestsIn } from '../../src/manifests/objects.ts';
 import { serialize } from '../../src/render/report.ts';
 import { KUBECTL_YAML, syntaxProblem } from '../../src/text/yaml.ts';
 import { issue } from '../harness/certificates.ts';
@@ -26,7 +26,7 @@ test.each([{ as: ' ' }, { as: 'dev ' }, { as: 'dev', 'as-groups': ['a\n'] }])('i
 
 test.each(['*SEKRET', '!x!SEKRET', '!SEKRET%zz'])('no error message shows the password %s', (password) => {
   const text = `password: ${password}\n`;
-  const messages = [() => load(text, KUBECTL_YAML), () => yamlDocuments(text, 'file')].map((parse) => {
+  const messages = [() => load(text, KUBECTL_YAML), () => manifestsIn(text, 'file')].map((parse) => {
     try {
       return parse();
     } catch (error) {

@@ -64,8 +64,9 @@ test('an APIService is removed temporarily only after the pods are gone', () => 
     objects: [team([], 1), NODE, running(), { ...api, status }, service('ops', 'metrics')],
     failedGroups: [{ group: 'metrics.k8s.io', version: 'v1beta1', reason: 'stale' }],
   };
-  expect(planFor(world, TEAM).steps.slice(0, 2)).toEqual([
+  expect(planFor(world, TEAM).steps.slice(0, 3)).toEqual([
     'safe Wait for pod/p to be deleted',
+    expect.stringMatching(/^safe Create configmap.* in kube-system temporarily/),
     expect.stringMatching(/^safe Remove apiservice.* temporarily/),
   ]);
 });

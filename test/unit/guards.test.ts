@@ -16,7 +16,7 @@ import {
   webhook,
 } from '../harness/objects.ts';
 import { ago } from './snapshot.ts';
-import { CLEANUP, operator, owned, ownedBy, plan, teardownOf } from './teardown-world.ts';
+import { CLEANUP, operator, owned, ownedBy, partOf, plan, teardownOf } from './teardown-world.ts';
 
 const ACME = operator('acme-operator', 'acme.example');
 const THEIRS = object('acme.example/v1', 'Bucket', 'elsewhere', 'theirs', CLEANUP);
@@ -83,10 +83,10 @@ test('a kept operator keeps the separate workloads behind its conversion and adm
   const definition = crd('Bucket', 'acme.example');
   definition.spec.conversion = { webhook: { clientConfig: { service: { namespace: 'shop', name: 'converter' } } } };
   const set = [
-    ...ACME,
+    ...partOf('acme', ...ACME),
     definition,
     webhook('checks', { service: { namespace: 'shop', name: 'checker' } }, 'buckets', [], { apiGroup: 'acme.example' }),
-    ...['converter', 'checker', 'web'].flatMap((name) => [deployment('shop', name), service('shop', name)]),
+    ...['converter', 'checker', 'web'].flatMap((name) => partOf(name, deployment('shop', name), service('shop', name))),
   ];
   expect(plan(set, [THEIRS]).deleted).toEqual(['Deployment/web', 'Service/web']);
 });
@@ -225,8 +225,8 @@ test('a reader of a type is kept for its instances, also when Helm keeps the CRD
 
 test.each(['--repo=repo:8081', 'http://repo.shop.svc/'])('a kept controller keeps what it calls as %s', (argument) => {
   const set = [
-    ...operator('acme-operator', 'acme.example', {}, { args: [argument] }),
-    ...['repo', 'web'].flatMap((name) => [deployment('shop', name), service('shop', name)]),
+    ...partOf('acme', ...operator('acme-operator', 'acme.example', {}, { args: [argument] })),
+    ...['repo', 'web'].flatMap((name) => partOf(name, deployment('shop', name), service('shop', name))),
   ];
   expect(plan(set, [THEIRS]).deleted).toEqual(['Deployment/web', 'Service/web']);
 });

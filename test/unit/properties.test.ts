@@ -138,6 +138,7 @@ test('a plan has no forced step without --force, and touches only the target and
         const outside = {
           Deployment: given.options.cleanup === 'run',
           APIService: given.deadApi !== undefined,
+          ConfigMap: given.deadApi !== undefined && address.name.startsWith('kubectl-unstick-removed-api-'),
           ValidatingWebhookConfiguration: given.deadWebhook,
           Namespace: address.name === 'team' && change.op !== 'delete',
         };

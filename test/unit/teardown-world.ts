@@ -11,6 +11,9 @@ export const ownedBy = (apiVersion: string, kind: string, name: string, within =
 
 export const owned = (made: any, more: object) => ({ ...made, metadata: { ...made.metadata, ...more } });
 
+export const partOf = (name: string, ...objects: any[]) =>
+  objects.map((each) => owned(each, { labels: { 'app.kubernetes.io/part-of': name } }));
+
 export const operator = (name: string, group: string, spec = {}, container = {}): any[] => [
   account('shop', name),
   clusterRole(name, [group], ['*']),
@@ -34,14 +37,23 @@ export const manifestsOf = (set: any[], includeForeign = false) => ({
   includeForeign,
 });
 
+export const teardownOf = (set: any[], includeForeign = false, diagnose = diagnoseFixture) =>
+  roundsOf(manifestsOf(set, includeForeign), diagnose);
+
 /** One run of `delete`. Each call is its next round, on a cluster that has these objects. */
-export function teardownOf(set: any[], includeForeign = false, diagnose = diagnoseFixture) {
+export function roundsOf(selection: object, diagnose = diagnoseFixture) {
   const earlier: World[] = [];
-  const selection = manifestsOf(set, includeForeign);
-  return (objects: any[], { after = 0, ...world }: Partial<World> & { after?: number } = {}) => {
+  return (
+    objects: any[],
+    { after = 0, mode = 'fix', ...world }: Partial<World> & { after?: number; mode?: string } = {},
+  ) => {
     const allowed = objects.map(({ metadata }) => `${metadata.namespace}:${metadata.name}`);
     const now = { objects, allowed, now: NOW + after, ...world };
-    const { results, notices, plan: actions } = diagnose({ world: now, selection, earlier: [...earlier] });
+    const {
+      results,
+      notices,
+      plan: actions,
+    } = diagnose({ world: now, selection, context: { mode }, earlier: [...earlier] });
     earlier.push(now);
     const waves = actions.flatMap((action) =>
       action.kind === 'wait' && action.until.state === 'gone'
@@ -50,7 +62,13 @@ export function teardownOf(set: any[], includeForeign = false, diagnose = diagno
     );
     const deleted = writesIn(actions).map(({ address }) => `${address.type.kind}/${address.name}`);
     const codes = results.flatMap(({ findings }) => findings.map(({ code }) => code));
-    return { actions, waves, deleted, codes, said: notices.map(({ summary }) => summary).join('\n') };
+    return {
+      actions,
+      waves,
+      deleted,
+      codes,
+      said: notices.flatMap(({ summary, details = [] }) => [summary, ...details]).join('\n'),
+    };
   };
 }
 

@@ -22,6 +22,7 @@ import { specFinalizersOf } from '../../steps/change.ts';
 import { recreation } from '../../steps/recreation.ts';
 import type { Risk, TemporaryChangeSpec } from '../../steps/step.ts';
 import { duration, excerpt, listOf, uniqueBy } from '../../text/words.ts';
+import { recordSteps } from './api-record.ts';
 import { unlistedIn } from './unreadable.ts';
 
 /** No namespace can finish deleting while one aggregated API cannot list its objects. */
@@ -95,7 +96,7 @@ function explain(read: Reader, context: Context, graph: Graph, failed: FailedGro
   const hasFinalizers = 'The APIService has finalizers, so it cannot be removed temporarily.';
   if (finalizersOf(object).length > 0) return [{ ...found, evidence: [...evidence, hasFinalizers], state: 'blocked' }];
   const consequence = `For a few seconds, the API is unavailable in the whole cluster.${stores || ' It stores no objects.'}${alsoUnblocks}`;
-  const unregister = (risk: Risk): TemporaryChangeSpec => ({
+  const removal = (risk: Risk): TemporaryChangeSpec => ({
     kind: 'temporary',
     apply: {
       ...deletion(context, graph, item, risk, consequence),
@@ -112,14 +113,15 @@ function explain(read: Reader, context: Context, graph: Graph, failed: FailedGro
       action: 'Restore {}',
     },
   });
+  const unregister = (risk: Risk): TemporaryChangeSpec[] => [...recordSteps(read, context, object), removal(risk)];
   // Pods can take long to stop, so wait for them before the API is removed.
   const pods = pendingIn(graph).filter(isPod);
   const podsGone = pods.length > 0 ? [untilGone('cleanup', pods)] : [];
-  if (storesNothing(failed.group)) return [{ ...found, state: 'fixable', steps: [...podsGone, unregister('safe')] }];
+  if (storesNothing(failed.group)) return [{ ...found, state: 'fixable', steps: [...podsGone, ...unregister('safe')] }];
   // Removing the API helps only once nothing else blocks the namespace.
   read.dependsOn(unlistedIn(graph));
   const offer = `Or remove the API until the namespace is deleted.${stores}${alsoUnblocks} To do that`;
-  return [{ ...found, state: 'blocked', forcedSteps: { offer, steps: [...podsGone, unregister('forced')] } }];
+  return [{ ...found, state: 'blocked', forcedSteps: { offer, steps: [...podsGone, ...unregister('forced')] } }];
 }
 
 /** Whoever re-created the APIService during this deletion may do that again after we delete it. */

@@ -91,7 +91,7 @@ function temporaryScaleUp(
     kind: 'write',
     stage: 'cleanup',
     address: addressOf(item),
-    change: { op: 'set', field: ['spec', 'replicas'], from, to },
+    change: { op: 'set', field: ['spec', 'replicas'], from, to, mark: to > from ? 'add' : 'remove' },
     seen: object,
   });
   // A namespace deletes its pods first, and those pods may wait for this controller.

@@ -1,16 +1,17 @@
 import { dryRunOf, lacksNamespace, tryOut } from '../../admission/dry-runs.ts';
 import { orphansSummary } from '../../admission/missing-namespace.ts';
 import { kubectl } from '../../findings/commands.ts';
-import type { Context } from '../../findings/context.ts';
+import { targetKey, type Context } from '../../findings/context.ts';
 import type { Observation } from '../../findings/finding.ts';
 import { itemsOf, pendingIn, type Graph, type Namespace, type Rule } from '../../graph/graph.ts';
 import { deletion } from '../../graph/steps.ts';
 import { finalizersOf } from '../../k8s/objects.ts';
 import { labelsOf, referenceTo, type Address, type Item } from '../../k8s/resource.ts';
-import { inventoryOf, isComplete, isDeliberate } from '../../snapshot/inventory.ts';
+import { inventoryOf, isComplete } from '../../snapshot/inventory.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { TEMPORARY } from '../../steps/recreation.ts';
 import type { Write } from '../../steps/step.ts';
+import { claimantOf, newcomersAmong } from './newcomers.ts';
 import { notFullySeen } from './unreadable.ts';
 
 export const predates = (temporary: Namespace, { metadata }: Item): boolean =>
@@ -21,11 +22,15 @@ export const orphans: Rule = (read, context, graph) => {
   if (graph.of !== 'orphans') return [];
   const { name } = graph.target;
 
-  const added = newObjectsIn(read, graph);
-  if (added.length > 0) {
+  const added = newObjectsIn(read, context, graph);
+  const claimant = graph.namespace && claimantOf(graph.namespace);
+  if (added.length > 0 || claimant) {
     const command = kubectl(context, 'label', 'namespace', name, `${TEMPORARY}-`);
     const advice = [{ text: 'To keep the namespace, remove the label that marks it as temporary', command }];
-    const evidence = `New objects have appeared in the temporary namespace: ${labelsOf(added, 3, name)}.`;
+    const evidence =
+      added.length > 0
+        ? `New objects have appeared in the temporary namespace: ${labelsOf(added, 3, name)}.`
+        : `The namespace was temporary, but ${claimant ?? ''}.`;
     return [{ ...reused(graph.target, evidence), affected: added, advice }];
   }
   // The temporary namespace is deleted only after a check for new objects, and that check needs every list.
@@ -65,8 +70,8 @@ export function reused(target: Address, evidence: string): Observation {
   return { ...cause, summary, evidence: [evidence], affected: [], state: 'blocked' };
 }
 
-function newObjectsIn(read: Reader, { namespace, target }: Graph): Item[] {
+function newObjectsIn(read: Reader, { progress }: Context, { namespace, target }: Graph): Item[] {
   if (!namespace) return [];
   const { items } = read.track(() => inventoryOf(read, target.name)).value;
-  return items.filter((item) => !predates(namespace, item) && isDeliberate(item));
+  return newcomersAmong(items, (item) => predates(namespace, item), targetKey(target) in progress);
 }

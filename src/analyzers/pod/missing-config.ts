@@ -136,6 +136,9 @@ function checkDependency(ctx: PodContext, pod: Pod, dependency: Dependency): Pro
     const isInBackOff = !waitingFor(pod, /^CreateContainerConfigError$/) && created - createdAt(pod) > LONG_BACK_OFF;
     return alreadyFixed(`was missing, and was created ${ago(ctx, created)}`, isInBackOff ? 'recreate' : 'wait');
   }
+  // A volume may name anything, but no such object can exist.
+  if (name.startsWith('-'))
+    return stillMissing('does not exist', [], { text: 'That is not a valid name. Correct it in the pod template.' });
   const words = [...(type === SECRETS ? ['secret', 'generic'] : ['configmap']), name, '-n', namespace];
   const text = `Create the ${type.kind}. The pods then start by themselves`;
   const operator = { text: `If an operator such as cert-manager should create the ${type.kind}, check that operator.` };

@@ -1,19 +1,22 @@
+import { existsSync } from 'node:fs';
+import type { Notice } from '../../findings/diagnosis.ts';
 import { CommandError } from '../../k8s/failure.ts';
 import { readFiles } from '../../manifests/files.ts';
 import { kustomize } from '../../manifests/kustomize.ts';
 import { InputError } from '../../manifests/limits.ts';
 import { printable } from '../../render/page.ts';
 import { listOf } from '../../text/words.ts';
-import type { Command } from '../command.ts';
+import type { Command, ExitCode, Invocation } from '../command.ts';
 import { connect } from '../connect.ts';
 import { drive } from '../drive.ts';
 import { PLAN_FLAGS } from '../flags.ts';
+import { objectsIn } from './object.ts';
 
 export const remove: Command = {
   name: 'delete',
-  usage: '-k DIR | -f FILE',
-  summary: 'Delete the objects of manifests in a safe order',
-  examples: ['delete -k overlays/prod'],
+  usage: 'ns NAME... | TYPE NAME... | -k DIR | -f FILE',
+  summary: 'Delete namespaces, objects or manifests in a safe order',
+  examples: ['delete ns shop', 'delete -k overlays/prod'],
   flags: ['kustomize', 'filename', 'recursive', 'enable-helm', 'load-restrictor', 'include-foreign', ...PLAN_FLAGS],
   supportsDiff: true,
   namesTargets: () => true,
@@ -21,9 +24,12 @@ export const remove: Command = {
     const { words: extra, flags } = invocation;
     const { kustomize: folder, recursive = false } = flags;
     const files = (flags.filename ?? []).flatMap((each) => each.split(','));
+    const hasManifests = files.length > 0 || folder !== undefined;
+    if (extra.length > 0 && !hasManifests) return deleteNamed(invocation);
     if (extra.length > 0)
       throw new CommandError(`delete takes manifests, not "${extra.join(' ')}"`, 'Put -f before each file, or use -k.');
-    if (files.length > 0 === (folder !== undefined)) throw new CommandError('delete takes either -k DIR or -f FILE');
+    if (files.length > 0 === (folder !== undefined))
+      throw new CommandError('delete takes either -k DIR or -f FILE, or TYPE NAME');
     // An unset shell variable must not select the current folder.
     if (folder === '' || files.includes('')) throw new CommandError('-k and -f need a path');
     const kustomizeFlags = [
@@ -43,8 +49,34 @@ export const remove: Command = {
     const [isNamespaceGiven, includeForeign] = [Boolean(flags.namespace), Boolean(flags['include-foreign'])];
     return drive(invocation, connection, {
       target: { of: 'manifests', manifests, title, words, namespace, isNamespaceGiven, includeForeign },
-      allClear: (notices) =>
-        `Nothing is left to delete${notices.some(({ code }) => code === 'kept') ? ', apart from what is kept' : ''}.`,
+      allClear,
     });
   },
 };
+
+const allClear = (notices: readonly Notice[]): string =>
+  `Nothing is left to delete${notices.some(({ code }) => code === 'kept') ? ', apart from what is kept' : ''}.`;
+
+function deleteNamed(invocation: Invocation): Promise<ExitCode> {
+  const { words: names, flags } = invocation;
+  const unused = (['recursive', 'enable-helm', 'load-restrictor'] as const).find((name) => flags[name]);
+  if (unused) throw new CommandError(`--${unused} needs -f or -k`);
+  if (names.some((word) => /\.(ya?ml|json)$/.test(word) && existsSync(word)))
+    throw new CommandError(`delete takes TYPE NAME, and "${names.join(' ')}" names a file`, 'Put -f before each file.');
+  const objects = objectsIn(names);
+  if (objects.length === 0)
+    throw new CommandError(
+      `name the objects to delete, as in: delete ${names[0] ?? ''} NAME`,
+      'For manifests, use -f or -k.',
+    );
+  const words = ['delete', ...names, ...(flags.namespace ? ['-n', flags.namespace] : [])];
+  const connection = connect(flags, words.join(' '));
+  const title = listOf(
+    objects.map(({ type, name }) => `${/^(ns|namespaces)$/.test(type) ? 'namespace' : type}/${name}`),
+  );
+  const [{ namespace }, includeForeign] = [connection, Boolean(flags['include-foreign'])];
+  return drive(invocation, connection, {
+    target: { of: 'live-objects', objects, title, words, namespace, includeForeign },
+    allClear,
+  });
+}

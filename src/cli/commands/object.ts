@@ -31,12 +31,15 @@ export const object: Command = {
   },
 };
 
-function objectsIn(words: readonly string[]): { type: string; name: string }[] {
+export function objectsIn(words: readonly string[]): { type: string; name: string }[] {
   const [first = '', ...rest] = words;
   const pairs = first.includes('/')
     ? words.map((word) => word.split('/'))
     : first.split(',').flatMap((type) => rest.map((name) => [type, ...name.split('/')]));
   if (pairs.some((pair) => pair.length !== 2 || pair.includes('')))
     throw new CommandError('name objects as TYPE NAME... or as TYPE/NAME..., and do not mix the two forms');
-  return uniqueBy(pairs, (pair) => pair.join('/')).map(([type = '', name = '']) => ({ type, name: checkName(name) }));
+  return uniqueBy(pairs, (pair) => pair.join('/')).map(([type = '', name = '']) => ({
+    type,
+    name: checkName(name, first.includes('/')),
+  }));
 }

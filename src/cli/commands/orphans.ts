@@ -16,7 +16,9 @@ export const orphans: Command = {
   run(invocation) {
     const { words, flags } = invocation;
     // A user who passes -n means that namespace, not the whole cluster.
-    const names = unique((words.length === 0 && flags.namespace ? [flags.namespace] : words).map(checkName));
+    const names = unique(
+      (words.length === 0 && flags.namespace ? [flags.namespace] : words).map((name) => checkName(name)),
+    );
     return drive(invocation, connect(flags, ['orphans', ...names].join(' ')), {
       target: { of: 'orphans', names },
       allClear: names.length === 0 ? 'There are no orphans.' : undefined,

@@ -27,7 +27,7 @@ export const undo: Command = {
     const allClear = past
       ? `Run ${past.run} (${past.command}) has no change left that can be reverted.`
       : 'No run has changed this cluster from this machine.';
-    return drive(invocation, connection, { target: { first: diagnose, again: diagnose }, allClear });
+    return drive(invocation, connection, { target: { first: diagnose, again: diagnose, undoes: past?.run }, allClear });
   },
 };
 

@@ -5,11 +5,13 @@ import { afterEach, beforeEach, expect } from '@jest/globals';
 import type { PlanOptions, Selection } from '../../../src/findings/context.ts';
 import type { RunResult } from '../../../src/findings/result.ts';
 import { TIMINGS } from '../../../src/findings/timings.ts';
+import { readHistory } from '../../../src/journal/history.ts';
 import type { Api } from '../../../src/kube/api.ts';
 import { reportOf } from '../../../src/render/report.ts';
 import { diagnoserFor } from '../../../src/run/diagnosers.ts';
 import { fix } from '../../../src/run/fix.ts';
 import { inspect } from '../../../src/run/inspect.ts';
+import type { Diagnoser } from '../../../src/run/planner.ts';
 import type { Screen } from '../../../src/run/screen.ts';
 import { openSession } from '../../../src/run/session.ts';
 import { schemaProblems } from '../../harness/report-schema.ts';
@@ -29,6 +31,9 @@ export function useJournalFolder() {
   beforeEach(() => void (process.env.XDG_STATE_HOME = folder = mkdtempSync(path.join(tmpdir(), 'unstick-state-'))));
   afterEach(() => rmSync(folder, { recursive: true, force: true }));
 }
+
+export const useOtherMachine = () =>
+  void (process.env.XDG_STATE_HOME = path.join(process.env.XDG_STATE_HOME!, 'other'));
 
 const journalFolder = () => path.join(process.env.XDG_STATE_HOME!, 'kubectl-unstick');
 
@@ -59,12 +64,13 @@ function summaryOf(result: RunResult) {
     codes: report.causes.filter(({ status }) => status !== 'resolved').map(({ code }) => code),
     /** The status of each write. */
     statuses: report.steps.filter(({ dryRun }) => dryRun).map(({ status }) => status),
+    notices: report.notices.map(({ code }) => code),
     hasError: report.error !== undefined,
     run: report.run,
   };
 }
 
-export function startFix(api: Api, selection: Selection, settings: RunSettings = {}) {
+export function startFix(api: Api, target: Selection | Diagnoser, settings: RunSettings = {}) {
   const { timeout = 300_000, confirm, consent = confirm ? 'ask' : 'agree', ...options } = settings;
   const screen: Screen = {
     consent,
@@ -91,7 +97,7 @@ export function startFix(api: Api, selection: Selection, settings: RunSettings =
     call: (call, abort) => whileAlive(() => api.call(call, abort)),
     stream: (...args) => whileAlive(() => api.stream(...args)),
   };
-  const finished = fix(sessionOn(connection, signal.signal), screen, diagnoserFor(selection), {
+  const finished = fix(sessionOn(connection, signal.signal), screen, 'of' in target ? diagnoserFor(target) : target, {
     options: { ...OPTIONS, ...options },
     timeout,
   }).then(summaryOf);
@@ -107,6 +113,12 @@ export function startFix(api: Api, selection: Selection, settings: RunSettings =
 }
 
 export const runFix = (...args: Parameters<typeof startFix>) => startFix(...args).finished;
+
+/** Reverts the temporary changes of the first run in the journal. */
+export function runUndo(api: Api, settings?: RunSettings) {
+  const nothing = () => ({ results: [], notices: [] });
+  return runFix(api, { first: nothing, again: nothing, undoes: readHistory().runs[0].run }, settings);
+}
 
 export const runDiff = (api: Api, selection: Selection, options: Partial<PlanOptions> = {}) =>
   inspect(sessionOn(api, new AbortController().signal), diagnoserFor(selection), 'diff', {

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import { namespace } from '../../harness/objects.ts';
 import type { MemoryApi, Request } from './memory-api.ts';
-import { journalOf, runDiff, runFix, startFix, useJournalFolder } from './runner.ts';
+import { journalOf, runDiff, runFix, runUndo, startFix, useJournalFolder } from './runner.ts';
 import {
   addDeadWebhook,
   BUCKET,
@@ -46,6 +46,7 @@ const KINDS = [
     plural: 'validatingwebhookconfigurations',
     change: 'patch validatingwebhookconfigurations guard',
     inner: ['patch configmaps shop/held'],
+    recover: (api: MemoryApi) => runFix(api, UNRELATED),
     isOpen: (api: MemoryApi) => api.get(WEBHOOK).webhooks[0].matchConditions?.length > 0,
   },
   {
@@ -57,11 +58,12 @@ const KINDS = [
     plural: 'deployments',
     change: SCALE,
     inner: [],
+    recover: runUndo,
     isOpen: (api: MemoryApi) => replicas(api) > 0,
   },
 ];
 
-describe.each(KINDS)('$title', ({ setUp, target, settings, blocked, plural, change, inner, isOpen }) => {
+describe.each(KINDS)('$title', ({ setUp, target, settings, blocked, plural, change, inner, recover, isOpen }) => {
   const isChange = ({ isWrite, type }: Request) => isWrite && type.plural === plural;
   const isRestore = (api: MemoryApi) => (request: Request) => isChange(request) && isOpen(api);
   const FIXED = { outcome: 'fixed', ending: 'finished', codes: [], hasError: false };
@@ -110,7 +112,7 @@ describe.each(KINDS)('$title', ({ setUp, target, settings, blocked, plural, chan
     ]);
   });
 
-  test('is reported after a kill, and the next fix restores it, once', async () => {
+  test('is reported after a kill, and is restored once', async () => {
     const api = await afterKill();
     const LEFT = { outcome: 'stuck', codes: ['detour-left-behind'] };
     expect([
@@ -118,19 +120,19 @@ describe.each(KINDS)('$title', ({ setUp, target, settings, blocked, plural, chan
       await runFix(api, UNRELATED, { consent: 'nobody' }),
       api.writes,
     ]).toMatchObject([LEFT, LEFT, []]);
-    expect([await runFix(api, UNRELATED), await runDiff(api, UNRELATED), api.writes, isOpen(api)]).toMatchObject([
-      { outcome: 'clear', codes: [], hasError: false },
+    expect([await recover(api), await runDiff(api, UNRELATED), api.writes, isOpen(api)]).toMatchObject([
+      { codes: [], hasError: false },
       { outcome: 'clear' },
       [change],
       false,
     ]);
   });
 
-  test('is restored after a kill before the same fix starts again', async () => {
+  test('is restored after a kill by the same fix', async () => {
     const api = await afterKill();
     expect([await runFix(api, target, settings), api.writes, isOpen(api)]).toMatchObject([
       FIXED,
-      [change, change, ...inner, change],
+      inner.length > 0 ? [change, change, ...inner, change] : [change],
       false,
     ]);
   });
@@ -151,7 +153,7 @@ describe.each(KINDS)('$title', ({ setUp, target, settings, blocked, plural, chan
     ]);
   });
 
-  test('is an error if it cannot be restored, and every later fix tries until one succeeds', async () => {
+  test('is an error if it cannot be restored, and is reported until a later attempt succeeds', async () => {
     const api = setUp();
     const endOutage = onFirst(api, Infinity, isRestore(api), () => UNAVAILABLE);
     const tries = Array(18).fill(`${change}: 503`);
@@ -161,16 +163,12 @@ describe.each(KINDS)('$title', ({ setUp, target, settings, blocked, plural, chan
       'failed',
       [change, ...inner, ...tries],
     ]);
-    expect([await runFix(api, UNRELATED), api.writes.splice(0)]).toMatchObject([
+    expect([await recover(api), new Set(api.writes.splice(0))]).toMatchObject([
       { outcome: 'stuck', codes: ['detour-left-behind'] },
-      tries,
+      new Set(tries),
     ]);
     endOutage();
-    expect([await runFix(api, UNRELATED), api.writes, isOpen(api)]).toMatchObject([
-      { outcome: 'clear', codes: [] },
-      [change],
-      false,
-    ]);
+    expect([await recover(api), api.writes, isOpen(api)]).toMatchObject([{ codes: [] }, [change], false]);
   });
 
   test('is restored although the journal can no longer be written', async () => {
@@ -216,7 +214,7 @@ describe('while a scaled-up operator is waited for', () => {
     scaleLater(api, 0);
     expect([await start(api).finished, api.writes]).toMatchObject([
       { outcome: 'stuck', ending: 'blocked', codes: ['detour-reverted', 'controller-stopped'] },
-      [SCALE],
+      [SCALE, SCALE],
     ]);
   });
 
@@ -225,8 +223,9 @@ describe('while a scaled-up operator is waited for', () => {
     scaleLater(api, 3);
     expect([await start(api).finished, api.writes, replicas(api)]).toMatchObject([
       { outcome: 'fixed', ending: 'finished', statuses: ['done', 'skipped'], hasError: false },
-      [SCALE],
+      [SCALE, SCALE],
       3,
     ]);
+    expect(api.get(OPERATOR).metadata.labels).toEqual({});
   });
 });

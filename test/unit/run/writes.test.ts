@@ -37,7 +37,15 @@ describe('consent', () => {
   ] as const)('a run that ends as %s writes nothing, and makes no journal', async (ending, settings) => {
     const api = heldConfigMap();
     expect([await runFix(api, TARGET, settings), api.writes]).toEqual([
-      { outcome: 'stuck', ending, codes: ['controller-gone'], statuses: ['planned'], hasError: false, run: undefined },
+      {
+        outcome: 'stuck',
+        ending,
+        codes: ['controller-gone'],
+        statuses: ['planned'],
+        notices: [],
+        hasError: false,
+        run: undefined,
+      },
       [],
     ]);
   });
@@ -139,11 +147,13 @@ describe('an object that is replaced under the same name', () => {
     api.delete(HELD);
   }
 
+  const REPORTED = { outcome: 'stuck', codes: ['recreated'], statuses: ['skipped'] };
+
   test('just before the patch keeps its finalizer', async () => {
     const api = heldConfigMap();
     onFirst(api, 1, isWrite, () => replaceHeld(api));
     expect([await runFix(api, TARGET), api.writes, api.get(HELD)?.metadata.finalizers]).toMatchObject([
-      { ...FIXED, statuses: ['skipped'] },
+      REPORTED,
       [`${PATCH}: 422`],
       [HOLD],
     ]);
@@ -152,11 +162,7 @@ describe('an object that is replaced under the same name', () => {
   test('at the prompt gets no request', async () => {
     const api = heldConfigMap();
     const result = await runFix(api, TARGET, { confirm: () => (replaceHeld(api), true) });
-    expect([result, api.writes, api.get(HELD)?.metadata.finalizers]).toMatchObject([
-      { ...FIXED, statuses: ['skipped'] },
-      [],
-      [HOLD],
-    ]);
+    expect([result, api.writes, api.get(HELD)?.metadata.finalizers]).toMatchObject([REPORTED, [], [HOLD]]);
   });
 
   test('just before the delete is not deleted', async () => {
