@@ -38,8 +38,9 @@ export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<str
     // After a signal or an error there was no final diagnosis, so we do not claim that it is still stuck.
     const isUnsure = results.every(isInconclusive);
     const isRefused = result.causes.some((cause) => traitsOf(cause).isRefusal);
-    const state =
-      ending === 'interrupted' || error || isRefused ? 'Not finished' : isUnsure ? 'Could not check' : 'Still stuck';
+    const isLeftOver = result.causes.length > 0 && result.causes.every((cause) => traitsOf(cause).isTemporaryChange);
+    const settled = isUnsure ? 'Could not check' : isLeftOver ? 'Not reverted' : 'Still stuck';
+    const state = ending === 'interrupted' || error || isRefused ? 'Not finished' : settled;
     const untouched =
       !run && !steps.some(({ step, sent }) => step.kind === 'write' && sent && sent.status !== 'skipped');
     const restored = !error && ending === 'interrupted' && !untouched ? 'No temporary change is left in place.' : '';

@@ -63,8 +63,13 @@ function scaleBack(read: Reader, write: Write, change: Change & { op: 'set' }, l
     return { is: 'due', write: { ...write, change: { op: 'unmark' }, action: UNMARK, consequence } };
   }
   const managers = live.metadata.managedFields ?? [];
-  const since = timeAt(managers.find(({ manager }) => manager === FIELD_MANAGER)?.time);
-  const editor = managers.find(({ time, fieldsV1 }) => timeAt(time) > since && fieldAt(fieldsV1, 'f:spec'))?.manager;
+  const ours = managers.filter(({ manager }) => manager === FIELD_MANAGER);
+  const since = Math.max(0, ...ours.map(({ time }) => timeAt(time)));
+  // `kubectl scale` to the same number changes no owner. But the server then stores our entry without its time.
+  const wasScaled = ours.some(({ time }) => !time);
+  const editor = managers.find(
+    ({ time, fieldsV1 }) => since > 0 && timeAt(time) > since && fieldAt(fieldsV1, 'f:spec'),
+  )?.manager;
   const added = allServedBy(
     read,
     profileOf(write.address.type, live),
@@ -72,6 +77,7 @@ function scaleBack(read: Reader, write: Write, change: Change & { op: 'set' }, l
   );
   const doubt =
     (added.length > 0 && `It now serves ${labelsOf(added)}, which someone created while it was running.`) ||
+    (wasScaled && 'Someone has scaled it since, to the same number of replicas.') ||
     (editor && `"${editor}" has changed it while it was running.`);
   const consequence = 'An earlier run scaled it up. This stops the controller again.';
   return { is: 'due', write: { ...write, consequence }, doubt: doubt || undefined };

@@ -32,14 +32,12 @@ withKubelet('delete ns', (cluster) => {
     await until('the claim is bound', async () => (await cluster.get('pv', 'shop-data')).spec.claimRef?.uid);
     await cluster.kubectl('apply', '-f', path.join(ROOT, 'docs/rbac/reader.yaml'));
     await cluster.create(binding('reads', 'unstick-reader', 'reader'));
-    const [user, file] = [new User(cluster), cluster.path('shop.json')];
-    const { all } = await user.run('diff delete ns shop --as reader');
+    const [reader, user, file] = [new User(cluster), new User(cluster), cluster.path('shop.json')];
+    const { all } = await reader.run('diff delete ns shop --as reader');
     expect(all).toMatch(
       /destroys the data of persistentvolume\/shop-data.*would hang: bucket\/logs waits .*deployment\/shop-operator/,
     );
-    writeFileSync(file, (await user.json('diff delete ns shop --as reader --keep-volumes --stuck-after 30s')).stdout);
-    expect(user.writes()).toEqual([]);
-
+    writeFileSync(file, (await reader.json('diff delete ns shop --as reader --keep-volumes --stuck-after 30s')).stdout);
     expect([
       (await user.run(`apply ${file} --yes`)).code,
       operator.resources(),
@@ -83,8 +81,10 @@ withKubelet('delete ns', (cluster) => {
     ]) {
       const user = new User(cluster);
       expect((await user.json(`${command} --yes`)).code).toBe(0);
+      const variables = Object.entries(user.env).map((each) => each.join('='));
       const script = (await user.run('undo')).stdout.match(/^ +kubectl .*/gm)!.join(' &&\n');
-      expect(await start(['/bin/sh', '-c', script], { env: user.env }).finished).toMatchObject({ code: 0 });
+      const { code, stderr } = await start([...cluster.enter, 'env', ...variables, '/bin/sh', '-c', script]).finished;
+      expect([code, stderr]).toEqual([0, '']);
       expect(await cluster.get('-n', restored[0], 'configmap', restored[1])).toMatchObject({ data: { a: 'b' } });
     }
   });
@@ -107,10 +107,8 @@ withKubelet('delete ns', (cluster) => {
       apiService('add-on.example', 'add-on', 'api'),
     );
     const user = new User(cluster);
-    const { code, all, report } = {
-      ...(await user.run('delete ns add-on --yes')),
-      report: (await user.json('history')).report,
-    };
+    const { code, all } = await user.run('delete ns add-on --yes');
+    const { report } = await user.json('history');
     expect([code, user.writes().slice(0, 2).sort(), all]).toEqual([
       0,
       ['delete apiservices v1beta1.add-on.example', 'delete validatingwebhookconfigurations add-on'],

@@ -54,7 +54,6 @@ async function collectorKnows(kind: string, group: string) {
   await until(
     'the garbage collector knows the type',
     async () => !(await cluster.get('clusterrole', `probe.${group}`)),
-    90_000,
   );
 }
 
@@ -150,7 +149,6 @@ async function compare(live: any[], command: string) {
   expect(names(live.filter((_, index) => gone[index]))).toEqual(
     names(live.filter(({ metadata }) => promised.some(({ uid }) => uid === metadata.uid))),
   );
-  return promised.length;
 }
 
 const isGone = (made: any) =>

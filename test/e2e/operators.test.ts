@@ -200,7 +200,7 @@ withKubelet('real operators, among unrelated workloads with broad rights', (clus
   });
 
   test.concurrent(
-    'in a terminal: the question, the prompt, progress, and Ctrl-C; after a kill, the next run scales back',
+    'in a terminal: the question, the prompt, progress, and Ctrl-C; after a kill, undo scales back',
     async () => {
       const operator = await stopped('tty', 600);
       const user = new User(cluster);
