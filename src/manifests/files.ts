@@ -24,13 +24,16 @@ export async function readFiles(names: readonly string[], recursive: boolean): P
 
 async function readFile(file: string, limits: Limits): Promise<Manifest[]> {
   const [name, stream] = file === '-' ? ['standard input', process.stdin] : [file, createReadStream(file)];
-  const chunks: Buffer[] = [];
+  // One buffer needs half the memory of chunks that are joined. The size of a pipe is not known.
+  const stats = file === '-' ? undefined : statSync(file);
+  const bytes = Buffer.allocUnsafe(stats?.isFile() && stats.size > 0 ? Math.min(stats.size, MAX_BYTES) : MAX_BYTES);
   let size = 0;
   for await (const chunk of stream as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > MAX_BYTES) throw tooLarge(name);
-    chunks.push(chunk);
+    if (size + chunk.length > bytes.length)
+      throw bytes.length < MAX_BYTES ? new InputError(`${name} changed while it was read`) : tooLarge(name);
+    size += chunk.copy(bytes, size);
   }
-  return manifestsIn(decodeText(Buffer.concat(chunks.splice(0))), name, limits);
+  return manifestsIn(decodeText(bytes.subarray(0, size)), name, limits);
 }
 
 function filesAt(name: string, recursive: boolean): string[] {

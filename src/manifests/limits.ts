@@ -4,8 +4,11 @@ import { count } from '../text/words.ts';
 
 /** The largest real bundles are about 20 MB. docs/teardown.md lists these limits. */
 export const MAX_BYTES = 128 * 2 ** 20;
+/** The parser makes several copies of a document. */
+export const MAX_YAML_DOCUMENT = 48 * 2 ** 20;
 export const MAX_DEPTH = 500;
-/** These two apply to all files of a command together. */
+/** These apply to all files of a command together. */
+export const MAX_OBJECTS = 200_000;
 export const MAX_VALUES = 5_000_000;
 export const MAX_EXPANDED = 1_000_000;
 
@@ -25,6 +28,10 @@ export class Limits {
   readonly values = new ParseBudget(
     MAX_VALUES,
     () => new InputError(`${this.file}: the input has more than ${count(MAX_VALUES, 'line')} and values`),
+  );
+  readonly objects = new ParseBudget(
+    MAX_OBJECTS,
+    () => new InputError(`${this.file}: the input has more than ${count(MAX_OBJECTS, 'object')}`),
   );
   readonly aliases = new ParseBudget(
     MAX_EXPANDED,

@@ -7,10 +7,10 @@ import { InputError, Limits } from './limits.ts';
 /** Lists the objects in a file. Their content is dropped here, so that no value of a Secret stays in memory. */
 export const manifestsIn = (text: string, file: string, limits: Limits = new Limits()): Manifest[] =>
   documentsIn(text, file, limits)
-    .flatMap(({ value = null, source }) => (value === null ? [] : flatten(value, source)))
+    .flatMap(({ value = null, source }) => (value === null ? [] : flatten(value, source, limits)))
     .toArray();
 
-function flatten(value: unknown, source: string, path: string = ''): Manifest[] {
+function flatten(value: unknown, source: string, limits: Limits, path: string = ''): Manifest[] {
   const invalid = (problem: string): Error => new InputError(`${source}: ${path || 'the document'} ${problem}`);
   if (!isRecord(value)) throw invalid('is not an object');
   const text = (...field: string[]): string | undefined => {
@@ -29,9 +29,12 @@ function flatten(value: unknown, source: string, path: string = ''): Manifest[] 
       isRecord(item) && !item.kind && !item.apiVersion
         ? { ...item, apiVersion, kind: kind.replace(/List$/, '') }
         : item;
-    return items.flatMap((item, index) => flatten(typed(item), source, `${path ? `${path}.` : ''}items[${index}]`));
+    return items.flatMap((item, index) =>
+      flatten(typed(item), source, limits, `${path ? `${path}.` : ''}items[${index}]`),
+    );
   }
   if (kind === 'List') return [];
+  limits.objects.spend(1);
   if (!apiVersion || apiVersion.split('/').length > 2) throw invalid('has no valid apiVersion');
   const [name, namespace] = [text('metadata', 'name'), text('metadata', 'namespace')];
   if (!name && text('metadata', 'generateName'))

@@ -1,6 +1,14 @@
 import { loadAll } from 'js-yaml-4';
-import { KUBECTL_YAML, scalarType, yamlProblem } from '../text/yaml.ts';
-import { InputError, linesIn, MAX_DEPTH, MAX_EXPANDED, type Document, type Limits } from './limits.ts';
+import { expandedSize, KUBECTL_YAML, scalarType, yamlProblem } from '../text/yaml.ts';
+import {
+  InputError,
+  linesIn,
+  MAX_DEPTH,
+  MAX_EXPANDED,
+  MAX_YAML_DOCUMENT,
+  type Document,
+  type Limits,
+} from './limits.ts';
 
 /** kubectl reads these as numbers, and YAML 1.2 as strings. Only their type matters here. */
 const GO_NUMBER = /^[-+]?(0[bB][01_]+|0[xX][\da-fA-F_]+|0[oO][0-7_]+|\d[\d_]*(\.[\d_]*)?|\.\d+([eE][-+]?\d+)?)$/;
@@ -12,11 +20,13 @@ const OPTIONS = {
   maxTotalMergeKeys: MAX_EXPANDED,
 };
 
-/** The parser joins a text from one piece for each line and for each escape. */
-const PIECES = /\r?\n|\r|\\|''/g;
+/** These are counted before parsing. The parser joins a text from one piece for each line and for each escape. */
+const PIECES = /\r?\n|\r|\\|''|[[{]|- (?=-)/g;
 
-/** Starting the parser takes about as long as parsing this many values. */
+/** What each counts as, by the time and the memory that it takes. A line counts as one. */
 const COST_OF_DOCUMENT = 10;
+const COST_OF_COLLECTION = 3;
+const COST_OF_SCALAR = 0.5;
 
 /** Splits at separator lines before parsing, as kubectl does, so that a document cannot use an anchor of another document. */
 export function* yamlDocuments(
@@ -42,12 +52,14 @@ export function* yamlDocuments(
 }
 
 function parse(chunk: string, file: string, firstLine: number, { values, aliases }: Limits): unknown {
+  if (chunk.length > MAX_YAML_DOCUMENT)
+    throw new InputError(`${file}:${firstLine}: one YAML document is larger than ${MAX_YAML_DOCUMENT / 2 ** 20} MiB`);
   values.spend(COST_OF_DOCUMENT);
   const hasAliases = chunk.includes('*');
   const sizes = new Map<object, number>();
   const listener = (event: string, { kind, result }: { kind: string | null; result: unknown }): void => {
     if (event !== 'close') return;
-    values.spend(0.5);
+    values.spend(kind === 'sequence' || kind === 'mapping' ? COST_OF_COLLECTION : COST_OF_SCALAR);
     // An alias is a node without a kind of its own.
     if (hasAliases && kind === null && typeof result === 'object' && result) aliases.spend(expandedSize(result, sizes));
   };
@@ -63,15 +75,4 @@ function parse(chunk: string, file: string, firstLine: number, { values, aliases
       ? error
       : new InputError(`${file}:${firstLine + Math.min(line, last) - 1}: ${reason}`);
   }
-}
-
-/** Counts the values that aliases would expand to, without expanding them. An anchor that contains itself is infinite. */
-function expandedSize(value: unknown, sizes: Map<object, number>): number {
-  if (typeof value !== 'object' || value === null) return 1;
-  if (!sizes.has(value)) {
-    sizes.set(value, Infinity);
-    const size = Object.values(value).reduce((sum: number, each) => sum + expandedSize(each, sizes), 1);
-    sizes.set(value, size);
-  }
-  return sizes.get(value) ?? 1;
 }

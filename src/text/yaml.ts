@@ -33,6 +33,19 @@ export function syntaxProblem(error: unknown): string {
   return line ? `line ${line}: ${reason}` : reason;
 }
 
+/** Counts the values that aliases would expand to, without expanding them. An anchor that contains itself is infinite. */
+export function expandedSize(value: unknown, sizes: Map<object, number>): number {
+  if (typeof value !== 'object' || value === null) return 1;
+  if (!sizes.has(value)) {
+    sizes.set(value, Infinity);
+    const size = Object.values(value).reduce((sum: number, each) => sum + expandedSize(each, sizes), 1);
+    sizes.set(value, size);
+  }
+  return sizes.get(value) ?? 1;
+}
+
+const MOST_VALUES = 1_000_000;
+
 export interface YamlDocument {
   readonly value: unknown;
   /** The line of a field. For a field that is missing, the line of its nearest parent. */
@@ -61,6 +74,8 @@ export function loadWithLines(content: string): YamlDocument[] {
       open.at(-1)?.children.push(node);
     },
   });
+  if (expandedSize(values, new Map()) > MOST_VALUES)
+    throw new Error('its aliases expand to more than 1,000,000 values');
   const documents = values.map((value, position): YamlDocument => {
     const lineOf = (path: readonly PropertyKey[]): number => {
       let [at, line] = [value, root.children[position]?.line ?? 1];

@@ -29,6 +29,11 @@ test.each([
   expect(() => manifestsIn(text(), 'a.yaml')).toThrow('a.yaml: the input has more than 5,000,000 lines and values');
 });
 
+test('too many objects are refused', () => {
+  const text = '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a"}}'.repeat(200_001);
+  expect(() => manifestsIn(text, 'a.json')).toThrow('more than 200,000 objects');
+});
+
 test('each document keeps the number of its first line', () => {
   const text = `# a comment\r\n\r\n${MAP}--- # next\r\n---\n\n  \n${MAP}`;
   expect(manifestsIn(text, 'a.yaml').map(({ source }) => source)).toEqual(['a.yaml:3', 'a.yaml:10']);
