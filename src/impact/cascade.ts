@@ -1,5 +1,15 @@
 import type { Context } from '../findings/context.ts';
-import { CLAIMS, isKind, NAMESPACES, NODES, PODS, SECRETS, uidsOf } from '../k8s/builtin-types.ts';
+import {
+  CLAIMS,
+  DEPLOYMENTS,
+  isKind,
+  NAMESPACES,
+  NODES,
+  PODS,
+  SECRETS,
+  STATEFUL_SETS,
+  uidsOf,
+} from '../k8s/builtin-types.ts';
 import { finalizersOf, isTerminating } from '../k8s/objects.ts';
 import { itemOf, sameType, type Item, type ResourceType } from '../k8s/resource.ts';
 import { clusterScopedInventory, inventoryOf, isDefault, surroundingsOf } from '../snapshot/inventory.ts';
@@ -12,6 +22,8 @@ import { dependentsIn, ownersOf } from './owners.ts';
 
 /** With more namespaces than this, one cluster-wide list for each type needs fewer requests. */
 export const MANY_NAMESPACES = 8;
+
+const WITH_DATA = [CLAIMS, STATEFUL_SETS, DEPLOYMENTS];
 
 const ENDPOINTS: ResourceType = { ...CLAIMS, plural: 'endpoints', kind: 'Endpoints' };
 
@@ -26,7 +38,7 @@ export class Cascade {
 
   /**
    * Listing the whole cluster is too slow for the fix of one namespace. So unless `isThorough` is set, the dependents
-   * of a namespace or an APIService are looked for only among the cluster-scoped objects.
+   * of a namespace or an APIService are looked for only among cluster-scoped objects, claims and their workloads.
    */
   constructor(read: Reader, isThorough: boolean) {
     this.read = read;
@@ -66,7 +78,9 @@ export class Cascade {
   private dependentsOf(owner: Item): readonly Item[] {
     if (finalizersOf(owner).includes('orphan')) return [];
     const isNarrow = !this.isThorough && isKind(owner, NAMESPACES.kind, 'APIService');
-    const around = isNarrow ? clusterScopedInventory(this.read) : surroundingsOf(this.read, owner.metadata.namespace);
+    const around = isNarrow
+      ? clusterScopedInventory(this.read, WITH_DATA)
+      : surroundingsOf(this.read, owner.metadata.namespace);
     return dependentsIn(around, owner).map(({ item }) => item);
   }
 

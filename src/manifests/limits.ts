@@ -35,7 +35,10 @@ export class Limits {
   );
   readonly aliases = new ParseBudget(
     MAX_EXPANDED,
-    () => new InputError(`${this.file}: the aliases of the input expand to more than ${count(MAX_EXPANDED, 'value')}`),
+    () =>
+      new InputError(
+        `${this.file}: the aliases expand to more than ${count(MAX_EXPANDED, 'value')}, counted over all input`,
+      ),
   );
 }
 

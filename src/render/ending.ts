@@ -34,7 +34,9 @@ export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<str
     page.say(success ?? `${label(target)} is gone.`, `${paint.green('✓')} `, paint.bold);
   if (finished.length > 20) page.say(`${finished.length - 20} more are done too.`, `${paint.green('✓')} `);
   if (results.length > 0) {
-    const names = results.map(({ target, name }) => name ?? label(target));
+    const all = results.map(({ target, name }) => name ?? label(target));
+    // The teardown of a namespace has that namespace as a second result.
+    const names = all.filter((name) => !all.includes(`the teardown of ${name}`));
     // After a signal or an error there was no final diagnosis, so we do not claim that it is still stuck.
     const isUnsure = results.every(isInconclusive);
     const isRefused = result.causes.some((cause) => traitsOf(cause).isRefusal);

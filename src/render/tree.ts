@@ -26,7 +26,12 @@ function branchesOf(chain: readonly ChainLink[], home?: string): Branch[] {
   return chain.map(({ object, note = '' }, index) => {
     const above = chain[index - 1]?.object;
     const within = above?.kind === NAMESPACES.kind ? above.name : (above?.namespace ?? home);
-    return { key: keyOfObject(object), parent: above && keyOfObject(above), name: label(object, within), note };
+    return {
+      key: keyOfObject(object),
+      parent: above && keyOfObject(above),
+      name: object.kind === 'Teardown' ? `the teardown of ${object.name}` : label(object, within),
+      note,
+    };
   });
 }
 

@@ -57,10 +57,12 @@ export async function fix(
   // The run has ended, so a failure here must not hide what it has done.
   const left = await (isStopped
     ? NOTHING
-    : recovery.report(planner.context, result.causes).catch((error: unknown) => {
-        if (error instanceof CommandError) runState.failed(error);
-        return NOTHING;
-      }));
+    : recovery
+        .report(planner.context, result.causes, ending === 'finished' && screen.consent !== 'nobody')
+        .catch((error: unknown) => {
+          if (error instanceof CommandError) runState.failed(error);
+          return NOTHING;
+        }));
   return {
     ...runState.result(ending),
     cluster,

@@ -1,7 +1,7 @@
 import { checkedAlone } from '../admission/check-steps.ts';
 import { causesOf } from '../engine/group.ts';
 import { traitsOf } from '../findings/codes.ts';
-import { unstick } from '../findings/commands.ts';
+import { kubectl, unstick } from '../findings/commands.ts';
 import type { Context } from '../findings/context.ts';
 import { gather, onlyNotice, singleCause, type Assessment, type Diagnosis } from '../findings/diagnosis.ts';
 import type { Cause, Observation } from '../findings/finding.ts';
@@ -84,8 +84,9 @@ export class Recovery {
     return gather([own, ...reverts]);
   }
 
-  /** The changes that are no part of this run's plan. A fix also notes in the journal which changes are over. */
-  async report(context: Context, reported: readonly Cause[]): Promise<Report> {
+  /** The changes that are no part of this run's plan. A fix also notes in the journal which changes are over.
+   * A change that can no longer be reverted counts as over only if the user has agreed to this run. */
+  async report(context: Context, reported: readonly Cause[], hasConsent: boolean = false): Promise<Report> {
     const { session, leftovers, related } = this;
     const { report, over } = await observe(liveSource(session.client, session.signal), (read) => {
       const [states, marks] = read.all(
@@ -107,7 +108,7 @@ export class Recovery {
         ...marks.filter(({ item }) => !inJournal.has(label(item))).map((mark) => this.markReport(mark)),
       ]);
       const isOver = ({ change, state }: (typeof states)[number]): boolean =>
-        state.is === 'over' || (state.is === 'obsolete' && related.includes(change));
+        state.is === 'over' || (state.is === 'obsolete' && hasConsent && related.includes(change));
       return {
         report: { results, causes: causesOf(read, results), notices: [...notices, ...leftovers.notices] },
         over: states.filter(isOver).map(({ change }) => change),
@@ -151,7 +152,8 @@ export class Recovery {
   }
 }
 
-const headlineOf = (address: Address): string => `${label(address)} still has a temporary change.`;
+const headlineOf = (address: Address): string =>
+  `An earlier run changed ${label(address)} temporarily, and did not revert that.`;
 
 /** The record of an APIService is not worth a line of its own while that APIService is reported. */
 function withoutRecords<T extends { change: OpenChange; state: RevertState }>(all: readonly T[]): T[] {
@@ -183,7 +185,11 @@ function asReport(context: Context, change: OpenChange, state: RevertState): Dia
   if (state.is === 'over') return gather([]);
   const { past, revert } = change;
   const finding = findingFor(context, change, state.is === 'due' ? state.doubt : state.why);
-  const text = { due: 'To revert it', obsolete: 'To close that run', blocked: 'To check it again' }[state.is];
+  const text = {
+    due: 'To revert it',
+    obsolete: 'To stop reporting it, without restoring it',
+    blocked: 'To check it again',
+  }[state.is];
   const advice = [{ text, command: unstick(context, 'undo', past.run) }, ...(finding.advice ?? [])];
   return singleCause(revert.address, headlineOf(revert.address), { ...finding, advice });
 }
@@ -192,8 +198,13 @@ function asReport(context: Context, change: OpenChange, state: RevertState): Dia
 function asStep(read: Reader, context: Context, change: OpenChange, state: RevertState, isBusy: boolean): Diagnosis {
   const { address } = change.revert;
   if (state.is === 'over') return gather([]);
-  if (state.is === 'obsolete')
-    return onlyNotice({ code: 'cannot-undo', summary: state.why, affected: [referenceTo(address)] });
+  if (state.is === 'obsolete') {
+    const advice = change.entry.copies.map((file) => ({
+      text: 'If the Service comes back, create it from its backup',
+      command: kubectl(context, 'apply', '-f', file),
+    }));
+    return onlyNotice({ code: 'cannot-undo', summary: state.why, affected: [referenceTo(address)], advice });
+  }
   if (state.is === 'blocked') return singleCause(address, headlineOf(address), findingFor(context, change, state.why));
   const { write, doubt } = state;
   if (!isAllowed(context, doubt ? { ...write, risk: 'forced' } : write)) return asReport(context, change, state);
@@ -207,7 +218,7 @@ function asStep(read: Reader, context: Context, change: OpenChange, state: Rever
     address,
     headlineOf(address),
     isDeferred ? { ...gated, steps: [] } : gated,
-    `The temporary change to ${label(address)} is over.`,
+    `Nothing is left of the temporary change to ${label(address)}.`,
   );
   const later = isDeferred ? gated.steps.filter((step) => step.kind === 'write') : undefined;
   return { results: results.map((result) => ({ ...result, later })), notices: [] };

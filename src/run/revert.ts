@@ -77,7 +77,7 @@ function scaleBack(read: Reader, write: Write, change: Change & { op: 'set' }, l
   );
   const doubt =
     (added.length > 0 && `It now serves ${labelsOf(added)}, which someone created while it was running.`) ||
-    (wasScaled && 'Someone has scaled it since, to the same number of replicas.') ||
+    (wasScaled && 'Someone ran kubectl scale on it after that run, so they may want it running.') ||
     (editor && `"${editor}" has changed it while it was running.`);
   const consequence = 'An earlier run scaled it up. This stops the controller again.';
   return { is: 'due', write: { ...write, consequence }, doubt: doubt || undefined };

@@ -4,14 +4,6 @@ export const MASK = '***';
 const NAME = String.raw`(?:pass(?:word|wd|phrase)(?:_\w{1,20})?|pass|pwd|secret(?:_?(?:id|string))?|token|auth|credentials?|signature|sig|cookie|(?:api|access|account|private|secret|shared|client|license|encryption)[\s_-]?key(?:[_-]?(?:id|data|base))?|[?&-]key)`;
 const QUOTE = String.raw`\\{0,7}["']`;
 
-const CREDENTIAL_NAME = new RegExp(
-  String.raw`(?:${NAME}|(?:pass(?:word|wd)|token|secret)[_-]?(?:s|hash|value|b64|base64)|[_.]key|connection_?string|dsn)$`,
-  'i',
-);
-
-/** Whether a field, a variable or a flag with this name holds a credential. */
-export const isCredentialName = (name: string): boolean => CREDENTIAL_NAME.test(name) && !/(by|com)pass$/i.test(name);
-
 /** Each pattern keeps its first group, and masks the rest of what it matches. */
 const PATTERNS: readonly RegExp[] = [
   /()-----BEGIN [A-Z ]*PRIVATE KEY-----.*/gs,

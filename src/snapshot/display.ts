@@ -1,27 +1,42 @@
 // Masks an object for a diff, a report or the history. Rules read the real values, and so do the backups.
 import { isRecord } from '../k8s/objects.ts';
-import { isCredentialName, MASK, maskCredentials } from './credentials.ts';
+import { MASK, maskCredentials } from './credentials.ts';
 
 /** A copy of a manifest as JSON or YAML, or one that a tool has encoded or compressed. */
-const COPY = /^\s*[[{]|\n|\b(apiVersion|kind|spec|data)"?\s*:|^[\w+/-]{40,}={0,2}$/;
+const COPY = /^\s*[[{]|\n|\b(apiVersion|kind|spec|data)"?\s*:|^(eyJ|H4sI)|^[\w+/-]{40,}={0,2}$/;
 const COPY_KEY = /original|applied|manifest/i;
-const LONGEST_LINE = 2000;
+const LONGEST_TEXT = 2000;
 
 /** The fields whose maps hold only names, although those may sound like credentials. */
 const NAMES_ONLY = /^(labels|matchLabels|nodeSelector|selector|ownerReferences|finalizers)$|Refs?$/;
 
-const maskText = (text: string): string =>
-  /-----BEGIN [A-Z ]*PRIVATE KEY-----/.test(text)
-    ? MASK
-    : text
-        .split('\n')
-        .map((line) => (line.length > LONGEST_LINE ? MASK : maskLine(line)))
-        .join('\n');
+const CREDENTIAL_WORD =
+  /^(\w*(password|passwd|passphrase|secret|token|credential|apikey|accesskey|privatekey|connectionstring)s?|(require|master|db)?(pass|auth)|pwd|dsn|cookie|signature)$/;
 
-/** A line of a configuration file. Unlike in a log, any value after the name of a credential is one. */
-function maskLine(line: string): string {
-  const [, start = '', name = ''] = /^(\s*(?:- |export )?["']?([\w.-]+)["']?\s*[:=]\s*)\S/.exec(line) ?? [];
-  return isCredentialName(name) ? start + MASK : maskCredentials(line);
+/** A name that ends like this says where a credential is, or how it is used. */
+const ABOUT_CREDENTIAL = /^(names?|namespace|ref|file|path|dir|type|mode|method|enabled|ttl|seconds|issuer|audience)$/;
+
+/** Whether a field, a variable or a flag with this name holds a credential. In doubt it does. */
+function isCredentialName(name: string): boolean {
+  const words: string[] =
+    name
+      .replace(/([a-z])([A-Z])/g, '$1 $2')
+      .toLowerCase()
+      .match(/[a-z]+/g) ?? [];
+  const isKey = words.length > 1 && (words.includes('key') || words.join(' ').includes('connection string'));
+  return !ABOUT_CREDENTIAL.test(words.at(-1) ?? '') && (isKey || words.some((word) => CREDENTIAL_WORD.test(word)));
+}
+
+/** In a configuration file, a value can be lines away from its name. So a file that names a credential is masked whole. */
+function maskText(text: string): string {
+  if (text.length > LONGEST_TEXT) return MASK;
+  const lines = text.split('\n');
+  if (lines.length > 1)
+    return /PRIVATE KEY/.test(text) || text.match(/[\w.-]+/g)?.some(isCredentialName)
+      ? MASK
+      : lines.map(maskCredentials).join('\n');
+  const [, start = '', name = ''] = /^(\s*(?:export )?["']?([\w.-]+)["']?(?:\s*[:=]\s*|\s+))\S/.exec(text) ?? [];
+  return isCredentialName(name) ? start + MASK : maskCredentials(text);
 }
 
 const isFlagForCredential = (word: unknown): boolean =>

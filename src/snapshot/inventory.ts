@@ -131,11 +131,15 @@ function listTypes(read: Reader, types: readonly ResourceType[], namespace?: str
   return { ...all, items: onceEach(all.items) };
 }
 
-/** The cluster-scoped objects. If the whole cluster has been listed already, it is that inventory. */
-export function clusterScopedInventory(read: Reader): Inventory {
+/** The cluster-scoped objects, and the objects of these types in all namespaces. If the whole cluster has been listed, it is that. */
+export function clusterScopedInventory(read: Reader, andTypes: readonly ResourceType[]): Inventory {
   if (read.hasComputed('inventory ')) return inventoryOf(read);
-  const types = storedTypes(read.discovery()).filter(({ namespaced }) => !namespaced);
-  return read.once('cluster-scoped inventory', () => listTypes(read, types));
+  return read.once('cluster-scoped inventory', () =>
+    listTypes(
+      read,
+      storedTypes(read.discovery()).filter((type) => !type.namespaced || andTypes.some((each) => sameType(each, type))),
+    ),
+  );
 }
 
 /** The same as `inventoryOf`, but taken from the inventory of the cluster if that has been listed already. */

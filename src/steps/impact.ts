@@ -48,7 +48,13 @@ function countsOf(items: readonly Item[]): string {
   const kinds = byKind(items);
   const counts = kinds
     .slice(0, MOST_KINDS)
-    .map(([first, ...others]) => count(others.length + 1, first?.type.kind.toLowerCase() ?? '', first?.type.plural));
+    .map(([first, ...others]) =>
+      count(
+        others.length + 1,
+        first?.type.kind.toLowerCase().replace(/^endpoints$/, '$& object') ?? '',
+        first?.type.plural,
+      ),
+    );
   const rest = kinds.slice(MOST_KINDS).flat().length;
   return listOf([...counts, ...(rest > 0 ? [count(rest, 'other object')] : [])], MOST_KINDS);
 }
@@ -62,8 +68,7 @@ export function countedByKind(items: readonly Item[], home?: string): string {
 }
 
 /** The catalogue may say that everything keeps running. That is not true of what the garbage collector deletes. */
-export const limitedByImpact = (catalogueText: string): string =>
-  `For everything that Kubernetes does not delete, this applies: ${catalogueText}`;
+export const limitedByImpact = (catalogueText: string): string => `For the objects that remain: ${catalogueText}`;
 
 function firstOf(sentences: readonly string[], what: string): string[] {
   const left = sentences.length - MOST_SENTENCES;

@@ -3,6 +3,7 @@ import { API_SERVICES, CONFIG_MAPS } from '../k8s/builtin-types.ts';
 import type { KubeObject } from '../k8s/objects.ts';
 import type { PatchOperation } from '../k8s/request.ts';
 import type { Address } from '../k8s/resource.ts';
+import { maskForDisplay } from '../snapshot/display.ts';
 import { withoutManifestCopies } from '../snapshot/masking.ts';
 import { digest } from '../text/words.ts';
 import { recreation, TEMPORARY } from './recreation.ts';
@@ -45,7 +46,13 @@ export function recordOf(api: KubeObject): { address: Address; object: object } 
     labels: { [TEMPORARY]: REMOVED_API },
     annotations: { [RECORDED_API]: api.metadata.name },
   };
-  const data = { [RECORD_KEY]: JSON.stringify(recreation(API_SERVICES, withoutManifestCopies(api))) };
+  // The record is shown in diffs, so it has no annotation that a diff would mask.
+  const { annotations: all = {} } = withoutManifestCopies(api).metadata;
+  const shown = maskForDisplay({ annotations: all }).annotations;
+  const annotations = Object.fromEntries(Object.entries(all).filter(([key, value]) => shown[key] === value));
+  const data = {
+    [RECORD_KEY]: JSON.stringify(recreation(API_SERVICES, { ...api, metadata: { ...api.metadata, annotations } })),
+  };
   return {
     address: { type: CONFIG_MAPS, namespace: RECORD_NAMESPACE, name },
     object: { apiVersion: 'v1', kind: CONFIG_MAPS.kind, metadata, data },

@@ -1,3 +1,4 @@
+import { Cascade } from '../impact/cascade.ts';
 import { containedIn } from '../impact/containers.ts';
 import type { Ownership } from '../impact/ownership.ts';
 import { CRDS, isKind, uidsOf } from '../k8s/builtin-types.ts';
@@ -22,11 +23,13 @@ export function backendGuards(
   namespaces: readonly string[],
   ownership: Ownership,
 ): Guard[] {
-  const services = members.filter(
+  if (namespaces.length === 0) return [];
+  const going = [...members, ...new Cascade(read, true).after(members).value];
+  const services = going.filter(
     (item) => isKind(item, 'Service') && namespaces.includes(item.metadata.namespace ?? ''),
   );
   if (services.length === 0) return [];
-  const [keys, deleted] = [new Set(services.map(keyOfItem)), uidsOf(members)];
+  const [keys, deleted] = [new Set(services.map(keyOfItem)), uidsOf(going)];
   const isNeeded = (item: Item): boolean => {
     // A controller can register its webhooks again. They are deleted once more after it has stopped.
     if (deleted.has(item.metadata.uid) || isTerminating(item) || ownership.earlier.isNew(item)) return false;
@@ -55,6 +58,8 @@ export function backendGuards(
   const needs = new Set(read.flatMap(backends, ({ workload }) => [...needsOf(read, workload)]));
   const needed = [...backends.flatMap(({ sources }) => sources), ...members.filter((item) => isIn(needs, item))];
   const support = unique([...needed, ...deletedWith(read, members, [...kept, ...needed])]);
+  // A Service that has an owner stays if that owner does.
+  if (support.length === 0 && !kept.some((item) => members.includes(item))) return [];
   const why =
     staying.length > 0
       ? 'the API server calls it for objects that stay'

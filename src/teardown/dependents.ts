@@ -66,7 +66,7 @@ export function dependentNotices(
       {
         code: 'in-use',
         level: 'warning',
-        summary: `The plan deletes ${labelsOf(used)}, which is used by objects that are ${phrase}: ${labelsOf(shown)}. ${effect}.`,
+        summary: `The plan deletes ${labelsOf(used)}, which ${used.length > 1 ? 'are' : 'is'} used by objects that are ${phrase}: ${labelsOf(shown)}. ${effect}.`,
         affected: [...used, ...shown].map(referenceTo),
       },
     ];

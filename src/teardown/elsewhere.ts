@@ -8,8 +8,9 @@ import type { Stored } from '../k8s/objects.ts';
 import { itemOf, keyOf, keyOfItem, labelsOf, referenceTo, uniqueItems, type Item } from '../k8s/resource.ts';
 import type { DetailReader, Reader } from '../snapshot/reader.ts';
 import { listOf } from '../text/words.ts';
-import { conversions } from './callers.ts';
-import { servicesCalledBy } from './needs.ts';
+import { conversions, registrations } from './callers.ts';
+import { servicesCalledBy, servicesOf } from './needs.ts';
+import { operatorsAmong } from './operators.ts';
 import type { Scope } from './scope.ts';
 
 /** What breaks outside a named namespace, and what stays behind there. The deletion is still planned. */
@@ -17,6 +18,7 @@ export function elsewhereNotices(read: Reader, detail: DetailReader, scope: Scop
   return read
     .all(
       () => clientNotices(read, detail, scope),
+      () => backendNotices(read, scope),
       () => retainedNotices(detail, scope),
       () => bindingNotices(read, scope),
     )
@@ -51,6 +53,26 @@ function clientNotices(read: Reader, detail: DetailReader, { toDelete, owned, em
   return users.length > 0
     ? [{ code: 'in-use', level: 'warning', summary, affected: [...used, ...users].map(referenceTo) }]
     : [];
+}
+
+/** A Service that stays can lose all of its pods. */
+function backendNotices(read: Reader, { toDelete, ownership }: Scope): Notice[] {
+  const workloads = operatorsAmong(read, toDelete).map(({ workload }) => workload);
+  const [deleted, stopped] = [new Set(toDelete.map(keyOfItem)), uidsOf(workloads.map(({ item }) => item))];
+  const homes = new Set(workloads.map(({ namespace }) => namespace));
+  const others = allWorkloads(read).workloads.filter(
+    ({ item, namespace }) => homes.has(namespace) && !stopped.has(item.metadata.uid),
+  );
+  const stillServed = read.flatMap(others, (workload) => servicesOf(read, workload) ?? []);
+  const emptied = read
+    .flatMap(workloads, (workload) => servicesOf(read, workload) ?? [])
+    .filter((key) => !deleted.has(key) && !stillServed.includes(key));
+  const calling = (emptied.length > 0 ? [...registrations(read), ...conversions(read)] : []).filter(({ service }) =>
+    emptied.includes(service),
+  );
+  const callers = ownership.among(uniqueItems(calling.map(({ item }) => item)), 'foreign');
+  const summary = `The plan deletes the only backend of ${labelsOf(callers, 6)}. Its calls will fail, which can block requests and deletions in the whole cluster. Delete the caller first.`;
+  return callers.length > 0 ? [{ code: 'in-use', level: 'warning', summary, affected: callers.map(referenceTo) }] : [];
 }
 
 function retainedNotices(detail: DetailReader, { toDelete, owned }: Scope): Notice[] {

@@ -28,7 +28,7 @@ export function fixedGuards(read: Reader, members: readonly Item[], annotated: R
     .each(
       [
         { kept: members.filter(isProtected), why: 'Kubernetes needs it' },
-        { kept: keep, why: `it has the annotation ${KEEP}`, advice: 'To delete it, first remove that annotation.' },
+        { kept: keep, why: `it has the annotation ${KEEP}` },
       ],
       (guard) => ({ ...guard, support: deletedWith(read, members, guard.kept), foreign: [], canOverride: false }),
     )
@@ -93,7 +93,7 @@ function containerGuards(read: Reader, members: readonly Item[], ownership: Owne
 }
 
 /** The APIServices of the manifests are deleted before any namespace, so a namespace cannot delete their objects. */
-function withoutApis(content: Inventory, apis: ReadonlySet<string>): Inventory {
+export function withoutApis(content: Inventory, apis: ReadonlySet<string>): Inventory {
   const stays = ({ version, group }: { version: string; group: string }): boolean => !apis.has(`${version}.${group}`);
   return {
     ...content,

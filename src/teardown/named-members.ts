@@ -3,15 +3,15 @@ import { controllersOf } from '../controllers/controllers-of.ts';
 import { seesControllers } from '../controllers/served.ts';
 import type { Context, LiveSelection } from '../findings/context.ts';
 import { containedIn } from '../impact/containers.ts';
-import { isKind, isWorkload, NAMESPACES, SERVICES, uidsOf } from '../k8s/builtin-types.ts';
+import { isKind, isWorkload, NAMESPACES, uidsOf } from '../k8s/builtin-types.ts';
 import { isTerminating } from '../k8s/objects.ts';
-import { addressOf, keyOfItem, label, sameType, uniqueItems, type Item } from '../k8s/resource.ts';
-import { isDefault, readObject } from '../snapshot/inventory.ts';
+import { addressOf, keyOfItem, label, uniqueItems, type Item } from '../k8s/resource.ts';
+import { isComplete, isDefault, readObject } from '../snapshot/inventory.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { addressNamed, cannotRead } from '../targets/named.ts';
 import { uniqueBy } from '../text/words.ts';
 import { registrations } from './callers.ts';
-import { isProtected, isToBeKept } from './guards.ts';
+import { isProtected, isToBeKept, withoutApis } from './guards.ts';
 import type { Members } from './members.ts';
 import { isNewSince, type Memory } from './memory.ts';
 
@@ -29,12 +29,9 @@ export function findNamedMembers(read: Reader, context: Context, selection: Live
   const named = targets.filter(
     (item) => isKind(item, NAMESPACES.kind) && !isProtected(item) && !isToBeKept(item) && !isNewSince(memory, item),
   );
-  // Without its workloads and Services, it is not known what the other content and the webhooks are needed for.
-  const isVisible = (item: Item): boolean =>
-    selection.includeForeign ||
-    !containedIn(read, item).gaps.some(({ type }) => isWorkload({ type, name: '' }) || sameType(type, SERVICES));
+  const isEmptied = (item: Item): boolean => mayBeEmptied(read, context, item, selection.includeForeign);
   const [namespaces] = read.all(
-    () => read.filter(named, isVisible),
+    () => read.filter(named, isEmptied),
     () => named.length > 0 && registrations(read),
   );
   const emptied = namespaces.map(({ metadata }) => metadata.name);
@@ -65,6 +62,21 @@ export function findNamedMembers(read: Reader, context: Context, selection: Live
   };
 }
 
+/** A namespace that cannot be deleted in the end is not emptied either. What is kept or unseen may need the rest. */
+function mayBeEmptied(read: Reader, { mode }: Context, namespace: Item, includeForeign: boolean): boolean {
+  const { name } = namespace.metadata;
+  const content = containedIn(read, namespace);
+  if (isTerminating(namespace)) return true;
+  if (content.items.some(isToBeKept)) return false;
+  const apis = callersInto(read, [name], includeForeign).map(({ metadata }) => metadata.name);
+  if (includeForeign || isComplete(withoutApis(content, new Set(apis)))) return true;
+  // A user who may only read still gets the plan for what they can see.
+  const right =
+    mode === 'diff' &&
+    read.whyAllowed({ verb: 'delete', group: '', resource: NAMESPACES.plural, namespace: name, name });
+  return right && right.ok && right.value === undefined;
+}
+
 /**
  * The content that gets a step and a backup of its own. The rest is deleted with its owner or with the namespace.
  * Many tools put their objects back into every namespace, so a new object is only in the way if it needs a controller
@@ -75,7 +87,7 @@ function deletedByName(read: Reader, content: readonly Item[], memory: Memory): 
   const isRoot = (item: Item): boolean =>
     !item.metadata.ownerReferences?.some(({ uid }) => all.has(uid) || memory.ownership.has(uid)) &&
     (needsCleanup(item) || !(isDefault(item) || isKind(item, 'Endpoints', 'Lease')));
-  const roots = content.filter((item) => isRoot(item) || isToBeKept(item));
+  const roots = content.filter(isRoot);
   if (memory.pins.size === 0) return roots;
   const isKnown = (item: Item): boolean => memory.pins.get(keyOfItem(item)) === item.metadata.uid;
   const added = roots.filter((item) => !isKnown(item) && needsCleanup(item));
@@ -84,7 +96,7 @@ function deletedByName(read: Reader, content: readonly Item[], memory: Memory): 
       !seesControllers(read) || controllers.some(({ item }) => all.has(item.metadata.uid)) ? items : [],
     ),
   );
-  return roots.filter((item) => isKnown(item) || servedHere.has(item) || isToBeKept(item));
+  return roots.filter((item) => isKnown(item) || servedHere.has(item));
 }
 
 /** A configuration that also has webhooks with other backends is deleted only with --include-foreign. */

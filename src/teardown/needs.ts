@@ -5,6 +5,7 @@ import type { WorkloadProfile } from '../controllers/workloads.ts';
 import { ancestorsOf } from '../impact/owners.ts';
 import {
   API_SERVICES,
+  CLAIMS,
   CLUSTER_ROLE_BINDINGS,
   CLUSTER_ROLES,
   CONFIG_MAPS,
@@ -55,6 +56,7 @@ export function needsOf(read: Reader, workload: WorkloadProfile): Needs {
       keyOf('scheduling.k8s.io', 'PriorityClass', undefined, spec?.priorityClassName ?? ''),
       keyOf('node.k8s.io', 'RuntimeClass', undefined, spec?.runtimeClassName ?? ''),
       ...keysUsedBy(workload.object),
+      ...claimsOfReplicas(read, workload),
       ...(account.ok
         ? (account.value?.imagePullSecrets ?? []).map(({ name = '' }) => keyIn(SECRETS, namespace, name))
         : [SECRETS.kind]),
@@ -64,6 +66,16 @@ export function needsOf(read: Reader, workload: WorkloadProfile): Needs {
       ...services,
     ]);
   });
+}
+
+/** The claims that a StatefulSet has made from its templates. */
+function claimsOfReplicas(read: Reader, { object, namespace }: WorkloadProfile): string[] {
+  const templates = fieldAt(object, 'spec', 'volumeClaimTemplates');
+  if (!Array.isArray(templates)) return [];
+  const prefixes = templates.map((each) => `${textAt(each, 'metadata', 'name') ?? ''}-${object.metadata.name}-`);
+  const { items, gaps } = listType(read, CLAIMS, namespace);
+  const own = items.filter(({ metadata }) => prefixes.some((prefix) => metadata.name.startsWith(prefix)));
+  return gaps.length > 0 ? [CLAIMS.kind] : own.map(keyOfItem);
 }
 
 /** A controller also reads ConfigMaps and Secrets through the API, by names that it gets as arguments or variables. */

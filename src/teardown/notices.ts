@@ -34,6 +34,8 @@ const names = (items: readonly Item[], most: number = 8): string => labelsOf(ite
 const reason = ({ kept, why, foreign }: Guard): string =>
   `${kept.length > 1 ? why.replace(/\bit\b/, 'each').replace(/each$/, 'them') : why}${foreign.length > 0 ? `: ${names(foreign)}` : ''}`;
 
+export const keeping = (guard: Guard): string => `Keeping ${names(guard.kept)}: ${reason(guard)}.`;
+
 export function keptNotices(context: Context, { guards }: Scope): Notice[] {
   const words = context.words ?? [];
   // Suggest the flag only if it would delete something that no other guard keeps.
@@ -54,7 +56,7 @@ export function keptNotices(context: Context, { guards }: Scope): Notice[] {
     return {
       code: 'kept',
       level: 'warning',
-      summary: `Keeping ${names(kept)}: ${reason(guard)}.${support.length > 0 ? ` For the same reason, keeping ${names(support, 12)}.` : ''}`,
+      summary: `${keeping(guard)}${support.length > 0 ? ` For the same reason, keeping ${names(support, 12)}.` : ''}`,
       affected: [...kept, ...support, ...foreign].map(referenceTo),
       advice: guard === overridable.at(-1) ? [advice] : guard.advice ? [{ text: guard.advice }] : [],
     };

@@ -1,4 +1,4 @@
-import { dryRunOf, tryOut } from '../admission/dry-runs.ts';
+import { tryWrites } from '../admission/dry-runs.ts';
 import { refusalOf } from '../admission/refusal.ts';
 import type { Context } from '../findings/context.ts';
 import type { Observation } from '../findings/finding.ts';
@@ -9,19 +9,36 @@ import { isDenial } from '../k8s/failure.ts';
 import { isTerminating } from '../k8s/objects.ts';
 import { labelsOf, referenceTo } from '../k8s/resource.ts';
 import type { Reader } from '../snapshot/reader.ts';
+import { isCustom } from './containers.ts';
 import { keptBy } from './guard.ts';
+import { keeping } from './notices.ts';
 import type { Scope } from './scope.ts';
 
-/** A policy that protects a namespace also means its content. So its denial must be known before the first wave. */
-export function namespaceDenials(read: Reader, context: Context, graph: Graph, scope: Scope): Observation[] {
-  const namespaces = (scope.targets ?? []).filter(
-    (item) => isKind(item, 'Namespace') && scope.emptied.includes(item.metadata.name) && !isTerminating(item),
-  );
-  return read.flatMap(namespaces, (item) => {
-    const outcome = tryOut(read, context, dryRunOf(deletion(context, graph, item, 'lossy', ''), item));
-    const refusal = outcome.failures.some(isDenial) && refusalOf(read, context, graph, outcome);
+/**
+ * The denials that must be known before the first wave of a named namespace. A policy that protects the namespace also
+ * means its content. And a webhook that the teardown deletes must still be obeyed for the objects that come after it.
+ * Custom resources are checked in their own wave, because a webhook often allows their deletion only in some order.
+ */
+export function earlyDenials(
+  read: Reader,
+  context: Context,
+  graph: Graph,
+  scope: Scope,
+  checksContent: boolean,
+): Observation[] {
+  const { targets = [], emptied, toDelete } = scope;
+  const namespaces = targets.filter((item) => isKind(item, 'Namespace') && emptied.includes(item.metadata.name));
+  const content = checksContent
+    ? toDelete.filter((item) => emptied.includes(item.metadata.namespace ?? '') && !isCustom(item))
+    : [];
+  const writes = [...namespaces, ...content]
+    .filter((item) => !isTerminating(item))
+    .map((item) => deletion(context, graph, item, 'lossy', ''));
+  const denied = tryWrites(read, context, graph, writes).filter(({ failures }) => failures.some(isDenial));
+  return read.flatMap(denied, (outcome) => {
+    const refusal = refusalOf(read, context, graph, outcome);
     return refusal
-      ? [{ ...refusal, evidence: [...(refusal.evidence ?? []), 'So its content is not deleted either.'] }]
+      ? [{ ...refusal, evidence: [...(refusal.evidence ?? []), 'So nothing more in the namespace is deleted.'] }]
       : [];
   });
 }
@@ -32,6 +49,10 @@ export function keptTargets({ targets = [], guards }: Scope): Observation[] {
   const affected = targets.filter(({ metadata }) => kept.has(metadata.uid));
   const [first] = affected;
   if (!first) return [];
-  const summary = `${labelsOf(affected)} ${affected.length > 1 ? 'are' : 'is'} kept. The warning says why.`;
-  return [{ code: 'target-kept', groupKey: '', subject: referenceTo(first), affected, state: 'blocked', summary }];
+  const [guard] = guards.filter((each) => uidsOf(keptBy([each])).has(first.metadata.uid));
+  const summary = `${labelsOf(affected)} ${affected.length > 1 ? 'are' : 'is'} not deleted.`;
+  const evidence = guard ? [keeping(guard)] : [];
+  return [
+    { code: 'target-kept', groupKey: '', subject: referenceTo(first), affected, state: 'blocked', summary, evidence },
+  ];
 }

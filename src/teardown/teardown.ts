@@ -28,7 +28,7 @@ import {
   trackedNotices,
   withMissingWorkloads,
 } from './notices.ts';
-import { keptTargets, namespaceDenials } from './refusals.ts';
+import { earlyDenials, keptTargets } from './refusals.ts';
 import { scopeOf, type Scope } from './scope.ts';
 import { deletes, laterWaves, waitsFor, watchFor } from './wave-steps.ts';
 import { wavesOf } from './waves.ts';
@@ -74,7 +74,12 @@ export function teardown(
           ? whatIfNotices(read, context, scope)
           : plainDeleteNotices(read, scope),
     () => withChains(whole, recreatedFindings(read, scope).map(observed), () => undefined),
-    () => withChains(whole, namespaceDenials(read, context, whole, scope).map(observed), () => undefined),
+    () =>
+      withChains(
+        whole,
+        earlyDenials(read, context, whole, scope, isFirst || scope.callers.size > 0).map(observed),
+        () => undefined,
+      ),
     () =>
       isFirst
         ? read

@@ -23,7 +23,7 @@ function noteOn(
   if (!callers.has(item.metadata.uid)) return undefined;
   return isKind(item, 'APIService')
     ? 'Its backend runs in the namespace. Without a backend it would block the deletion of every namespace, so it is deleted first. The whole cluster loses this API.'
-    : 'Its backend runs in the namespace. Without a backend it could block requests in the whole cluster, so it is deleted first. Its webhooks no longer check or change any request.';
+    : 'Its backend runs in the namespace. Without a backend it could block requests in the whole cluster, so it is deleted first. None of its webhooks checks or changes a request after that, also if it has another backend.';
 }
 
 export function deletes(scope: Scope, { title, members }: Wave): Write[] {

@@ -52,7 +52,7 @@ function harmNotices(read: Reader, context: Context, { targets = [], guards }: S
   const impact = impactOf(read, context, { roots, started: roots, cascade: new Cascade(read, true) });
   const details = describeImpact([impact], homeOf(roots.map(addressOf)));
   const affected = [...deletedIn(impact), ...impact.withoutController.flatMap(({ items }) => items)].map(referenceTo);
-  const summary = `A plain kubectl delete of ${labelsOf(roots)} would keep nothing:`;
+  const summary = `A plain kubectl delete of ${labelsOf(roots)} would also delete what this plan keeps:`;
   return details.length > 0 ? [{ code: 'plain-delete', summary, details, affected }] : [];
 }
 

@@ -119,7 +119,7 @@ test('after SIGKILL, any machine reports a removed APIService, and a run on the 
     await elsewhere.run('ns no-such --yes'),
   ]).toMatchObject([
     { codes: ['detour-left-behind'] },
-    { codes: ['detour-left-behind'] },
+    { codes: expect.arrayContaining(['detour-left-behind']) },
     { code: 0, all: expect.stringContaining(`removed apiservice/${METRICS}, and has not restored it`) },
   ]);
   expect(await cluster.get('apiservice', METRICS)).toBeUndefined();
@@ -235,7 +235,7 @@ test('an API that may store objects is removed only with --force', async () => {
   expect(user.writes()).toEqual([]);
   expect(await user.json('ns store --yes --force')).toMatchObject({
     code: 0,
-    requests: [{ risk: 'forced' }, {}, { status: 'done' }],
+    requests: [{ risk: 'safe' }, { risk: 'forced' }, {}, { status: 'done' }, { status: 'done' }],
   });
   await cluster.kubectl('delete', 'apiservice', 'v1beta1.catalog.example');
 });

@@ -31,7 +31,7 @@ test.concurrent(
     const set = [
       namespace('order'),
       service('order', 'web'),
-      deployment('order', 'web'),
+      deployment('order', 'web', 0),
       webhook('order', { service: { namespace: 'order', name: 'web' } }, 'ingresses', ['order']),
       object('v1', 'Secret', 'order', 'key', [], { stringData: { key: SECRET_VALUE } }),
     ];
@@ -39,7 +39,20 @@ test.concurrent(
     await cluster.create(...set, object('order.example/v1', 'Part', 'order', 'one'));
     const input = bundle(...set, crd('Part', 'order.example'), object('order.example/v1', 'Part', 'order', 'one'));
     const user = new User(cluster);
-    expectGolden('teardown.plan.txt', steady((await user.run('delete -f -', { input })).stdout));
+    await until(
+      'the controllers have made their objects',
+      async () =>
+        (await cluster.kubectl('-n', 'order', 'get', 'replicasets,endpoints,endpointslices', '-o', 'name'))
+          .trim()
+          .split('\n').length === 3,
+    );
+    // The generated names differ in length, and so would the line breaks.
+    const { stdout } = await user.run('delete -f -', { input });
+    const withoutNames = stdout.replace(
+      /(also deletes [^]*?)\s+(replicaset|endpointslice)\/web-[^]*?\.\n/g,
+      '$1 ...\n',
+    );
+    expectGolden('teardown.plan.txt', steady(withoutNames));
     const diff = await user.json('diff delete -f -', { input });
     expect([
       diff.code,

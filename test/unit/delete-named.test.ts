@@ -13,7 +13,7 @@ import {
   service,
   webhook,
 } from '../harness/objects.ts';
-import { CLEANUP, operator, owned, roundsOf } from './teardown-world.ts';
+import { CLEANUP, operator, owned, ownedBy, roundsOf } from './teardown-world.ts';
 
 const SHOP = namespace('shop');
 const ACME = operator('acme-operator', 'acme.example');
@@ -77,12 +77,42 @@ test.each(['default', 'kube-system', 'kube-public', 'kube-node-lease'])(
 
 test('a namespace that a policy protects is not emptied', () => {
   const refusals = {
-    '/namespaces/shop': { code: 400, message: 'admission webhook "guard.example.com" denied the request: no' },
+    '/namespaces/guarded': { code: 400, message: 'admission webhook "guard.example.com" denied the request: no' },
   };
-  expect(deleteShop()([SHOP, configMap('shop', 'precious')], { refusals })).toMatchObject({
+  const bucket = object('acme.example/v1', 'Bucket', 'guarded', 'precious');
+  expect(named('namespace', 'guarded')([namespace('guarded'), bucket], { refusals })).toMatchObject({
     deleted: [],
     codes: ['admission-denied'],
   });
+});
+
+test('a webhook in the namespace is obeyed, although the teardown would delete it first', () => {
+  const refusals = {
+    '/configmaps/precious': { code: 400, message: 'admission webhook "guard.example.com" denied the request: no' },
+  };
+  expect(deleteShop()([SHOP, ...BACKEND, HOOK, configMap('shop', 'precious')], { refusals })).toMatchObject({
+    deleted: [],
+    codes: ['admission-denied'],
+  });
+});
+
+test('a namespace in which Helm keeps an object is not emptied', () => {
+  const kept = owned(deployment('shop', 'db'), { annotations: { 'helm.sh/resource-policy': 'keep' } });
+  expect(deleteShop(true)([SHOP, kept, configMap('shop', 'settings')])).toMatchObject({
+    deleted: [],
+    codes: ['target-kept'],
+  });
+});
+
+test('an operator that a built-in object owns is kept for other namespaces too', () => {
+  const workload = owned(ACME[3], ownedBy('v1', 'ConfigMap', 'anchor'));
+  expect(deleteShop()([SHOP, ...ACME.slice(0, 3), workload, configMap('shop', 'anchor'), THEIRS]).deleted).toEqual([]);
+});
+
+test('deleting the only backend of a webhook gives a warning', () => {
+  expect(named('deployment', 'hook')([SHOP, ...BACKEND, HOOK]).said).toMatch(
+    /only backend of validatingwebhookconfiguration\/guard/,
+  );
 });
 
 describe('a Service stays, with its workload and the namespace,', () => {
@@ -98,6 +128,13 @@ describe('a Service stays, with its workload and the namespace,', () => {
       ['ConfigMap/spare'],
       'ValidatingWebhookConfiguration/guard',
     ]);
+  });
+
+  test('also if it has an owner', () => {
+    const kept = owned(HOOK, { annotations: { 'helm.sh/resource-policy': 'keep' } });
+    expect(
+      deleteShop()([SHOP, BACKEND[0], owned(BACKEND[1], ownedBy('apps/v1', 'Deployment', 'hook')), kept]).deleted,
+    ).toEqual([]);
   });
 
   test('if it converts objects that stay', () => {

@@ -17,6 +17,12 @@ test.each<[string, object]>([
   ['a flag with its value', { args: [`--api-token=${S}`] }],
   ['a flag before its value', { args: ['--password', S] }],
   ['a line of a configuration file', { data: { 'app.yaml': `port: 80\nclient:\n  token: ${S}\n` } }],
+  ['a variable in a file', { data: { a: `- name: DB_PASSWORD\n  value: ${S}\n` } }],
+  ['a block in a file', { data: { a: `password: |\n  ${S}\n` } }],
+  ['a setting without a colon', { data: { a: `requirepass ${S}` } }],
+  ...['API_TOKEN_PROD', 'JWT_SECRET_2', 'DB_PASS_RO', 'PASSWORD1', 'masterKey', 'sshKey'].map(
+    (name): [string, object] => [name, { spec: { [name]: S } }],
+  ),
   ['a private key', { data: { pem: `-----BEGIN RSA PRIVATE KEY-----\n${S}\n-----END RSA PRIVATE KEY-----` } }],
 ])('%s is masked', (_, value) => {
   expect(JSON.stringify(maskForDisplay(value))).toMatch(new RegExp(`^(?!.*${S}).*\\*\\*\\*`));

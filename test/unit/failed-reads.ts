@@ -93,7 +93,7 @@ export function violationsOf(fixture: Fixture): string[] {
   const faults = faultsFor(asked).sort((a, b) => seeded(a.name) - seeded(b.name));
   // A stated limit: a user who may not read their own binding keeps it by name, but not the objects that own it.
   const isAccepted = (name: string) =>
-    fixture.world.grant && /^get,list (cluster)?role(binding)?s is forbidden/.test(name);
+    fixture.world.grant && /^(get,list|list,get) (cluster)?role(binding)?s is forbidden/.test(name);
   return faults
     .filter(({ name }) => !isAccepted(name))
     .slice(0, process.env.UNSTICK_TEST_ALL_FAULTS ? undefined : most)

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { configMap, crd, deployment, namespace, object, pod } from '../harness/objects.ts';
+import { boundClaim, configMap, crd, deployment, namespace, object, pod } from '../harness/objects.ts';
 import { terminating } from './deletion-world.ts';
 import { diagnoseFixture } from './failed-reads.ts';
 import { runFixture } from './fixture.ts';
@@ -112,11 +112,27 @@ describe('a removal needs --force', () => {
   });
 });
 
+test('a claim that a stuck namespace owns elsewhere is listed, and --keep-volumes retains its volume', () => {
+  const parent = terminating(namespace('shop', [], { spec: { finalizers: ['kubernetes'] } }));
+  const [volume, claim] = boundClaim('elsewhere', 'data', 'Delete');
+  volume.spec.claimRef = { uid: 'PersistentVolumeClaim:elsewhere:data' };
+  const objects = [parent, stuck('Stack'), volume, below(claim, parent)];
+  const { steps } = runFixture({
+    world: { objects },
+    selection: { of: 'namespaces', names: ['shop'] },
+    options: { keepVolumes: true },
+  }).report;
+  expect([steps[0].target.name, steps.at(-1)?.impact?.deletes.map(({ name }) => name)]).toEqual([
+    'elsewhere-data',
+    ['data'],
+  ]);
+});
+
 test('the catalogue does not promise that something keeps running which the garbage collector deletes', () => {
   const top = stuck('Application', [ARGO], 'argoproj.io');
   expect([fix(top, []).text, fix(top, [below(deployment('shop', 'web'), top)]).text]).toEqual([
     expect.stringMatching(/^Without the cleanup, everything/),
-    expect.stringMatching(/^Kubernetes then also deletes deployment\/web.* does not delete, this applies: Without/),
+    expect.stringMatching(/^Kubernetes then also deletes deployment\/web.* For the objects that remain: Without/),
   ]);
 });
 

@@ -37,6 +37,19 @@ test.each<[string, any[], any[]]>([
   expect(plan([...controller, ...partners], [THEIRS]).deleted).toEqual([]);
 });
 
+test('a kept StatefulSet keeps its claims', () => {
+  const { spec, ...rest } = deployment('shop', 'db');
+  const database = {
+    ...rest,
+    kind: 'StatefulSet',
+    spec: { ...spec, volumeClaimTemplates: [{ metadata: { name: 'data' } }] },
+  };
+  const claims = ['data-db-0', 'scratch'].map((name) => object('v1', 'PersistentVolumeClaim', 'shop', name));
+  expect(plan([...ACME, database, service('shop', 'db'), ...claims], [THEIRS]).deleted).toEqual([
+    'PersistentVolumeClaim/scratch',
+  ]);
+});
+
 test('another application, and the objects that the controller serves, are still deleted', () => {
   const others = [
     ...partOf('storefront', deployment('shop', 'web'), service('shop', 'web')),
