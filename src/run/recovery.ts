@@ -172,7 +172,7 @@ function findingFor(context: Context, { past, entry, revert }: OpenChange, why?:
     groupKey: `${past.run} ${entry.n}`,
     summary: `Run ${past.run} ended without reverting its temporary change to ${label(address)}.`,
     subject: referenceTo(address),
-    evidence: [`Not reverted: ${entry.summary}.`, ...(why ? [why] : [])],
+    evidence: [`The step that made the change: ${entry.summary}.`, ...(why ? [why] : [])],
     affected: [],
     advice: canKeep
       ? [{ text: 'To keep it as it is now, remove the mark', command: unlabelCommand(context, address) }]

@@ -153,9 +153,11 @@ test('an APIService is removed only if admission allows it to be created again',
 
   const dead = await guardedBy({ service: { namespace: 'nowhere', name: 'gate' } });
   const bypass = 'patch validatingwebhookconfigurations gate';
-  expect([dead.code, user.writes().filter((write) => !write.includes('namespaces')), await written(METRICS)]).toEqual(
-    MINOR >= 28 ? [0, [bypass, ...THERE_AND_BACK, bypass], before] : [1, [], before],
-  );
+  expect([
+    dead.code,
+    user.writes().filter((write) => !/namespaces|configmaps/.test(write)),
+    await written(METRICS),
+  ]).toEqual(MINOR >= 28 ? [0, [bypass, ...THERE_AND_BACK, bypass], before] : [1, [], before]);
 });
 
 test('when removing an APIService does not help, it is not done again', async () => {

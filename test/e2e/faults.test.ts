@@ -65,10 +65,10 @@ describe('reads', () => {
       const { code, codes, report } = await user.json('ns read --yes --request-timeout 8s');
       expect([code, codes.includes('controller-unknown'), user.writes()]).toEqual([1, true, []]);
       expect(report.unseen.map(({ what }: any) => what)).toContain('deployments.apps');
-      // The search for the marks of temporary changes is a list of its own.
+      // Three lists get 10 tries each. The search for the marks of temporary changes is a list of its own.
       expect(
         log.filter(lists('deployments')).filter(({ path }) => !path.includes('labelSelector')).length,
-      ).toBeLessThanOrEqual(20);
+      ).toBeLessThanOrEqual(30);
     },
   );
 
