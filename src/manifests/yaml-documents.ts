@@ -30,12 +30,14 @@ const COST_OF_SCALAR = 0.5;
 
 /** Splits at separator lines before parsing, as kubectl does, so that a document cannot use an anchor of another document. */
 export function* yamlDocuments(
-  text: string,
+  input: string,
   file: string,
   limits: Limits,
   firstLine: number = 1,
 ): Generator<Document, void> {
-  limits.values.spendOn(text, PIECES);
+  limits.values.spendOn(input, PIECES);
+  // A carriage return alone ends a line in YAML. Without this, all documents after the first would be skipped.
+  const text = input.replaceAll(/\r(?!\n)/g, '\n');
   const separators = /(?<=^|\n)---[^\n]*\n?/g;
   for (let [start, line] = [0, firstLine]; ;) {
     const separator = separators.exec(text);

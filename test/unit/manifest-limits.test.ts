@@ -38,3 +38,8 @@ test('each document keeps the number of its first line', () => {
   const text = `# a comment\r\n\r\n${MAP}--- # next\r\n---\n\n  \n${MAP}`;
   expect(manifestsIn(text, 'a.yaml').map(({ source }) => source)).toEqual(['a.yaml:3', 'a.yaml:10']);
 });
+
+test('a file whose lines end in a carriage return gives all of its documents', () => {
+  const text = `${MAP}---\n${MAP}`.replaceAll('\n', '\r');
+  expect(manifestsIn(text, 'a.yaml').map(({ source }) => source)).toEqual(['a.yaml:1', 'a.yaml:5']);
+});
