@@ -82,7 +82,7 @@ const planSchema = z.object({
   }),
 });
 
-/** The plan for 50,000 objects has 50 MiB and 3,000,000 values. */
+/** These limits keep the parser within the memory that Node gives it. */
 const LARGEST = 256 * 2 ** 20;
 const MOST_JSON_VALUES = 8_000_000;
 const MOST_YAML_VALUES = 3_000_000;

@@ -48,10 +48,9 @@ test.concurrent(
     );
     // The generated names differ in length, and so would the line breaks.
     const { stdout } = await user.run('delete -f -', { input });
-    const withoutNames = stdout.replace(
-      /(also deletes [^]*?)\s+(replicaset|endpointslice)\/web-[^]*?\.\n/g,
-      '$1 ...\n',
-    );
+    const withoutNames = stdout
+      .replace(/replicaset\/web-\w+/, 'replicaset/web-HASH')
+      .replace(/endpointslice\/web-[^]*?\.\n/, '...\n');
     expectGolden('teardown.plan.txt', steady(withoutNames));
     const diff = await user.json('diff delete -f -', { input });
     expect([
