@@ -1,18 +1,8 @@
 import type { Context } from '../findings/context.ts';
-import {
-  CLAIMS,
-  DEPLOYMENTS,
-  isKind,
-  NAMESPACES,
-  NODES,
-  PODS,
-  SECRETS,
-  STATEFUL_SETS,
-  uidsOf,
-} from '../k8s/builtin-types.ts';
+import { CLAIMS, isKind, NAMESPACES, NODES, PODS, SECRETS, uidsOf } from '../k8s/builtin-types.ts';
 import { finalizersOf, isTerminating } from '../k8s/objects.ts';
 import { itemOf, sameType, type Item, type ResourceType } from '../k8s/resource.ts';
-import { clusterScopedInventory, inventoryOf, isDefault, surroundingsOf } from '../snapshot/inventory.ts';
+import { inventoryOf, isDefault, narrowInventory, surroundingsOf } from '../snapshot/inventory.ts';
 import { podsByNode } from '../snapshot/lookups.ts';
 import { TOKEN_OWNER } from '../snapshot/masking.ts';
 import type { Reader, Tracked } from '../snapshot/reader.ts';
@@ -22,8 +12,6 @@ import { dependentsIn, ownersOf } from './owners.ts';
 
 /** With more namespaces than this, one cluster-wide list for each type needs fewer requests. */
 export const MANY_NAMESPACES = 8;
-
-const WITH_DATA = [CLAIMS, STATEFUL_SETS, DEPLOYMENTS];
 
 const ENDPOINTS: ResourceType = { ...CLAIMS, plural: 'endpoints', kind: 'Endpoints' };
 
@@ -78,9 +66,7 @@ export class Cascade {
   private dependentsOf(owner: Item): readonly Item[] {
     if (finalizersOf(owner).includes('orphan')) return [];
     const isNarrow = !this.isThorough && isKind(owner, NAMESPACES.kind, 'APIService');
-    const around = isNarrow
-      ? clusterScopedInventory(this.read, WITH_DATA)
-      : surroundingsOf(this.read, owner.metadata.namespace);
+    const around = isNarrow ? narrowInventory(this.read) : surroundingsOf(this.read, owner.metadata.namespace);
     return dependentsIn(around, owner).map(({ item }) => item);
   }
 

@@ -47,17 +47,17 @@ interface Approved {
 const keysOf = (plan: readonly Action[]): string[] => writesIn(plan).map(consentKey);
 
 /** A record is named after the UID of an object that is created again, so it differs in each plan. */
-const withoutRecords = (plan: readonly Action[]): Action[] =>
+const withoutRecordSteps = (plan: readonly Action[]): Action[] =>
   plan.flatMap((action) => {
     if (action.kind !== 'temporary') return action;
-    const inner = withoutRecords(action.inner);
+    const inner = withoutRecordSteps(action.inner);
     return action.isRecord ? inner : { ...action, inner };
   });
 
 /** Two plans have the same signature if the second can achieve no more than the first. */
 function signatureOf({ plan, results }: Assessment, deleted: ReadonlySet<string>): string {
   // Ignore the UID of an object that we deleted, so that its re-creation does not count as progress.
-  const keys = writesIn(withoutRecords(plan)).map((write) => {
+  const keys = writesIn(withoutRecordSteps(plan)).map((write) => {
     const wasDeleted = write.change.op === 'delete' && deleted.has(objectPath(write.address));
     return consentKey(wasDeleted ? { ...write, address: { ...write.address, uid: undefined } } : write);
   });

@@ -84,8 +84,10 @@ export class Recovery {
     return gather([own, ...reverts]);
   }
 
-  /** The changes that are no part of this run's plan. A fix also notes in the journal which changes are over.
-   * A change that can no longer be reverted counts as over only if the user has agreed to this run. */
+  /**
+   * The changes that are no part of this run's plan. A fix also notes in the journal which changes are over. A change
+   * that can no longer be reverted counts as over only if the user has agreed to this run.
+   */
   async report(context: Context, reported: readonly Cause[], hasConsent: boolean = false): Promise<Report> {
     const { session, leftovers, related } = this;
     const { report, over } = await observe(liveSource(session.client, session.signal), (read) => {

@@ -1,5 +1,14 @@
 import type { V1CustomResourceDefinition } from '@kubernetes/client-node';
-import { API_SERVICES, CRDS, EVENTS, isCustomGroup, uidsOf } from '../k8s/builtin-types.ts';
+import {
+  API_SERVICES,
+  CLAIMS,
+  CRDS,
+  DEPLOYMENTS,
+  EVENTS,
+  isCustomGroup,
+  STATEFUL_SETS,
+  uidsOf,
+} from '../k8s/builtin-types.ts';
 import { storedTypes, storesNothing, type FailedGroup } from '../k8s/discovery.ts';
 import { isConversionFailure, isForbidden, isUnserved, type Failure } from '../k8s/failure.ts';
 import { fieldAt, type Stored } from '../k8s/objects.ts';
@@ -131,15 +140,14 @@ function listTypes(read: Reader, types: readonly ResourceType[], namespace?: str
   return { ...all, items: onceEach(all.items) };
 }
 
-/** The cluster-scoped objects, and the objects of these types in all namespaces. If the whole cluster has been listed, it is that. */
-export function clusterScopedInventory(read: Reader, andTypes: readonly ResourceType[]): Inventory {
+/** Deleting these can destroy the data of a volume. */
+const WITH_DATA = [CLAIMS, STATEFUL_SETS, DEPLOYMENTS];
+
+/** The cluster-scoped objects, and the claims and their workloads. It is the whole cluster if that has been listed already. */
+export function narrowInventory(read: Reader): Inventory {
   if (read.hasComputed('inventory ')) return inventoryOf(read);
-  return read.once('cluster-scoped inventory', () =>
-    listTypes(
-      read,
-      storedTypes(read.discovery()).filter((type) => !type.namespaced || andTypes.some((each) => sameType(each, type))),
-    ),
-  );
+  const isWanted = (type: ResourceType): boolean => !type.namespaced || WITH_DATA.some((each) => sameType(each, type));
+  return read.once('narrow inventory', () => listTypes(read, storedTypes(read.discovery()).filter(isWanted)));
 }
 
 /** The same as `inventoryOf`, but taken from the inventory of the cluster if that has been listed already. */

@@ -49,7 +49,7 @@ export function keptTargets({ targets = [], guards }: Scope): Observation[] {
   const affected = targets.filter(({ metadata }) => kept.has(metadata.uid));
   const [first] = affected;
   if (!first) return [];
-  const [guard] = guards.filter((each) => uidsOf(keptBy([each])).has(first.metadata.uid));
+  const guard = guards.find((each) => uidsOf(keptBy([each])).has(first.metadata.uid));
   const summary = `${labelsOf(affected)} ${affected.length > 1 ? 'are' : 'is'} not deleted.`;
   const evidence = guard ? [keeping(guard)] : [];
   return [

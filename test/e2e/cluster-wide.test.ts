@@ -25,6 +25,8 @@ const written = async (name: string) => {
   return { spec, labels: metadata.labels };
 };
 
+const record = (verb: string) => expect.stringMatching(`^${verb} configmaps kube-system/kubectl-unstick-removed-api-`);
+
 async function breakConversion(group: string, ...instances: object[]) {
   await addCrd(cluster, 'Certificate', group);
   await cluster.create(...instances);
@@ -71,11 +73,11 @@ test('a dead API without a Service is deleted, a metrics API is removed and rest
   ]);
   expect(user.writes()).toEqual([
     'delete apiservices v1beta1.external.metrics.k8s.io',
-    expect.stringMatching(/^create configmaps kube-system.kubectl-unstick-removed-api-/),
+    record('create'),
     `delete apiservices ${METRICS}`,
     'patch namespaces api-a',
     `create apiservices ${METRICS}`,
-    expect.stringMatching(/^delete configmaps kube-system.kubectl-unstick-removed-api-/),
+    record('delete'),
   ]);
   expect((await user.json('undo --yes')).report.outcome).toBe('fixed');
   expect(await written('v1beta1.external.metrics.k8s.io')).toEqual(before[1]);
@@ -115,11 +117,14 @@ test('after SIGKILL, any machine reports a removed APIService, and a run on the 
   await until('the namespace is gone', async () => !(await cluster.get('namespace', 'sigkill')));
   expect([
     await user.json('ns no-such --yes'),
+    // The namespaces of earlier tests may still be Terminating.
     await elsewhere.json('scan'),
+    await elsewhere.json('scan -n kube-system'),
     await elsewhere.run('ns no-such --yes'),
   ]).toMatchObject([
     { codes: ['detour-left-behind'] },
     { codes: expect.arrayContaining(['detour-left-behind']) },
+    { codes: ['detour-left-behind'] },
     { code: 0, all: expect.stringContaining(`removed apiservice/${METRICS}, and has not restored it`) },
   ]);
   expect(await cluster.get('apiservice', METRICS)).toBeUndefined();
@@ -153,11 +158,11 @@ test('an APIService is removed only if admission allows it to be created again',
 
   const dead = await guardedBy({ service: { namespace: 'nowhere', name: 'gate' } });
   const bypass = 'patch validatingwebhookconfigurations gate';
-  expect([
-    dead.code,
-    user.writes().filter((write) => !/namespaces|configmaps/.test(write)),
-    await written(METRICS),
-  ]).toEqual(MINOR >= 28 ? [0, [bypass, ...THERE_AND_BACK, bypass], before] : [1, [], before]);
+  expect([dead.code, user.writes().filter((write) => !write.includes('namespaces')), await written(METRICS)]).toEqual(
+    MINOR >= 28
+      ? [0, [bypass, record('create'), ...THERE_AND_BACK, record('delete'), bypass], before]
+      : [1, [], before],
+  );
 });
 
 test('when removing an APIService does not help, it is not done again', async () => {

@@ -65,10 +65,11 @@ describe('reads', () => {
       const { code, codes, report } = await user.json('ns read --yes --request-timeout 8s');
       expect([code, codes.includes('controller-unknown'), user.writes()]).toEqual([1, true, []]);
       expect(report.unseen.map(({ what }: any) => what)).toContain('deployments.apps');
-      // Three lists get 10 tries each. The search for the marks of temporary changes is a list of its own.
-      expect(
-        log.filter(lists('deployments')).filter(({ path }) => !path.includes('labelSelector')).length,
-      ).toBeLessThanOrEqual(30);
+      // Each list gets 10 tries. The whole cluster is listed twice: for the verdict, and as metadata for the impact.
+      const tries = (list: RegExp) => log.filter(lists('deployments')).filter(({ path }) => list.test(path)).length;
+      expect(tries(/\/namespaces\//)).toBeLessThanOrEqual(10);
+      expect(tries(/labelSelector/)).toBeLessThanOrEqual(10);
+      expect(tries(/^(?!.*(\/namespaces\/|labelSelector))/)).toBeLessThanOrEqual(20);
     },
   );
 

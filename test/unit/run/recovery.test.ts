@@ -103,7 +103,11 @@ describe('what is due today', () => {
   });
 
   test('the record of an APIService holds no copy of a manifest', () => {
-    const annotations = { 'tool.example/x': '{"a":"copy"}', 'tool.example/token': 'copy' };
+    const annotations = {
+      'kubectl.kubernetes.io/last-applied-configuration': '{"a":"copy"}',
+      'tool.example/x': '{"a":"copy"}',
+      'tool.example/token': 'copy',
+    };
     const api: any = apiService('metrics.k8s.io', 'ops', 'metrics');
     expect(JSON.stringify(recordOf({ ...api, metadata: { ...api.metadata, uid: 'a', annotations } }))).not.toContain(
       'copy',
