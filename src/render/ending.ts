@@ -1,5 +1,5 @@
 import { traitsOf } from '../findings/codes.ts';
-import { homeOfResults, isInconclusive } from '../findings/diagnosis.ts';
+import { homeOfResults, isInconclusive, type TargetResult } from '../findings/diagnosis.ts';
 import { causeKey } from '../findings/finding.ts';
 import type { Ending, RunResult } from '../findings/result.ts';
 import { label } from '../k8s/resource.ts';
@@ -22,6 +22,16 @@ function whyStuck({ ending, steps }: RunResult): string {
   return WHY_STUCK[ending] ?? (hasWaited && ending === 'blocked' ? 'Waiting has not helped: see "Next" above.' : '');
 }
 
+/** A temporary change of an earlier run. Its object is not stuck. */
+const isLeftOver = ({ findings }: TargetResult): boolean =>
+  findings.length > 0 && findings.every((each) => traitsOf(each).isTemporaryChange);
+
+function namesOf(results: readonly TargetResult[]): string {
+  const all = results.map(({ target, name }) => name ?? label(target));
+  // The teardown of a namespace has that namespace as a second result.
+  return listOf(unique(all.filter((name) => !all.includes(`the teardown of ${name}`))));
+}
+
 /** How a fix ended. `told` has the cause keys and notice summaries that were already printed. */
 export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<string>): void {
   const { finished, results, ending, steps, run, error } = result;
@@ -34,20 +44,21 @@ export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<str
     page.say(success ?? `${label(target)} is gone.`, `${paint.green('✓')} `, paint.bold);
   if (finished.length > 20) page.say(`${finished.length - 20} more are done too.`, `${paint.green('✓')} `);
   if (results.length > 0) {
-    const all = results.map(({ target, name }) => name ?? label(target));
-    // The teardown of a namespace has that namespace as a second result.
-    const names = all.filter((name) => !all.includes(`the teardown of ${name}`));
+    const leftOver = results.filter(isLeftOver);
+    const others = results.filter((each) => !isLeftOver(each));
     // After a signal or an error there was no final diagnosis, so we do not claim that it is still stuck.
-    const isUnsure = results.every(isInconclusive);
     const isRefused = result.causes.some((cause) => traitsOf(cause).isRefusal);
-    const isLeftOver = result.causes.length > 0 && result.causes.every((cause) => traitsOf(cause).isTemporaryChange);
-    const settled = isUnsure ? 'Could not check' : isLeftOver ? 'Not reverted' : 'Still stuck';
+    const settled = others.every(isInconclusive) ? 'Could not check' : 'Still stuck';
     const state = ending === 'interrupted' || error || isRefused ? 'Not finished' : settled;
     const untouched =
       !run && !steps.some(({ step, sent }) => step.kind === 'write' && sent && sent.status !== 'skipped');
-    const restored = !error && ending === 'interrupted' && !untouched ? 'No temporary change is left in place.' : '';
+    const restored =
+      !error && ending === 'interrupted' && !untouched && leftOver.length === 0
+        ? 'No temporary change is left in place.'
+        : '';
     const lines = [
-      `${state}: ${listOf(unique(names))}.`,
+      others.length > 0 && `${state}: ${namesOf(others)}.`,
+      leftOver.length > 0 && `Not reverted: ${namesOf(leftOver)}.`,
       whyStuck(result),
       restored,
       untouched && 'Nothing was changed.',
