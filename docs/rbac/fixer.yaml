@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata:
   name: unstick-fixer
 rules:
-  # patch: finalizers, webhook bypasses, replicas and reclaim policies. delete: blockers and teardown.
+  # patch: finalizers, webhook bypasses, replicas, reclaim policies and --fix. delete: blockers and teardown.
   - apiGroups: ['*']
     resources: ['*']
     verbs: [get, list, watch, patch, delete]
@@ -18,6 +18,10 @@ rules:
   # Restores an APIService that was removed temporarily. If you remove this rule, remove the verb delete too.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
+    verbs: [create]
+  # undo creates a webhook configuration again after --fix remove.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [create]
   # Records a removed APIService in kube-system, so that other machines can find it. The fix also works without this.
   - apiGroups: ['']

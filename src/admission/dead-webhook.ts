@@ -57,7 +57,10 @@ function behindBypass(
   ];
 }
 
-const headOf = (hook: ConfiguredWebhook | undefined, name: string): Pick<Finding, 'code' | 'groupKey' | 'summary'> => ({
+export const headOf = (
+  hook: ConfiguredWebhook | undefined,
+  name: string,
+): Pick<Finding, 'code' | 'groupKey' | 'summary'> => ({
   code: 'webhook-unreachable',
   groupKey: `${hook?.item.metadata.uid ?? ''} ${name}`,
   summary: `The ${hook ? (isMutating(hook) ? 'mutating ' : 'validating ') : ''}webhook ${name} does not answer, so the API server rejects the requests that it should check.`,
@@ -128,8 +131,9 @@ function explain(read: Reader, context: Context, graph: Graph, group: readonly W
   ];
 }
 
-function removeWebhook(context: Context, { item, configuration, webhook }: ConfiguredWebhook): Advice {
-  const text = 'The Service of the webhook is gone. If it will not come back, remove the webhook';
+export function removeWebhook(context: Context, { item, configuration, webhook }: ConfiguredWebhook): Advice {
+  const text =
+    'The Service of the webhook is gone. Without the webhook, the requests that it should check are accepted as they are. If the Service will not come back, remove the webhook';
   const names = [item.type.kind.toLowerCase(), item.metadata.name];
   const all = configuration.webhooks ?? [];
   const serviceOf = ({ clientConfig: { service } }: Webhook): string => [service?.namespace, service?.name].join();

@@ -35,7 +35,7 @@ export function allWebhooks(read: Reader): ConfiguredWebhook[] | undefined {
   });
 }
 
-export const isMutating = ({ item }: ConfiguredWebhook): boolean => item.type === MUTATING_WEBHOOKS;
+export const isMutating = ({ item }: ConfiguredWebhook): boolean => sameType(item.type, MUTATING_WEBHOOKS);
 
 export function rulesCover(
   { webhook }: ConfiguredWebhook,

@@ -14,6 +14,21 @@ interface Conventions {
   readonly driverWords: readonly string[];
   readonly localProviders: readonly string[];
   readonly managedServers: Readonly<Record<string, string>>;
+  readonly managers: readonly {
+    readonly key: string;
+    readonly namespaceKey?: string;
+    readonly kind?: string;
+    readonly ifExists?: { readonly group: string; readonly kind: string };
+    readonly name: string;
+    readonly isGitOps?: boolean;
+    readonly warning: string;
+  }[];
+  readonly inventories: readonly string[];
+  readonly remoteTargets: readonly { readonly field: string; readonly unless?: string }[];
+  readonly scalers: readonly { readonly group: string; readonly kind: string; readonly field: string }[];
+  readonly scaledDownMarks: readonly string[];
+  readonly helperContainers: readonly string[];
+  readonly ingressActionPorts: readonly string[];
 }
 
 export const CONVENTIONS = data as Conventions;

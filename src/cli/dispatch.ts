@@ -53,15 +53,16 @@ function configure(parser: Argv, command: Command, isDiff: boolean): Argv {
 
 function invocationOf(command: Command, words: string[], flags: Flags, isDiff: boolean): Invocation {
   const [word = ''] = words;
-  if (command === object && words.length === 1 && !word.includes('/')) {
+  const isType = command === object && words.length === 1 && !word.includes('/');
+  if (isType && !flags.namespace && !flags['all-namespaces'] && flags.selector === undefined) {
     const near = nearName(word, ['diff', ...NAMED_COMMANDS.map(({ name }) => name)]);
     throw new CommandError(
-      `"${word}" is not a command. If it is a type, add the name of an object`,
+      `"${word}" is not a command. If it is a type, add the name of an object, or -n, -A or -l`,
       near && near !== word ? `Did you mean "${near}"?` : 'To list the objects that are stuck: kubectl unstick',
     );
   }
-  const isNamed = words.length > 0 || command.namesTargets?.(flags) === true;
-  const dangerous = (['force', 'finalize', 'cleanup'] as const).find((name) => flags[name]);
+  const isNamed = (words.length > 0 && !isType) || command.namesTargets?.(flags) === true;
+  const dangerous = (['force', 'finalize', 'cleanup', 'fix'] as const).find((name) => flags[name]);
   if (dangerous && !isNamed)
     throw new CommandError(`--${dangerous} needs named targets`, 'Name each object that the flag should apply to.');
   return { words, flags, isNamed, mode: isDiff || flags['dry-run'] ? 'diff' : 'fix' };

@@ -1,4 +1,4 @@
-import type { PlanOptions, Selection } from '../findings/context.ts';
+import type { Area, PlanOptions, Selection } from '../findings/context.ts';
 import { homeOfResults, type Notice } from '../findings/diagnosis.ts';
 import type { RunResult } from '../findings/result.ts';
 import { writeDiff } from '../render/diff.ts';
@@ -24,6 +24,8 @@ export interface Task {
   readonly target: Selection | Diagnoser;
   /** The message to print when nothing is stuck. */
   readonly allClear?: string | ((notices: readonly Notice[]) => string);
+  /** For a scan: the areas that it covered. */
+  readonly checked?: (notices: readonly Notice[]) => Area[];
   /** For `apply`: the options of the saved plan, and the check that limits the run to the saved steps. */
   readonly savedOptions?: PlanOptions;
   readonly restrict?: Restriction;
@@ -35,7 +37,7 @@ export async function drive(invocation: Invocation, { session, terminal }: Conne
   const { target, savedOptions, restrict } = task;
   const { force = false, finalize = false, cleanup, 'keep-volumes': keepVolumes = false, output: format } = flags;
   const stuckAfter = flags['stuck-after'] ?? savedOptions?.stuckAfter ?? DEFAULT_STUCK_AFTER;
-  const options = { ...(savedOptions ?? { force, finalize, cleanup, keepVolumes }), stuckAfter };
+  const options = { ...(savedOptions ?? { force, finalize, cleanup, fix: flags.fix, keepVolumes }), stuckAfter };
   const diagnoser = 'of' in target ? diagnoserFor(target) : target;
   const stream = format ? process.stderr : process.stdout;
   let result: RunResult;
@@ -54,7 +56,8 @@ export async function drive(invocation: Invocation, { session, terminal }: Conne
     if (!format) terminal.print(stream, (page) => writeDiagnosis(page, result, mode, task));
     if (!format) await runExternalDiff(result.steps.map(({ step }) => step));
   }
-  if (format) process.stdout.write(serialize(reportOf(result, flags.logs), format));
+  const whole = { ...result, endedAt: session.client.clock.now(), checked: task.checked?.(result.notices) };
+  if (format) process.stdout.write(serialize(reportOf(whole, flags.logs), format));
   if (result.error) throw result.error;
   return result.outcome === 'stuck' ? 1 : 0;
 }
@@ -64,7 +67,8 @@ function writeDiagnosis(page: Page, result: RunResult, mode: Invocation['mode'],
   const steps = result.steps.map(({ step }) => step);
   writeContext(page, cluster);
   const clear = typeof allClear === 'function' ? allClear(notices) : allClear;
-  if (results.length === 0 && (clear || notices.length === 0)) page.say(clear ?? 'Nothing is stuck.');
+  const isClear = results.length === 0 && !notices.some(({ replacesAllClear }) => replacesAllClear);
+  if (isClear && (clear || notices.length === 0)) page.say(clear ?? 'Nothing is stuck.');
   if (mode === 'scan' && results.length > 0) {
     page.say(`Found ${count(causes.length, 'cause')}.`);
     writeCauses(page, causes);

@@ -1,5 +1,7 @@
 import type { Options } from 'yargs';
+import { ALL_AREAS, FIX_ACTIONS, type Area } from '../findings/context.ts';
 import { CommandError } from '../k8s/failure.ts';
+import { unique } from '../text/words.ts';
 
 /** A yargs option. yargs passes an array to `coerce` when the flag was given more than once. */
 type Flag<Value> = Options & { readonly coerce: (given: string | string[]) => Value };
@@ -39,6 +41,12 @@ export function parseDuration(flag: string, value: string): number {
   return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (MILLISECONDS[unit] ?? 0), 0);
 }
 
+function areaNamed(word: string): Area {
+  const area = ALL_AREAS.find((each) => each === word.trim());
+  if (!area) throw new CommandError(`--only cannot be "${word}". Use some of: ${ALL_AREAS.join(', ')}`);
+  return area;
+}
+
 /** kubectl's connection flags. Every command accepts them. */
 export const CONNECTION_FLAGS = {
   kubeconfig: text('The kubeconfig file to use'),
@@ -69,6 +77,11 @@ export const FLAGS = {
   yes: toggle('Apply the plan without asking', 'y'),
   'dry-run': oneOf(['client', 'server'], text('Show the requests and change nothing')),
   cleanup: oneOf(['run', 'skip'], text('For a stopped controller: run its cleanup, or skip it')),
+  fix: oneOf(FIX_ACTIONS, text('The fix for a live object')),
+  only: {
+    ...list(`Scan only these areas: ${ALL_AREAS.join(', ')}`),
+    coerce: (given: string | string[]) => unique(allOf(given).flatMap((each) => each.split(','))).map(areaNamed),
+  } as Flag<Area[]>,
   force: toggle('Allow dangerous steps'),
   finalize: toggle("Last resort: empty a namespace's spec.finalizers"),
   'keep-volumes': toggle('First set volumes that would be deleted to Retain'),
@@ -84,7 +97,7 @@ export const FLAGS = {
   'enable-helm': toggle('Passed to kustomize'),
   'load-restrictor': text('Passed to kustomize'),
   'include-foreign': toggle('Also delete what other objects still need'),
-  selector: text('Check only the pods with these labels', 'l'),
+  selector: text('Check only the objects with these labels', 'l'),
   prune: toggle('Delete the journals and their backups'),
   client: toggle('Ignored, because version never contacts a server'),
 };

@@ -12,7 +12,7 @@ const DIFF_SUMMARY = 'Show the plan of a command as JSON patches; changes nothin
 const OVERVIEW = `Tells you why something in Kubernetes is stuck, and fixes it safely.
 
 Usage: kubectl unstick [COMMAND] [FLAGS]   The default command is scan.
-Usage: kubectl unstick TYPE NAME...        Fixes any stuck deletion.`;
+Usage: kubectl unstick TYPE NAME...        Explains any object.`;
 
 const FOOTER = `Put kubectl's connection flags after \`unstick\`. See: kubectl unstick options
 Exit codes: 0 nothing is stuck, 1 something is stuck, 2 the command failed.`;

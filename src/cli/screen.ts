@@ -1,3 +1,4 @@
+import type { FixAction } from '../findings/context.ts';
 import { homeOfResults, type Assessment } from '../findings/diagnosis.ts';
 import { causeKey, type Cause } from '../findings/finding.ts';
 import { writeContext, writeFindings, writeNotices, writeUnseen } from '../render/findings.ts';
@@ -59,6 +60,12 @@ export class TerminalScreen implements Screen {
       this.session.signal,
     );
     return answer === 'skip' || (answer === 'run' && canRun) ? answer : undefined;
+  }
+
+  async chooseFix(actions: readonly FixAction[]): Promise<FixAction | undefined> {
+    const question = `To see the plan of a fix, type ${actions.join(' or ')}. Or press Enter to cancel:`;
+    const answer = await this.terminal.ask(question, this.session.signal);
+    return actions.find((action) => action === answer);
   }
 
   progress(text: string, key: string): void {

@@ -1,5 +1,5 @@
 import type { DryRunCheck } from '../admission/dry-runs.ts';
-import type { Context } from '../findings/context.ts';
+import type { Area, Context } from '../findings/context.ts';
 import type { Notice, TargetResult } from '../findings/diagnosis.ts';
 import type { CheckedFinding, Observation } from '../findings/finding.ts';
 import type { Edges, Graph, GraphNode, Rule } from '../graph/graph.ts';
@@ -23,8 +23,11 @@ type AboutTarget<T> = (
 
 /** All that the engine knows about one kind of object. docs/architecture.md shows how to add one. */
 export interface Analyzer {
-  /** `terminating` takes every object in the graph of a deletion, whatever its kind. */
-  readonly kinds: readonly ResourceType[] | 'terminating';
+  /**
+   * `terminating` takes every object in the graph of a deletion, whatever its kind. `other` takes the live objects of
+   * all kinds that have no analyzer.
+   */
+  readonly kinds: readonly ResourceType[] | 'terminating' | 'other';
   /** Judges by the object alone. The engine does not follow an edge to an object that is Current. */
   readonly status: (item: Item) => Status;
   readonly waitsFor?: (read: Reader, context: Context, node: GraphNode) => readonly Edges[];
@@ -34,6 +37,10 @@ export interface Analyzer {
   readonly precheck?: Rule;
 
   // The rest is for kinds that can be a target.
+  /** One sentence on the state of a named object that is not stuck. Without it, the note of `status` is shown. */
+  readonly describe?: (read: Reader, context: Context, item: Item) => string | undefined;
+  /** The value of --only that selects `scan`. */
+  readonly area?: Area;
   /** The objects that a scan of a namespace, or of the cluster, should analyze. */
   readonly scan?: (read: Reader, context: Context, namespace: string | undefined) => readonly Item[];
   /** Requests that others must be able to make. They are tried as dry runs together with our steps. */

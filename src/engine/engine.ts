@@ -4,12 +4,15 @@ import { traitsOf } from '../findings/codes.ts';
 import type { Context } from '../findings/context.ts';
 import { gather, type Diagnosis } from '../findings/diagnosis.ts';
 import type { CheckedFinding, Finding } from '../findings/finding.ts';
+import { noticesFor } from '../findings/live.ts';
 import { observed, runRule } from '../findings/rule.ts';
-import { fromLive, itemsOf, type Graph, type GraphNode, type Start } from '../graph/graph.ts';
+import { fromLive, fromObjects, itemsOf, type Graph, type GraphNode, type Start } from '../graph/graph.ts';
 import { walk } from '../graph/walk.ts';
 import { uidsOf } from '../k8s/builtin-types.ts';
-import { addressOf, keyOfItem, sameType, type Address, type Item } from '../k8s/resource.ts';
+import { isTerminating, stuckAt } from '../k8s/objects.ts';
+import { addressOf, keyOfItem, sameType, uniqueItems, type Address, type Item } from '../k8s/resource.ts';
 import { withCascade } from '../plan/cascade-gate.ts';
+import { withChosenFix } from '../plan/chosen-fix.ts';
 import { gate, holdBack, isAllowed } from '../plan/gate.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { uniqueBy } from '../text/words.ts';
@@ -27,8 +30,17 @@ export class Engine {
 
   /** The live objects that any analyzer wants a scan to look at. */
   scan(read: Reader, context: Context, namespace: string | undefined): Diagnosis {
-    const items = read.flatMap(this.analyzers, ({ scan }) => scan?.(read, context, namespace) ?? []);
-    return this.analyze(read, context, fromLive(items));
+    const selected = this.analyzers.filter(({ area }) => area && context.areas?.includes(area));
+    const items = read.flatMap(selected, ({ scan }) => scan?.(read, context, namespace) ?? []);
+    return this.analyze(read, context, fromLive(uniqueItems(items.filter((item) => !isTerminating(item)))));
+  }
+
+  /** The analyzer for the live objects of a type. */
+  analyzerFor({ type }: Item | Address): Analyzer | undefined {
+    return (
+      this.analyzers.find(({ kinds }) => typeof kinds !== 'string' && kinds.some((kind) => sameType(kind, type))) ??
+      this.analyzers.find(({ kinds }) => kinds === 'other')
+    );
   }
 
   graphOf(read: Reader, context: Context, start: Start): Graph {
@@ -43,7 +55,7 @@ export class Engine {
   analyze(read: Reader, context: Context, from: Start | Graph, given: readonly CheckedFinding[] = []): Diagnosis {
     const graph = 'nodes' in from ? from : this.graphOf(read, context, from);
     const deletion = graph.of === 'live' ? undefined : this.analyzerOf(graph, graph.target);
-    const [{ findings, deeper }, notices] = read.all(
+    const [{ findings, deeper, notStuck }, notices] = read.all(
       () => {
         const found = this.findIn(read, context, graph, given, []);
         const gated = read
@@ -51,7 +63,11 @@ export class Engine {
           .map((finding) => (finding.forcedSteps ? gate(context, targetOf(graph, finding), finding) : finding));
         const checked = checkSteps(read, context, graph, gated, deletion?.dryRuns);
         const refusals = this.follow(read, context, graph, checked.refusals, []);
-        return { findings: [...refusals.findings, ...checked.findings], deeper: [...found.deeper, ...refusals.deeper] };
+        return {
+          ...found,
+          findings: [...refusals.findings, ...checked.findings],
+          deeper: [...found.deeper, ...refusals.deeper],
+        };
       },
       () => deletion?.notices?.(read, context, graph) ?? [],
       // The dry runs need this list, and asking now saves a round trip.
@@ -61,23 +77,20 @@ export class Engine {
       return gather([{ notices }, this.conclude(read, context, graph, graph.nodes[0], findings, deeper)]);
     const [own, below] = [findings, deeper].map((some) => Map.groupBy(some, ({ chain }) => chain[0]?.object.uid));
     const targets = graph.nodes.filter(({ holdsUp }) => !holdsUp);
-    return gather(
-      read.each(targets, (node) => {
-        const { uid } = node.item.metadata;
-        const single = { ...graph, target: addressOf(node.item) };
-        return this.conclude(read, context, single, node, own?.get(uid) ?? [], below?.get(uid) ?? []);
-      }),
-    );
+    const results = read.each(targets, (node) => {
+      const { uid } = node.item.metadata;
+      const single = { ...graph, target: addressOf(node.item) };
+      return this.conclude(read, context, single, node, own?.get(uid) ?? [], below?.get(uid) ?? []);
+    });
+    return gather([...results, { notices: noticesFor(read, context, notStuck) }]);
   }
 
-  private analyzerOf({ of }: Pick<Graph, 'of'>, { type }: Item | Address): Analyzer | undefined {
-    return this.analyzers.find(({ kinds }) =>
-      of === 'live' ? kinds !== 'terminating' && kinds.some((kind) => sameType(kind, type)) : kinds === 'terminating',
-    );
+  private analyzerOf({ of }: Pick<Graph, 'of'>, object: Item | Address): Analyzer | undefined {
+    return of === 'live' ? this.analyzerFor(object) : this.analyzers.find(({ kinds }) => kinds === 'terminating');
   }
 
   private isNotCurrent(item: Item): boolean {
-    return this.analyzerOf({ of: 'live' }, item)?.status(item).state !== 'Current';
+    return this.analyzerFor(item)?.status(item).state !== 'Current';
   }
 
   /** Runs each analyzer's rules on its nodes, and follows what they find. */
@@ -87,7 +100,7 @@ export class Engine {
     graph: Graph,
     given: readonly CheckedFinding[],
     visited: readonly string[],
-  ): Linked {
+  ): Linked & { readonly notStuck: readonly Finding[] } {
     const batches = Map.groupBy(graph.nodes, ({ item }) => this.analyzerOf(graph, item));
     const active = this.analyzers.filter(
       (each) => batches.has(each) || (graph.of !== 'live' && each.kinds === 'terminating'),
@@ -107,9 +120,13 @@ export class Engine {
     });
     const readOnly = uidsOf(itemsOf(graph.nodes.filter(({ isReadOnly }) => isReadOnly)));
     const limited = found.map((each) =>
-      each.affected.some(({ metadata }) => readOnly.has(metadata.uid)) ? withoutSteps(each) : each,
+      withChosenFix(
+        context,
+        each.affected.some(({ metadata }) => readOnly.has(metadata.uid)) ? withoutSteps(each) : each,
+      ),
     );
-    return this.follow(read, context, graph, limited, visited);
+    const { stuck = [], notStuck = [] } = Object.groupBy(limited, (each) => (each.notStuck ? 'notStuck' : 'stuck'));
+    return { ...this.follow(read, context, graph, stuck, visited), notStuck };
   }
 
   /** Gives each finding its chain, and analyzes the objects that it names in `because`. */
@@ -121,17 +138,31 @@ export class Engine {
     visited: readonly string[],
   ): Linked {
     const chained = withChains(graph, findings, (item) => this.analyzerOf(graph, item)?.status(item).note);
-    const named = findings.flatMap(({ because = [] }) => because);
-    const linked = uniqueBy(named, keyOfItem).filter(
-      (item) => !visited.includes(keyOfItem(item)) && this.isNotCurrent(item),
+    const isNew = (item: Item): boolean => !visited.includes(keyOfItem(item));
+    const namedBy = (some: readonly Finding[]): Item[] =>
+      uniqueBy(
+        some.flatMap(({ because = [] }) => because),
+        keyOfItem,
+      ).filter(isNew);
+    // A live object can also wait for a deletion that is stuck.
+    const deleted = namedBy(graph.of === 'live' ? findings.filter(({ isSymptom }) => !isSymptom) : []).filter(
+      (item) => read.now >= (stuckAt(item, context.options.stuckAfter) ?? Infinity),
     );
-    if (linked.length === 0) return { findings: chained, deeper: [] };
+    const linked = namedBy(findings).filter((item) => !deleted.includes(item) && this.isNotCurrent(item));
+    if (linked.length + deleted.length === 0) return { findings: chained, deeper: [] };
     // A deeper cause counts at any age, because something already waits for it.
-    const options = { ...context.options, stuckAfter: 0 };
-    const inner: Context = { ...context, options, mode: 'scan', pods: undefined, isRecheck: false };
-    const seen = [...visited, ...linked.map(keyOfItem)];
-    const below = this.findIn(read, inner, this.graphOf(read, inner, fromLive(linked)), [], seen);
-    return link(chained, [...below.findings, ...below.deeper]);
+    const options = { ...context.options, stuckAfter: 0, fix: undefined };
+    const selection = { pods: undefined, areas: undefined, named: undefined };
+    const inner: Context = { ...context, ...selection, options, mode: 'scan', isRecheck: false, isDeeper: true };
+    const seen = [...visited, ...[...linked, ...deleted].map(keyOfItem)];
+    const below = read.flatMap(
+      [fromLive(linked), ...deleted.map((item) => fromObjects(addressOf(item), [item]))],
+      (start) => {
+        const found = this.findIn(read, inner, this.graphOf(read, inner, start), [], seen);
+        return [...found.findings, ...found.deeper];
+      },
+    );
+    return link(chained, below);
   }
 
   private conclude(
@@ -143,7 +174,8 @@ export class Engine {
     deeper: readonly CheckedFinding[],
   ): Partial<Diagnosis> {
     const analyzer = this.analyzerOf(graph, graph.target);
-    const kept = holdBack(context, graph, mergeFindings(found));
+    const dated = graph.since > 0 ? found.map((each) => ({ since: graph.since, ...each })) : found;
+    const kept = holdBack(context, graph, mergeFindings(dated));
     const fallback = (analyzer?.fallback?.(read, context, graph, kept, node) ?? []).map(observed);
     const findings = [
       ...kept,
@@ -155,7 +187,8 @@ export class Engine {
       fingerprint: '',
     };
     const isStopped = findings.some((each) => each.state === 'blocked' && traitsOf(each).stopsAllSteps);
-    const finalSteps = isStopped ? [] : result.finalSteps.filter((step) => isAllowed(context, step));
+    const onlyExplains = context.named !== undefined && !context.options.fix;
+    const finalSteps = isStopped || onlyExplains ? [] : result.finalSteps.filter((step) => isAllowed(context, step));
     return { results: [{ ...result, target: graph.target, findings, deeper, finalSteps }], notices };
   }
 }

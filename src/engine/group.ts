@@ -39,9 +39,16 @@ export function mergeFindings(findings: readonly CheckedFinding[]): CheckedFindi
       parts: same.flatMap(({ parts }) => parts),
       roots: unique(same.flatMap(({ roots }) => roots ?? [])),
       finalizers: finalizers.length > 0 ? finalizers : undefined,
+      fixes: same.flatMap(({ fixes = [] }) => fixes),
+      since: earliest(same),
       prevention: same.find(({ prevention }) => prevention)?.prevention,
     };
   });
+}
+
+function earliest(findings: readonly Finding[]): number | undefined {
+  const since = findings.reduce((time, each) => Math.min(time, each.since || Infinity), Infinity);
+  return since === Infinity ? undefined : since;
 }
 
 const distinct = (advice: readonly Advice[]): Advice[] => uniqueBy(advice, ({ text, command }) => command ?? text);
@@ -64,7 +71,19 @@ function explanationOf(read: Reader, group: readonly Finding[]): Explanation | u
 }
 
 function causeOf(read: Reader, finding: CheckedFinding): Cause {
-  const { code, groupKey, affected, state, verdict, finalizers, choices, chain, roots = [], parts } = finding;
+  const { code, groupKey, affected, state, verdict, finalizers, choices, chain, since, isLive } = finding;
+  // An object that a scan found by itself is explained together with the objects that the symptoms led to.
+  const isRoot = (part: Finding): boolean => Boolean(finding.roots?.length && !part.isSymptom && part.explain);
+  const roots = [...(finding.roots ?? []), ...finding.parts.filter(isRoot)];
+  // Two targets can lead to the same pod.
+  const parts = uniqueBy(
+    finding.parts.filter((part) => !isRoot(part)),
+    (part) => (part.isSymptom && part.explain && part.affected[0]?.metadata.uid) || part,
+  );
+  const fixes = uniqueBy(
+    [finding, ...roots].flatMap((each) => each.fixes ?? []),
+    ({ command }) => command,
+  );
   const [root, own] = read.all(
     () => explanationOf(read, roots),
     () => explanationOf(read, parts),
@@ -83,10 +102,13 @@ function causeOf(read: Reader, finding: CheckedFinding): Cause {
     verdict,
     finalizers,
     choices,
+    since,
+    isLive,
+    fixes: fixes.length > 0 ? fixes : undefined,
     spread: own?.spread,
     summary: all.find(({ summary }) => summary)?.summary ?? '',
     evidence: unique(all.flatMap(({ evidence }) => evidence ?? [])),
-    logs: unique(parts.flatMap(({ logs }) => logs ?? [])).slice(0, MOST_LOG_LINES),
+    logs: own?.logs ?? unique(parts.flatMap(({ logs }) => logs ?? [])).slice(0, MOST_LOG_LINES),
     advice: [...distinct([...advice, ...shown]), ...(cut > 0 ? [{ text }] : [])],
     prevention: all.find(({ prevention }) => prevention)?.prevention,
     chain: subject === finding.subject ? chain : [...chain.slice(0, -1), { object: subject }],
@@ -107,11 +129,12 @@ export function causesOf(read: Reader, results: readonly TargetResult[]): Cause[
     () =>
       read.flatMap([...deeper], ([key, each]) => (known.has(key) ? [] : [{ ...causeOf(read, each), isDeeper: true }])),
   );
-  // Causes of pods that do not run come after the others, and the one that blocks most comes first.
+  // Deletions come first, then pods, then other live objects. Among pods, the cause that blocks most comes first.
+  const turnOf = ({ spread, isLive }: Cause): number => (spread ? 1 : isLive ? 2 : 0);
   const byImpact = (a: Cause, b: Cause): number =>
     a.spread && b.spread
       ? b.spread.weight - a.spread.weight || b.spread.size - a.spread.size || (causeKey(a) < causeKey(b) ? -1 : 1)
-      : Number(Boolean(a.spread)) - Number(Boolean(b.spread));
+      : turnOf(a) - turnOf(b);
   return [...causes.sort(byImpact), ...added];
 }
 

@@ -13,7 +13,8 @@ import { fieldAt, isSetByOthers, isTerminating, type KubeObject } from '../k8s/o
 import { objectPath, type Address } from '../k8s/resource.ts';
 import type { Api } from '../kube/api.ts';
 import { getObject } from '../kube/read.ts';
-import { isDone, requestFor } from '../steps/change.ts';
+import { isDone, requestFor, showsChange } from '../steps/change.ts';
+import { changedField } from '../steps/edit.ts';
 import type { WebhookConfiguration } from '../steps/exemption.ts';
 import { isTemporary } from '../steps/recreation.ts';
 import type { Sent, Write } from '../steps/step.ts';
@@ -83,8 +84,7 @@ export async function send(sender: Sender, write: Write, purpose: WritePurpose =
       const reply = await client.call<KubeObject>({ ...request, repeatable: false, stop });
       state = { ...state, request };
       if (reply.ok) {
-        const undone = request.method === 'PATCH' && write.change.op !== 'nudge' && !isDone(write.change, reply.value);
-        if (!undone) return finish('done');
+        if (request.method !== 'PATCH' || showsChange(write.change, reply.value)) return finish('done');
         return finish('failed', 'the server accepted the patch, but the returned object does not have the change');
       }
       const { failure } = reply;
@@ -128,6 +128,10 @@ async function objectionTo(
       if (value === change.from && !takenOver) return undefined;
       const why = `someone else has set ${change.field.join('.')} to ${JSON.stringify(value)}`;
       return { status: purpose.isRestore ? 'skipped' : 'failed', why };
+    }
+    case 'edit': {
+      const field = changedField(change, object);
+      return field ? { status: 'failed', why: `someone else has changed ${field}` } : undefined;
     }
     case 'exempt':
       return (object as WebhookConfiguration).webhooks?.some(({ name }) => name === change.webhook)

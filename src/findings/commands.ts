@@ -37,10 +37,11 @@ function targetWords([first, ...others]: readonly Address[]): string[] {
 
 /** The command that fixes a target, with the flags of this run and those in `more`. It never includes --yes. */
 export function rerun(context: Context, target: Address | readonly Address[], more: Partial<PlanOptions> = {}): string {
-  const { cleanup, force, finalize, keepVolumes } = context.options;
+  const { cleanup, fix, force, finalize, keepVolumes } = context.options;
   const chosen = more.cleanup ?? cleanup;
   const flags = [
     chosen && `--cleanup=${chosen}`,
+    fix && `--fix=${fix}`,
     (more.force ?? force) && '--force',
     (more.finalize ?? finalize) && '--finalize',
     (more.keepVolumes ?? keepVolumes) && '--keep-volumes',

@@ -2,12 +2,43 @@ import type { Failure } from '../k8s/failure.ts';
 import { objectPath, type Address } from '../k8s/resource.ts';
 import type { Timings } from './timings.ts';
 
+/** The values of --fix, each with the kinds that it can change. */
+export const FIX_KINDS = {
+  rollback: ['Deployment', 'StatefulSet', 'DaemonSet'],
+  resume: ['Deployment', 'Job', 'CronJob'],
+  recreate: ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ReplicationController'],
+  'delete-job': ['CronJob'],
+  rebind: ['PersistentVolumeClaim', 'PersistentVolume'],
+  remove: ['ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration', 'APIService'],
+};
+
+export type FixAction = keyof typeof FIX_KINDS;
+
+export const FIX_ACTIONS = Object.keys(FIX_KINDS) as FixAction[];
+
+/** The values of --only, each with the words by which an all-clear says what was checked. */
+export const AREAS = {
+  deletions: 'deletions',
+  pods: 'pods',
+  workloads: 'rollouts, Jobs, CronJobs, autoscalers',
+  storage: 'storage',
+  network: 'Services, Ingresses',
+  nodes: 'nodes',
+  admission: 'webhooks, APIServices',
+  custom: 'custom resources',
+};
+
+export type Area = keyof typeof AREAS;
+
+export const ALL_AREAS = Object.keys(AREAS) as Area[];
+
 /** The flags that affect a plan. A saved plan stores them. */
 export interface PlanOptions {
   readonly force: boolean;
   readonly finalize: boolean;
   readonly keepVolumes: boolean;
   readonly cleanup?: 'run' | 'skip';
+  readonly fix?: FixAction;
   /** Milliseconds. */
   readonly stuckAfter: number;
 }
@@ -52,6 +83,17 @@ export interface PodSelection {
   readonly selector?: string;
 }
 
+export interface ScanSelection {
+  readonly of: 'cluster';
+  readonly namespace?: string;
+  /** The context's namespace, for a user who may not list the whole cluster. */
+  readonly fallback: string;
+  readonly only?: readonly Area[];
+  /** For a scan of some types: their names as the user wrote them, and the value of -l. */
+  readonly types?: readonly string[];
+  readonly selector?: string;
+}
+
 /** What the user asked for on the command line. */
 export type Selection =
   | PodSelection
@@ -64,7 +106,7 @@ export type Selection =
       readonly objects: readonly { readonly type: string; readonly name: string }[];
     }
   | { readonly of: 'orphans'; readonly names: readonly string[] }
-  | { readonly of: 'cluster'; readonly namespace?: string; readonly fallback: string };
+  | ScanSelection;
 
 export interface Progress {
   readonly fingerprint: string;
@@ -92,6 +134,16 @@ export interface Context {
   readonly isTeardown?: boolean;
   /** For `pods`: the pods that the user chose. */
   readonly pods?: PodSelection;
+  /** For a scan: the areas that it covers. It is empty in a scan of some types. */
+  readonly areas?: readonly Area[];
+  /** For the scan of one namespace: that namespace. */
+  readonly scanned?: string;
+  /** The UID of the live object that the user named. */
+  readonly named?: string;
+  /** The objects are analyzed only because another finding names them in `because`. */
+  readonly isDeeper?: boolean;
+  /** The consent keys of the writes that --fix first planned. A fix is made once, so it plans no other write. */
+  readonly fixWrites?: ReadonlySet<string>;
   /** The workloads of all namespaces are listed anyway, so rules share those lists. */
   readonly isClusterWide?: boolean;
   /** The targets were stuck earlier in this run, so they count as fixed only when they are Ready. */
@@ -109,3 +161,7 @@ export interface Context {
 }
 
 export const targetKey = (target: Address): string => objectPath(target);
+
+/** The namespace to list, so that all rules of a command share one list of each type. */
+export const scopeOf = ({ isClusterWide }: Context, namespace: string | undefined): string | undefined =>
+  isClusterWide ? undefined : namespace;

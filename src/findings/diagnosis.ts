@@ -3,6 +3,7 @@ import type { Unseen } from '../snapshot/query.ts';
 import { homeOf, type Action, type Proposal } from '../steps/step.ts';
 import { uniqueBy } from '../text/words.ts';
 import { traitsOf } from './codes.ts';
+import type { Area } from './context.ts';
 import type { Advice, Cause, CheckedFinding, Observation } from './finding.ts';
 import { observed } from './rule.ts';
 
@@ -14,6 +15,10 @@ export interface Notice {
   readonly level?: 'warning' | 'data-loss';
   /** It is still reported when the run diagnoses its targets again. */
   readonly isRepeated?: boolean;
+  /** What the user selected does not exist, so no all-clear is printed. */
+  readonly replacesAllClear?: boolean;
+  /** The scan could not check these areas. */
+  readonly unchecked?: readonly Area[];
   readonly affected?: readonly Reference[];
   readonly details?: readonly string[];
   readonly advice?: readonly Advice[];
@@ -34,6 +39,8 @@ export interface TargetResult {
   /** The steps that belong to no single finding, such as the wait for the target. */
   readonly finalSteps: readonly Proposal[];
   readonly isTeardown?: boolean;
+  /** The user named this object, and it is not being deleted. So --fix applies to it. */
+  readonly isNamedLive?: boolean;
   /** The namespace that a teardown is about. Objects in it are named without their namespace. */
   readonly home?: string;
   /** For a teardown, the waves after the current one. They run after every other step, in this order. */

@@ -1,8 +1,9 @@
-import type { Item, Reference } from '../k8s/resource.ts';
+import type { Address, Item, Reference } from '../k8s/resource.ts';
 import type { Unseen } from '../snapshot/query.ts';
 import type { DetailReader } from '../snapshot/reader.ts';
-import type { Proposal } from '../steps/step.ts';
+import type { Proposal, Risk } from '../steps/step.ts';
 import type { CauseCode } from './codes.ts';
+import type { FixAction } from './context.ts';
 
 export type Verdict = 'working' | 'stopped' | 'gone' | 'unknown';
 
@@ -12,6 +13,18 @@ export type CauseState = 'fixable' | 'waiting' | 'blocked';
 export interface Advice {
   readonly text: string;
   readonly command?: string;
+}
+
+/** A change to a live object. It is planned only if the user names `target` and chooses `action`. */
+export interface Fix {
+  readonly action: FixAction;
+  readonly target: Address;
+  readonly summary: string;
+  readonly risk: Risk;
+  readonly steps: readonly Proposal[];
+  readonly command: string;
+  /** This run plans it, so it need not be offered. */
+  readonly isChosen?: boolean;
 }
 
 export interface Explanation {
@@ -41,6 +54,11 @@ export interface Decision {
   readonly finalizers?: readonly string[];
   /** The values of --cleanup that would unblock it. */
   readonly choices?: readonly ('run' | 'skip')[];
+  readonly fixes?: readonly Fix[];
+  /** When the problem began, by the server's clock, if that is known. */
+  readonly since?: number;
+  /** A scan found it on an object that is not being deleted. Such causes come after those of deletions and pods. */
+  readonly isLive?: boolean;
 }
 
 /** What a rule returns. It has a `summary`, or an `explain` that writes one for its whole group. */
@@ -53,6 +71,8 @@ export interface Finding extends Decision, Partial<Explanation> {
   readonly because?: readonly Item[];
   /** It is no cause of its own, and takes the code and the subject of what is found on `because`. */
   readonly isSymptom?: boolean;
+  /** It becomes a notice, because someone wants this state, or because it has not lasted for long enough. */
+  readonly notStuck?: 'deliberate' | 'too-young';
   /** Only another attempt by the namespace controller can show whether this is still true. */
   readonly needsRetry?: boolean;
   readonly explain?: (detail: DetailReader, group: readonly Finding[]) => Explanation;

@@ -32,7 +32,7 @@ export function withCommands(context: Context, { results, causes }: Assessment):
   );
   const byCause = Map.groupBy(open, ({ finding }) => causeKey(finding));
   return causes.map((cause) => {
-    const found = cause.spread ? [] : (byCause.get(causeKey(cause)) ?? []);
+    const found = cause.spread || cause.isLive ? [] : (byCause.get(causeKey(cause)) ?? []);
     const commands = [...Map.groupBy(found, ({ finding }) => finding.state)].flatMap(([state, some]) => {
       const targets = some.map(({ target }) => target);
       return commandsFor(context, state === 'fixable' ? 'To fix it' : 'To wait for it', targets);

@@ -3,8 +3,8 @@ import type { Reference } from '../k8s/resource.ts';
 import type { Unseen } from '../snapshot/query.ts';
 import type { Risk } from '../steps/step.ts';
 import type { CauseCode } from './codes.ts';
-import type { PlanOptions, Selection } from './context.ts';
-import type { Verdict } from './finding.ts';
+import type { Area, PlanOptions, Selection } from './context.ts';
+import type { Fix, Verdict } from './finding.ts';
 
 export const REPORT_FORMAT = 1;
 
@@ -31,6 +31,7 @@ export interface ReportedCause {
   readonly summary: string;
   readonly status: 'fixable' | 'waiting' | 'blocked' | 'resolved';
   readonly subject: Reference;
+  readonly since?: string;
   readonly verdict?: Verdict;
   readonly finalizers?: readonly string[];
   readonly evidence: readonly string[];
@@ -38,6 +39,7 @@ export interface ReportedCause {
   readonly affected: readonly Reference[];
   readonly chain: readonly Reference[];
   readonly advice: readonly string[];
+  readonly fixes?: readonly (Pick<Fix, 'action' | 'summary' | 'risk' | 'command'> & { readonly target: Reference })[];
 }
 
 export interface ReportedStep {
@@ -55,8 +57,11 @@ export interface ReportedStep {
 
 export interface Report {
   readonly formatVersion: typeof REPORT_FORMAT;
+  readonly generatedAt?: string;
   readonly cluster: Cluster;
   readonly outcome: Outcome;
+  /** For a scan: the areas that it covered. */
+  readonly checked?: readonly Area[];
   readonly causes: readonly ReportedCause[];
   readonly steps: readonly ReportedStep[];
   readonly unseen: readonly Unseen[];

@@ -1,6 +1,7 @@
 import type { CommandError } from '../k8s/failure.ts';
 import type { Unseen } from '../snapshot/query.ts';
 import type { Sent, Step } from '../steps/step.ts';
+import type { Area } from './context.ts';
 import type { Notice, TargetResult } from './diagnosis.ts';
 import type { Cause } from './finding.ts';
 import type { Cluster, Outcome, Report } from './report.ts';
@@ -32,6 +33,9 @@ export interface RunResult {
   readonly notices: readonly Notice[];
   readonly unseen: readonly Unseen[];
   readonly invocation?: Report['invocation'];
+  /** The server's time at the end of the run. */
+  readonly endedAt?: number;
+  readonly checked?: readonly Area[];
   readonly run?: string;
   readonly error?: CommandError;
 }

@@ -12,7 +12,7 @@ export type Namespace = Stored<V1Namespace>;
 /** Objects that a node waits for, and what could not be listed while looking for them. */
 export interface Edges extends Inventory {
   /** Steps may change what is reached through `owns` and `guarded-by`. The other edges only explain. */
-  readonly why: 'owns' | 'guarded-by' | 'served-by';
+  readonly why: 'owns' | 'guarded-by' | 'served-by' | 'manages';
   /** The finalizer that waits for these objects. */
   readonly finalizer?: string;
 }
@@ -78,11 +78,15 @@ export const fromLive = (items: readonly Item[]): Start => ({
 export const blockersFor = ({ waitsFor }: GraphNode, finalizer: string): Edges | undefined =>
   waitsFor.find((each) => each.finalizer === finalizer);
 
-/** By UID, the object that waits for each node. */
-export const parentsIn = ({ nodes }: Graph): Map<string, Item> =>
+/** By UID, the object that waits for each node. A live object belongs to the first target that leads to it. */
+export const parentsIn = ({ of, nodes }: Graph): Map<string, Item> =>
   new Map(
-    nodes.flatMap(({ item, waitsFor }) =>
-      waitsFor.flatMap(({ items }) => items.map(({ metadata }) => [metadata.uid, item] as const)),
+    nodes.flatMap(({ item, waitsFor, holdsUp }) =>
+      of === 'live'
+        ? holdsUp
+          ? [[item.metadata.uid, holdsUp.item] as const]
+          : []
+        : waitsFor.flatMap(({ items }) => items.map(({ metadata }) => [metadata.uid, item] as const)),
     ),
   );
 
@@ -123,3 +127,11 @@ export const isFailing = (graph: Graph): boolean =>
 /** The time since the deletion began, or since this run last saw it make progress. */
 export const stillFor = (read: Reader, context: Context, graph: Graph): number =>
   Math.min(read.now - graph.since, quietFor(read, context, graph) ?? Infinity);
+
+export const edgesTo = (why: Edges['why'], items: readonly Item[]): Edges[] => [{ ...EMPTY, items, why }];
+
+/** Makes a rule that looks at one object at a time. */
+export const forEachItem =
+  (rule: (read: Reader, context: Context, item: Item) => Finding | readonly Finding[] | undefined): Rule =>
+  (read, context, _graph, nodes) =>
+    read.flatMap(nodes, ({ item }) => [rule(read, context, item) ?? []].flat());

@@ -30,7 +30,7 @@ export function walk(
       read.flatMap(node.waitsFor, (edges) => {
         parts.add(edges);
         const holdsUp = { item: node.item, finalizer: edges.finalizer };
-        const isReadOnly = node.isReadOnly || edges.why === 'served-by';
+        const isReadOnly = node.isReadOnly || !['owns', 'guarded-by'].includes(edges.why);
         const fresh = edges.items.filter(({ metadata }) => !nodes.has(metadata.uid));
         return read.each(fresh, (item) => ({
           item,

@@ -57,6 +57,11 @@ const changeSchema = z.union([
     to: scalar,
     mark: z.optional(z.enum(['add', 'remove'])),
   }),
+  z.object({
+    op: z.literal('edit'),
+    fields: z.array(z.object({ field: z.array(text), from: z.optional(z.unknown()), to: z.optional(z.unknown()) })),
+    requires: z.optional(z.array(z.object({ field: z.array(text), value: z.unknown() }))),
+  }),
   z.object({ op: z.literal('unmark') }),
   z.object({ op: z.enum(['exempt', 'unexempt']), webhook: text, exemption: exemptionSchema }),
 ]);

@@ -1,6 +1,7 @@
-import { readFileSync, statSync } from 'node:fs';
 import { loadAll } from 'js-yaml';
+import { readFileSync, statSync } from 'node:fs';
 import * as z from 'zod/mini';
+import { FIX_ACTIONS } from '../findings/context.ts';
 import { REPORT_FORMAT } from '../findings/report.ts';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import { fieldAt, parseJson } from '../k8s/objects.ts';
@@ -52,6 +53,7 @@ const planSchema = z.object({
       finalize: z.boolean(),
       keepVolumes: z.boolean(),
       cleanup: z.optional(z.enum(['run', 'skip'])),
+      fix: z.optional(z.enum(FIX_ACTIONS)),
       stuckAfter: z.number().check(z.nonnegative()),
     }),
     selection: z.discriminatedUnion('of', [

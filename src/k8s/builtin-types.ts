@@ -16,16 +16,23 @@ const ADMISSION = 'admissionregistration.k8s.io';
 const RBAC = 'rbac.authorization.k8s.io';
 
 export const API_SERVICES = clusterWide('apiregistration.k8s.io', 'apiservices', 'APIService');
+export const AUTOSCALERS = {
+  ...namespaced('autoscaling', 'horizontalpodautoscalers', 'HorizontalPodAutoscaler'),
+  version: 'v2',
+};
 export const CLAIMS = namespaced('', 'persistentvolumeclaims', 'PersistentVolumeClaim');
 export const CLUSTER_ROLES = clusterWide(RBAC, 'clusterroles', 'ClusterRole');
 export const CLUSTER_ROLE_BINDINGS = clusterWide(RBAC, 'clusterrolebindings', 'ClusterRoleBinding');
 export const CONFIG_MAPS = namespaced('', 'configmaps', 'ConfigMap');
+export const CONTROLLER_REVISIONS = namespaced('apps', 'controllerrevisions', 'ControllerRevision');
 export const CRDS = clusterWide('apiextensions.k8s.io', 'customresourcedefinitions', 'CustomResourceDefinition');
 export const CRON_JOBS = namespaced('batch', 'cronjobs', 'CronJob');
 export const DAEMON_SETS = namespaced('apps', 'daemonsets', 'DaemonSet');
 export const DEPLOYMENTS = namespaced('apps', 'deployments', 'Deployment');
 export const ENDPOINT_SLICES = namespaced('discovery.k8s.io', 'endpointslices', 'EndpointSlice');
 export const EVENTS = namespaced('', 'events', 'Event');
+export const INGRESSES = namespaced('networking.k8s.io', 'ingresses', 'Ingress');
+export const INGRESS_CLASSES = clusterWide('networking.k8s.io', 'ingressclasses', 'IngressClass');
 export const JOBS = namespaced('batch', 'jobs', 'Job');
 export const LEASES = namespaced('coordination.k8s.io', 'leases', 'Lease');
 export const MUTATING_WEBHOOKS = clusterWide(

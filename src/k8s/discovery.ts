@@ -43,3 +43,7 @@ export function resolveType({ types }: Discovery, word: string): ServedType[] {
   const exact = pool.filter(({ group, version }) => suffix === group || suffix === `${version}.${group}`);
   return exact.length > 0 ? exact : pool.filter(({ group }) => suffix !== '' && group.startsWith(suffix));
 }
+
+/** The type that an owner reference or an inventory names. */
+export const typeOfKind = ({ types }: Discovery, group: string, kind: string): ServedType | undefined =>
+  types.find((type) => type.group === group && type.kind === kind);

@@ -16,3 +16,14 @@ export function selects(selector: V1LabelSelector | undefined, labels: Readonly<
 /** Whether a list in an RBAC or webhook rule names a value, itself or by `*`. */
 export const covers = (values: readonly string[] | undefined, wanted: string): boolean =>
   (values ?? []).some((each) => each === '*' || each === wanted);
+
+/** A selector as `kubectl get -l` takes it. */
+export const formatSelector = ({ matchLabels = {}, matchExpressions = [] }: V1LabelSelector = {}): string =>
+  [
+    ...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`),
+    ...matchExpressions.map(({ key, operator, values }) =>
+      values?.length
+        ? `${key} ${operator.toLowerCase()} (${values.join()})`
+        : `${operator === 'Exists' ? '' : '!'}${key}`,
+    ),
+  ].join();

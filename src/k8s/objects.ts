@@ -109,3 +109,18 @@ export const controllerOf = ({ metadata }: KubeObject): NonNullable<Metadata['ow
 export const timeAt = (timestamp: string | undefined): number => Date.parse(timestamp ?? '') || 0;
 
 export const createdAt = ({ metadata }: KubeObject): number => timeAt(metadata.creationTimestamp);
+
+/** The entries of a nested list that are objects. It is empty if there is no such list. */
+export function recordsAt(value: unknown, ...path: readonly string[]): Record<string, unknown>[] {
+  const found = fieldAt(value, ...path);
+  return Array.isArray(found) ? found.filter(isRecord) : [];
+}
+
+/** The field manager that owns a field. Lists are trimmed, so this needs an object that was read by name. */
+export function setterOf(object: KubeObject | undefined, ...field: string[]): { name: string; at: number } | undefined {
+  const path = field.map((part) => `f:${part}`);
+  return (object?.metadata.managedFields ?? [])
+    .filter(({ fieldsV1 }) => fieldAt(fieldsV1, ...path))
+    .map(({ manager = '', time }) => ({ name: manager, at: timeAt(time) }))
+    .sort((a, b) => b.at - a.at)[0];
+}

@@ -12,13 +12,15 @@ interface Container {
   readonly namespace: string;
   readonly pod: string;
   readonly container: string;
+  /** Reads the run before the current one. */
+  readonly previous?: boolean;
 }
 
 /** The end of a container's log. Each line starts with the time at which it was written. */
 export async function readLog(client: Api, from: Container, signal: AbortSignal): Promise<Result<string>> {
   const log = `${objectPath({ type: PODS, namespace: from.namespace, name: from.pod })}/log`;
   const tail = (lines: number): Promise<Result<string>> => {
-    const path = `${log}?container=${encodeURIComponent(from.container)}&timestamps=true&tailLines=${lines}&limitBytes=${MOST_BYTES}`;
+    const path = `${log}?container=${encodeURIComponent(from.container)}&timestamps=true&tailLines=${lines}&limitBytes=${MOST_BYTES}${from.previous ? '&previous=true' : ''}`;
     return client.call(
       { method: 'GET', path, accept: '*/*', repeatable: true, isText: true, timeout: TIMEOUT },
       signal,

@@ -44,7 +44,9 @@ function writeRequest(page: Page, request: Request): void {
       .join(', ')}}`;
   const text =
     request.method === 'PATCH'
-      ? `[\n${request.body.map((operation) => `  ${inline(operation)}`).join(',\n')}\n]`
+      ? `[\n${maskBody(request.body)
+          .map((operation) => `  ${inline(operation)}`)
+          .join(',\n')}\n]`
       : JSON.stringify(maskBody(request.body), undefined, 2);
   for (const line of text.split('\n')) page.verbatim(line);
 }

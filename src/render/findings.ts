@@ -3,12 +3,13 @@ import type { Advice, Cause } from '../findings/finding.ts';
 import type { Cluster } from '../findings/report.ts';
 import { labelsOf } from '../k8s/resource.ts';
 import { namesOfUnseen, type Unseen } from '../snapshot/query.ts';
-import { excerpt } from '../text/words.ts';
+import { count, excerpt } from '../text/words.ts';
 import type { Page } from './page.ts';
 import { writeSpread, writeTimeline } from './pods.ts';
 import { startsAt, writeBlockers, writeChain } from './tree.ts';
 
 const MOST_TREES = 10;
+const MOST_FIXES = 2;
 
 export function writeContext(page: Page, { context, server }: Pick<Cluster, 'context' | 'server'>): void {
   page.say(`Context ${context} (${server})`);
@@ -17,11 +18,11 @@ export function writeContext(page: Page, { context, server }: Pick<Cluster, 'con
 
 /** A single cause is printed before the tree. Several causes are printed after the trees. */
 export function writeFindings(page: Page, all: readonly TargetResult[], causes: readonly Cause[]): void {
-  const results = all.filter(({ headline }) => headline);
+  const results = all.filter(({ headline, isNamedLive }) => headline ?? isNamedLive);
   const [only] = causes.length === 1 && results.length === 1 && all.length === 1 ? causes : [];
   const [drawn, rest] = [results.slice(0, MOST_TREES), results.slice(MOST_TREES).map(({ target }) => target)];
   for (const result of drawn) {
-    page.say(result.headline ?? '');
+    if (result.headline) page.say(result.headline);
     if (only) page.say(only.summary, '', page.paint.bold);
     page.gap();
     writeBlockers(page, result, causes);
@@ -49,11 +50,16 @@ export function writeCauses(
   }
 }
 
-function writeDetails(page: Page, { evidence, logs = [], advice }: Cause): void {
+function writeDetails(page: Page, { evidence, logs = [], advice, fixes = [] }: Cause): void {
   const lines = (texts: readonly string[]): Advice[] => texts.map((text) => ({ text }));
   page.under('Evidence', lines(evidence));
   page.under('Log', lines(logs));
   page.under('Next', advice);
+  const offers = fixes
+    .filter(({ isChosen }) => !isChosen)
+    .map(({ summary, risk, command }) => ({ text: `(${risk}) ${summary}`, command }));
+  const more = `${count(offers.length - MOST_FIXES, 'more fix is', 'more fixes are')} left out. To list all of them, use -o json.`;
+  page.under('Fix', offers.length > MOST_FIXES ? [...offers.slice(0, MOST_FIXES), { text: more }] : offers);
   page.gap();
 }
 

@@ -1,14 +1,18 @@
 import { isOpenChange, type PastRun } from '../findings/history.ts';
-import { maskBody } from '../snapshot/display.ts';
+import { maskBody, maskForDisplay } from '../snapshot/display.ts';
 import type { Change } from '../steps/change.ts';
 import { count } from '../text/words.ts';
 import type { Page } from './page.ts';
 import { tintOf } from './plan.ts';
 
 const maskChange = (change: Change): Change =>
-  change.op === 'create' ? { ...change, object: maskBody(change.object) } : change;
+  change.op === 'create'
+    ? { ...change, object: maskBody(change.object) }
+    : change.op === 'edit'
+      ? { ...change, fields: change.fields.map(({ field, ...values }) => ({ field, ...maskForDisplay(values) })) }
+      : change;
 
-/** A change that creates an object holds that object's annotations. */
+/** A change that creates an object holds that object's annotations, and an edit can hold a pod template. */
 export const maskRun = (past: PastRun): PastRun => ({
   ...past,
   entries: past.entries.map(({ change, wayBack, ...entry }) => ({

@@ -1,6 +1,7 @@
 import type { Cause } from '../findings/finding.ts';
-import { isPod } from '../k8s/builtin-types.ts';
+import { isPod, isWorkload } from '../k8s/builtin-types.ts';
 import { isTerminating } from '../k8s/objects.ts';
+import { labelsOf } from '../k8s/resource.ts';
 import { count } from '../text/words.ts';
 import type { Page } from './page.ts';
 
@@ -14,6 +15,8 @@ export function writeSpread(page: Page, { spread, affected }: Cause): void {
   const [hidden, terminating] = [lines.length - shown.length, pods.filter(isTerminating).length];
   if (hidden > 0) shown.push(`and ${count(hidden, 'more workload')} (${count(pods.length, 'pod')} in total)`);
   if (terminating > 0) shown.push(`and ${count(terminating, 'pod')} stuck in Terminating`);
+  const others = affected.filter((item) => !isWorkload(item));
+  if (others.length > 0) shown.push(`and ${labelsOf(others)}`);
   const paragraphs = shown.map((text) => ({ text }));
   page.under('Affects', paragraphs);
 }

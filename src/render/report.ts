@@ -3,6 +3,7 @@ import { UNPRINTABLE } from '../findings/commands.ts';
 import type { Advice, Cause } from '../findings/finding.ts';
 import { REPORT_FORMAT, type Report, type ReportedCause, type ReportedStep } from '../findings/report.ts';
 import type { RunResult } from '../findings/result.ts';
+import type { Request } from '../k8s/request.ts';
 import { referenceTo } from '../k8s/resource.ts';
 import { maskBody } from '../snapshot/display.ts';
 import { objectsOf, summarize } from '../steps/step.ts';
@@ -13,12 +14,17 @@ export const YAML_STYLE = { noRefs: true, seqNoIndent: true, lineWidth: -1, quot
 
 const sentence = ({ text, command }: Advice): string => (command ? `${leadIn(text)} ${command}` : text);
 
+const timestamp = (time: number | undefined): string | undefined =>
+  time ? new Date(time).toISOString().replace(/\.\d+/, '') : undefined;
+
 export function reportOf(result: RunResult, withLogs: boolean = false): Report {
-  const { cluster, outcome, unseen, invocation, run, error } = result;
+  const { cluster, outcome, unseen, invocation, run, error, endedAt, checked } = result;
   return {
     formatVersion: REPORT_FORMAT,
+    generatedAt: timestamp(endedAt),
     cluster,
     outcome,
+    checked,
     causes: [
       ...result.causes.map((cause) => causeOf(cause, cause.state, withLogs)),
       ...result.resolved.map((cause) => causeOf(cause, 'resolved', withLogs)),
@@ -39,7 +45,11 @@ function causeOf(cause: Cause, status: ReportedCause['status'], withLogs: boolea
   const [affected, advice] = [cause.affected.map(referenceTo), cause.advice.map(sentence)];
   const chain = cause.chain.map(({ object }) => object);
   const logs = withLogs && cause.logs?.length ? cause.logs : undefined;
-  return { code, summary, status, subject, verdict, finalizers, evidence, logs, affected, chain, advice };
+  const since = timestamp(cause.since);
+  const fixes = cause.fixes?.map(({ action, summary, risk, target, command }) => {
+    return { action, summary, risk, target: referenceTo(target), command };
+  });
+  return { code, summary, status, subject, since, verdict, finalizers, evidence, logs, affected, chain, advice, fixes };
 }
 
 function stepOf({ step, sent }: RunResult['steps'][number]): ReportedStep[] {
@@ -61,7 +71,7 @@ function stepOf({ step, sent }: RunResult['steps'][number]): ReportedStep[] {
   if (step.kind === 'wait') return [common];
   const { check, strands } = step;
   const real = sent?.request ?? step.request;
-  const request = real.method === 'PATCH' ? real : { ...real, body: maskBody(real.body) };
+  const request = { ...real, body: maskBody(real.body) } as Request;
   return [{ ...common, request, dryRun: check?.by ?? 'client', strands: strands?.map(referenceTo) }];
 }
 

@@ -1,4 +1,5 @@
 import type { PlanOptions } from '../findings/context.ts';
+import type { Cause } from '../findings/finding.ts';
 import { withCommands } from '../findings/fix-commands.ts';
 import type { RunResult } from '../findings/result.ts';
 import { simulate } from '../plan/simulate.ts';
@@ -6,6 +7,8 @@ import { leftByEarlierRuns } from './open-changes.ts';
 import { Planner, type Diagnoser, type Restriction } from './planner.ts';
 import { Recovery } from './recovery.ts';
 import type { Session } from './session.ts';
+
+const isAboutDeletion = ({ spread, isLive, isDeeper }: Cause): boolean => !spread && !isLive && !isDeeper;
 
 /** Runs `scan` or `diff`, which diagnose once and write nothing. */
 export async function inspect(
@@ -26,7 +29,7 @@ export async function inspect(
     outcome: results.length > 0 ? 'stuck' : 'clear',
     ending: 'looked',
     results,
-    causes: [...causes.filter(({ spread }) => !spread), ...left.causes, ...causes.filter(({ spread }) => spread)],
+    causes: [...causes.filter(isAboutDeletion), ...left.causes, ...causes.filter((each) => !isAboutDeletion(each))],
     resolved: [],
     finished: [],
     steps: simulate(assessment.plan).map((step) => ({ step })),

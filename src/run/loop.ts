@@ -6,6 +6,7 @@ import type { Ending } from '../findings/result.ts';
 import { CommandError, isForbidden } from '../k8s/failure.ts';
 import { keyOfItem, objectPath, type Item } from '../k8s/resource.ts';
 import type { Clock } from '../kube/api.ts';
+import { offeredActions } from '../plan/chosen-fix.ts';
 import { simulate } from '../plan/simulate.ts';
 import { notableIn } from '../steps/impact.ts';
 import {
@@ -33,7 +34,7 @@ export interface Fix {
   readonly runState: RunState;
   /** Milliseconds of waiting allowed. Time at a prompt does not count. */
   readonly timeout: number;
-  /** Whether the user may be asked to run or skip the cleanup of a stopped controller. */
+  /** Whether the user may be asked to choose a fix, or to run or skip the cleanup of a stopped controller. */
   readonly mayChoose: boolean;
 }
 
@@ -114,14 +115,18 @@ export class Loop {
 
   private async choose(assessment: Assessment): Promise<boolean> {
     const { screen, planner, mayChoose } = this.fix;
-    const open = assessment.causes.filter(({ choices }) => choices);
-    if (!mayChoose || screen.consent !== 'ask' || this.hasAsked || planner.options.cleanup || open.length === 0)
-      return false;
+    if (!mayChoose || screen.consent !== 'ask' || this.hasAsked) return false;
+    const open = planner.options.cleanup ? [] : assessment.causes.filter(({ choices }) => choices);
+    const actions = planner.options.fix || this.hasRun ? [] : offeredActions(assessment, planner.options);
+    if (open.length + actions.length === 0) return false;
     this.hasAsked = true;
     this.show(assessment, []);
-    const cleanup = await this.paused(screen.chooseCleanup(open));
-    if (cleanup) planner.options = { ...planner.options, cleanup };
-    return cleanup !== undefined;
+    const chosen =
+      open.length > 0
+        ? { cleanup: await this.paused(screen.chooseCleanup(open)) }
+        : { fix: await this.paused(screen.chooseFix(actions)) };
+    planner.options = { ...planner.options, ...chosen };
+    return (chosen.cleanup ?? chosen.fix) !== undefined;
   }
 
   private show(assessment: Assessment, steps: readonly Step[]): void {

@@ -137,7 +137,7 @@ function isSame({ risk, target, strands }: SavedStep, request: SavedRequest, pee
     request.method === 'PUT'
       ? [fieldAt(body, 'metadata', 'uid'), fieldAt(body, 'metadata', 'finalizers'), fieldAt(body, 'spec')]
       : Array.isArray(body)
-        ? body.filter((each) => peer.change.op !== 'set' || !isOnLabels(textAt(each, 'path')))
+        ? maskBody(body).filter((each) => peer.change.op !== 'set' || !isOnLabels(textAt(each, 'path')))
         : maskBody(body);
   const { name, namespace, kind } = referenceTo(peer.address);
   const isSameTarget =

@@ -1,5 +1,5 @@
 import { checkedAlone } from '../admission/check-steps.ts';
-import type { Context } from '../findings/context.ts';
+import { FIX_KINDS, type Context } from '../findings/context.ts';
 import { gather, onlyNotice, singleCause, type Diagnosis } from '../findings/diagnosis.ts';
 import type { JournalEntry, PastRun } from '../findings/history.ts';
 import { runRule } from '../findings/rule.ts';
@@ -9,9 +9,11 @@ import { label, referenceTo, sameType } from '../k8s/resource.ts';
 import { gate } from '../plan/gate.ts';
 import { isNamespaceTerminating } from '../snapshot/lookups.ts';
 import type { Reader } from '../snapshot/reader.ts';
+import { changedField, isEdited, reversed } from '../steps/edit.ts';
 import { recreation } from '../steps/recreation.ts';
 import type { Write } from '../steps/step.ts';
 import { cannotRead } from '../targets/named.ts';
+import { listOf } from '../text/words.ts';
 import { cannotUndo, type CopyOf } from './restore-commands.ts';
 
 /** Plans to revert a past run, without overwriting later changes. `Recovery` adds the reverts of its temporary changes. */
@@ -20,11 +22,22 @@ export function undo(read: Reader, context: Context, past: PastRun, copyOf: Copy
     ({ status, wayBack, isRestore, change }) =>
       ['done', 'unknown'].includes(status) && !wayBack && !isRestore && change.op !== 'nudge',
   );
+  // A teardown also deletes webhook configurations. Without their backend, they must not come back.
+  const isFix =
+    !past.command.startsWith('delete') && lasting.every(({ address }) => FIX_KINDS.remove.includes(address.type.kind));
   const isReversible = ({ change, address }: JournalEntry): boolean =>
-    change.op === 'set' || (change.op === 'delete' && sameType(address.type, API_SERVICES));
+    ['set', 'edit'].includes(change.op) ||
+    (change.op === 'delete' &&
+      (sameType(address.type, API_SERVICES) || (isFix && FIX_KINDS.remove.includes(address.type.kind))));
   const reverts = read.each(lasting.filter(isReversible), (each) => reverse(read, context, past, each, copyOf(each)));
   const permanent = lasting.filter((entry) => !isReversible(entry));
-  return gather([...reverts, { notices: cannotUndo(read, context, past, permanent, copyOf) }]);
+  // A later diagnosis of the same run finds its own reverts done, which is no news.
+  const isLater = Object.keys(context.progress).length > 0;
+  const news = reverts.map(({ results, notices }) => ({
+    results,
+    notices: notices.filter(({ code }) => !isLater || code !== 'undo-not-needed'),
+  }));
+  return gather([...news, { notices: cannotUndo(read, context, past, permanent, copyOf) }]);
 }
 
 function reverse(
@@ -52,23 +65,35 @@ function reverse(
     const success = `${name} is as it was before that run.`;
     return gather(gated.map((each) => singleCause(address, `${name} can be restored.`, each, success)));
   };
-  if (change.op !== 'set') {
+  if (change.op !== 'set' && change.op !== 'edit') {
     if (live) return note('undo-not-needed', 'exists again, so it is not changed');
     if (!copy) return note('cannot-undo', 'cannot be restored, because its backup is missing');
-    const consequence = 'If this API does not answer, no namespace can finish deleting.';
+    const consequence = sameType(address.type, API_SERVICES)
+      ? 'If this API does not answer, no namespace can finish deleting.'
+      : 'While its webhooks do not answer, the API server rejects the requests that they should check.';
     const create = { op: 'create', object: recreation(address.type, copy) } as const;
     const action = 'Create {} again';
     return plan({ risk: 'safe', address: { ...address, uid: undefined }, change: create, action, consequence });
   }
   if (!live || live.metadata.uid !== address.uid)
     return note('cannot-undo', 'cannot be restored, because it was deleted or re-created');
+  if (change.op === 'edit') {
+    const back = reversed(change);
+    if (isEdited(back, live)) return note('undo-not-needed', 'is as it was before that run');
+    const changed = changedField(back, live);
+    if (changed) return note('cannot-undo', `is not changed, because ${changed} has been changed since that run`);
+    const action = `Set ${listOf(back.fields.map(({ field }) => field.join('.')))} of {} back`;
+    const hasPods = fieldAt(live, 'spec', 'template') !== undefined;
+    const consequence = `The problem that this run fixed may come back.${hasPods ? ' Running pods may be stopped or replaced.' : ''}`;
+    return plan({ risk: 'safe', address, change: back, action, consequence, seen: live });
+  }
   const value = fieldAt(live, ...change.field);
   const field = change.field.join('.');
   if (value === change.from) return note('undo-not-needed', `has ${field} at ${change.from}, as before that run`);
   if (value !== change.to)
     return note('cannot-undo', `is not changed, because someone has since set ${field} to ${JSON.stringify(value)}`);
-  const reversed = { ...change, from: change.to, to: change.from };
-  const write = { address, change: reversed, action: `Set {} back to ${change.from}`, seen: live };
+  const back = { ...change, from: change.to, to: change.from };
+  const write = { address, change: back, action: `Set {} back to ${change.from}`, seen: live };
   if (change.to !== 'Retain' || isStillClaimed(read, live)) return plan({ ...write, risk: 'safe' });
   return plan({
     ...write,

@@ -1,5 +1,5 @@
 // Masks an object for a diff, a report or the history. Rules read the real values, and so do the backups.
-import { isRecord } from '../k8s/objects.ts';
+import { fieldAt, isRecord } from '../k8s/objects.ts';
 import { MASK, maskCredentials } from './credentials.ts';
 
 /** A copy of a manifest as JSON or YAML, or one that a tool has encoded or compressed. */
@@ -71,8 +71,15 @@ const maskAnnotations = (annotations: Record<string, unknown>): Record<string, u
 /** Replaces the copies of manifests in annotations, and every value that looks like a credential. */
 export const maskForDisplay = <T>(value: T): T => mask(value, false) as T;
 
-/** The same for the body of a request. A patch holds only names and our own values. */
+/** The same for the body of a request. In a patch, a pod template and its change-cause can hold a credential. */
 export function maskBody<T>(body: T): T {
+  const maskTemplate = (operation: unknown): unknown =>
+    isRecord(operation) && fieldAt(operation.value, 'spec', 'containers')
+      ? { ...operation, value: maskForDisplay(operation.value) }
+      : isRecord(operation) && typeof operation.value === 'string' && String(operation.path).endsWith('change-cause')
+        ? { ...operation, value: maskText(operation.value) }
+        : operation;
+  if (Array.isArray(body)) return body.map(maskTemplate) as T;
   const metadata = isRecord(body) ? body.metadata : undefined;
   return metadata ? { ...body, metadata: maskForDisplay(metadata) } : body;
 }

@@ -36,3 +36,12 @@ export function eventsSinceDeletion(read: Reader, item: Item): Event[] | undefin
   const events = eventsOf(read, item.metadata.namespace ?? 'default', item);
   return events.ok ? events.value.filter((event) => timeOf(event) >= since).reverse() : undefined;
 }
+
+/** The events of an object that only help to explain it. Undefined if they cannot be read. */
+export function eventsIfReadable(read: Reader, scope: string | undefined, item: Item): Event[] | undefined {
+  const events = read.optional(() => eventsOf(read, item.type.namespaced ? scope : 'default', item));
+  return events.ok ? events.value : undefined;
+}
+
+export const lastWarning = (events: readonly Event[] = []): Event | undefined =>
+  events.findLast(({ type }) => type === 'Warning');

@@ -41,6 +41,10 @@ export function parseLog(log: string): LogLine[] {
     });
 }
 
+/** Parses a container's termination message, which can be the end of its log. */
+export const parseMessage = (message: string): LogLine[] =>
+  message.split('\n').map((line) => ({ at: 0, ...parseLine(line.replace(COLOURS, '').trim()) }));
+
 function parseLine(line: string): Omit<LogLine, 'at'> {
   const [header = '', letter] = KLOG_HEADER.exec(line) ?? [];
   const { plain, fields } = split(line.slice(header.length));

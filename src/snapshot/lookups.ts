@@ -3,7 +3,7 @@ import { LEASES, NAMESPACES, NODES, PODS } from '../k8s/builtin-types.ts';
 import { lapsedFor, type Lease } from '../k8s/leases.ts';
 import { isTerminating, type KubeObject } from '../k8s/objects.ts';
 import { isFinished, type Node, type Pod } from '../k8s/pods.ts';
-import { collectionKey, wholeItem, type Address, type Item } from '../k8s/resource.ts';
+import { collectionKey, wholeItem, type Address, type Item, type ResourceType } from '../k8s/resource.ts';
 import type { Form, Known } from './query.ts';
 import type { Reader } from './reader.ts';
 
@@ -57,4 +57,25 @@ export function expiredLease(read: Reader, address: Address): { lease: Item; sil
 export function minorVersion(read: Reader): number {
   const version = read.version();
   return Number((version.ok ? /^v1\.(\d+)/.exec(version.value.gitVersion)?.[1] : undefined) ?? Infinity);
+}
+
+/** The objects of a type, whole. It is empty if the list fails, and that failure then prevents an all-clear. */
+export function listItems(read: Reader, type: ResourceType, namespace: string | undefined): Item[] {
+  const listed = read.list(type, { namespace });
+  return listed.ok ? listed.value.map((object) => wholeItem(type, object)) : [];
+}
+
+/** The objects of a type in one namespace, from the list of `scope`. Undefined if that list fails. */
+export function listedIn<T extends KubeObject>(
+  read: Reader,
+  type: ResourceType,
+  scope: string | undefined,
+  namespace: string | undefined,
+): readonly T[] | undefined {
+  const listed = read.list<T>(type, { namespace: scope });
+  if (!listed.ok) return undefined;
+  const byNamespace = read.once(`by namespace ${collectionKey({ type, namespace: scope })}`, () =>
+    Map.groupBy(listed.value, ({ metadata }) => metadata.namespace),
+  );
+  return byNamespace.get(namespace) ?? [];
 }

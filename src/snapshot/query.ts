@@ -8,6 +8,7 @@ export interface Right {
   readonly verb: string;
   readonly group: string;
   readonly resource: string;
+  readonly subresource?: string;
   readonly namespace?: string;
   readonly name?: string;
 }
@@ -24,7 +25,13 @@ export type Query =
   | { readonly ask: 'get' | 'list'; readonly path: string; readonly form: Form }
   | { readonly ask: 'access'; readonly question: AccessQuestion }
   | { readonly ask: 'own-access'; readonly right: Right }
-  | { readonly ask: 'log'; readonly namespace: string; readonly pod: string; readonly container: string }
+  | {
+      readonly ask: 'log';
+      readonly namespace: string;
+      readonly pod: string;
+      readonly container: string;
+      readonly previous?: boolean;
+    }
   /** `as` is a user to impersonate. */
   | { readonly ask: 'dry-run'; readonly request: Request; readonly as?: string };
 
@@ -61,7 +68,7 @@ export function keyOf(query: Query): string {
     case 'own-access':
       return `own-access ${JSON.stringify(query.right)}`;
     case 'log':
-      return `log ${query.namespace} ${query.pod} ${query.container}`;
+      return `log ${query.namespace} ${query.pod} ${query.container}${query.previous ? ' previous' : ''}`;
     case 'dry-run':
       return `dry-run ${query.as ? `as ${query.as} ` : ''}${query.request.method} ${query.request.path} ${JSON.stringify(query.request.body)}`;
   }

@@ -125,6 +125,13 @@ export class Reader {
     return cached.value as T;
   }
 
+  /** Whether `key` is among the first `most` that asked. This keeps requests from growing with the number of objects. */
+  isAmongFirst(what: string, most: number, key: string): boolean {
+    const known = this.once(`first ${what}`, () => new Set<string>());
+    if (known.size < most) known.add(key);
+    return known.has(key);
+  }
+
   /** Whether `once` already has this value, so that using it costs no request. */
   hasComputed(key: string): boolean {
     return this.cache.has(key);
@@ -149,16 +156,21 @@ export class Reader {
   /** Writes an explanation. A failed read only removes a detail here, because an explanation cannot return a step. */
   explain<T extends Words>(write: (detail: DetailReader) => T): T {
     const detail: DetailReader = {
-      list: <O>(type: ResourceType, options: ListOptions = {}) => {
-        const listed = this.answer<O[]>(listQuery(type, options));
+      list: <O extends KubeObject>(type: ResourceType, options?: ListOptions) => {
+        const listed = this.tryList<O>(type, options);
         return listed.ok ? listed.value : [];
       },
       get: (address) => this.ifReadable(address),
     };
+    return this.optional(() => write(detail));
+  }
+
+  /** Reads whose failures are reported, but do not prevent an all-clear. Never use their result for a write. */
+  optional<T>(compute: () => T): T {
     const { relied } = this;
     this.relied = new Map();
     try {
-      return this.track(() => write(detail)).value;
+      return this.track(compute).value;
     } finally {
       this.relied = relied;
     }
@@ -210,6 +222,11 @@ export class Reader {
     return this.noted(collectionName(type, options.namespace), this.answer<T[]>(listQuery(type, options)));
   }
 
+  /** A list whose failure is not noted. Use it to explain, never for a write. */
+  tryList<T extends KubeObject>(type: ResourceType, options: ListOptions = {}): Known<readonly T[]> {
+    return this.answer<T[]>(listQuery(type, options));
+  }
+
   /** A SubjectAccessReview. */
   access(question: AccessQuestion): Known<boolean> {
     return this.answer({ ask: 'access', question });
@@ -221,8 +238,8 @@ export class Reader {
   }
 
   /** The newest lines of a container's log, oldest first. A failure is not noted, because no step depends on a log. */
-  log(namespace: string, pod: string, container: string): Known<readonly LogLine[]> {
-    return this.answer({ ask: 'log', namespace, pod, container });
+  log(namespace: string, pod: string, container: string, previous?: boolean): Known<readonly LogLine[]> {
+    return this.answer({ ask: 'log', namespace, pod, container, previous });
   }
 
   dryRun(request: Request, as?: string): Known<KubeObject> {

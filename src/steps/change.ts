@@ -1,6 +1,7 @@
 import { fieldAt, finalizersOf, isRecord, isTerminating, type KubeObject } from '../k8s/objects.ts';
 import type { PatchOperation, Request } from '../k8s/request.ts';
 import { collectionPath, objectPath, type Address } from '../k8s/resource.ts';
+import { editPatch, isEdited, isSameValue, type Edit } from './edit.ts';
 import { exemptionPatch, hasExemption, type Exemption } from './exemption.ts';
 import { isScaledUp, markPatch } from './marks.ts';
 
@@ -19,6 +20,7 @@ export type Change =
       /** The same patch adds or removes the label of a workload that is scaled up temporarily. */
       readonly mark?: 'add' | 'remove';
     }
+  | Edit
   /** Removes only that label. */
   | { readonly op: 'unmark' }
   /** Changes an annotation, so that the object's controller retries now. */
@@ -47,6 +49,8 @@ export function isDone(change: Change, object: KubeObject | undefined): boolean 
       return !isTerminating(object);
     case 'set':
       return fieldAt(object, ...change.field) === change.to;
+    case 'edit':
+      return isEdited(change, object);
     case 'unmark':
       return !isScaledUp(object);
     case 'nudge':
@@ -56,6 +60,12 @@ export function isDone(change: Change, object: KubeObject | undefined): boolean 
       return hasExemption(object, change.webhook, change.exemption) === (change.op === 'exempt');
   }
 }
+
+/** Whether the object that a patch returned has the change. A mutating webhook may have added to an edited field. */
+export const showsChange = (change: Change, object: KubeObject): boolean =>
+  change.op === 'nudge' ||
+  isDone(change, object) ||
+  (change.op === 'edit' && change.fields.every(({ field, from }) => !isSameValue(fieldAt(object, ...field), from)));
 
 /** The request that makes the change to the object as it is now. */
 export function requestFor(change: Change, address: Address, object: KubeObject | undefined): Request {
@@ -104,6 +114,8 @@ export function requestFor(change: Change, address: Address, object: KubeObject 
         ...(change.mark ? markPatch(object, change.mark) : []),
       );
     }
+    case 'edit':
+      return patch(...editPatch(change));
     case 'unmark':
       return patch(...markPatch(object, 'remove'));
     case 'nudge':

@@ -5,8 +5,9 @@ import { apiVersionOf, type ResourceType } from '../k8s/resource.ts';
 export function recreation(type: ResourceType, object: KubeObject): object {
   const { name, namespace, labels, annotations, ownerReferences } = object.metadata;
   const metadata = { name, namespace, labels, annotations, ownerReferences };
+  const [spec, webhooks] = [fieldAt(object, 'spec'), fieldAt(object, 'webhooks')];
   return JSON.parse(
-    JSON.stringify({ apiVersion: apiVersionOf(type), kind: type.kind, metadata, spec: fieldAt(object, 'spec') }),
+    JSON.stringify({ apiVersion: apiVersionOf(type), kind: type.kind, metadata, spec, webhooks }),
   ) as object;
 }
 

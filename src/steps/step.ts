@@ -71,6 +71,10 @@ export type Until =
   | { readonly state: 'settled'; readonly after: number }
   | { readonly state: 'gone' }
   | { readonly state: 'ready' }
+  | { readonly state: 'rolled-out' }
+  /** The workload's controller has seen its latest change. */
+  | { readonly state: 'observed' }
+  | { readonly state: 'phase'; readonly phases: readonly string[] }
   | { readonly state: 'terminating'; readonly forAtLeast: number }
   | { readonly state: 'released'; readonly finalizers: readonly string[] };
 

@@ -9,7 +9,7 @@ import { NAMESPACES } from '../k8s/builtin-types.ts';
 import { isForbidden } from '../k8s/failure.ts';
 import { isTerminating, stuckAt } from '../k8s/objects.ts';
 import { addressOf, labelsOf, referenceTo, sameType, type Item } from '../k8s/resource.ts';
-import { inventoryOf, isComplete, shareOf, type Inventory } from '../snapshot/inventory.ts';
+import { EMPTY, inventoryOf, isComplete, shareOf, type Inventory } from '../snapshot/inventory.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { isTemporary } from '../steps/recreation.ts';
 import { duration, unique } from '../text/words.ts';
@@ -103,6 +103,15 @@ function scanNamespace(read: Reader, context: Context, name: string): Diagnosis 
   const standalone = terminating.length > 0 ? { ...inventory, items: [] } : inventory;
   const found = analyzeAll(read, context, terminating, () => inventory, standalone, ['-n', name]);
   return found.results.length > 0 ? found : gather([found, unlistedTypes(inventory, name)]);
+}
+
+/** The stuck deletions among some objects of one scan. */
+export function stuckDeletionsAmong(read: Reader, context: Context, items: readonly Item[]): Diagnosis {
+  const { namespaces = [], others = [] } = Object.groupBy(items.filter(isTerminating), ({ type }) =>
+    sameType(type, NAMESPACES) ? 'namespaces' : 'others',
+  );
+  const whole = namespaces.map(({ object }) => object as Namespace);
+  return analyzeAll(read, context, whole, (name) => inventoryOf(read, name), { ...EMPTY, items: others });
 }
 
 function analyzeAll(

@@ -1,4 +1,5 @@
 import { conversionDown } from '../admission/conversion-webhook.ts';
+import { admissionNotices } from '../admission/live-object.ts';
 import { predates, reused } from '../analyzers/deletion/orphans.ts';
 import { corruption, isCorrupt } from '../analyzers/deletion/unreadable.ts';
 import { engine } from '../analyzers/index.ts';
@@ -13,11 +14,14 @@ import { isTerminating } from '../k8s/objects.ts';
 import {
   addressOf,
   apiVersionOf,
+  itemOf,
   kubectlArguments,
   label,
   referenceTo,
   sameType,
   type Address,
+  type Item,
+  type ResourceType,
 } from '../k8s/resource.ts';
 import { inventoryOf, isComplete, readObject } from '../snapshot/inventory.ts';
 import type { DetailReader, Reader } from '../snapshot/reader.ts';
@@ -48,12 +52,14 @@ export function namedNamespace(read: Reader, context: Context, name: string): Di
     return engine.analyze(read, context, fromNamespace(namespace, inventoryOf(read, name)));
   if (namespace) {
     const advice = [{ text: 'To look for stuck objects in it', command: unstick(context, 'scan', '-n', name) }];
-    return onlyNotice({ ...notDeleting(address), advice });
+    const refusals = admissionNotices(read, context, itemOf(NAMESPACES, namespace));
+    return { results: [], notices: [{ ...notDeleting(address), advice }, ...refusals] };
   }
   const orphans = inventoryOf(read, name).items.filter(({ type }) => type.kind !== 'Event');
   if (orphans.length === 0) return onlyNotice(read.explain((detail) => absent(read, detail, context, address)));
   return onlyNotice({
     code: 'orphans',
+    replacesAllClear: true,
     isRepeated: true,
     summary: `${label(address)} does not exist in context ${context.contextName}, but ${count(orphans.length, 'object is', 'objects are')} still stored in it.`,
     affected: orphans.map(referenceTo),
@@ -80,19 +86,25 @@ export function namedOrphans(read: Reader, context: Context, name: string): Diag
   return onlyNotice({ code: 'no-orphans', summary });
 }
 
-/** The address of TYPE NAME, with the type as kubectl accepts it. */
-export function addressNamed(read: Reader, context: Context, namespace: string, word: string, name: string): Address {
+/** The type for a word, as kubectl accepts it. */
+export function typeNamed(read: Reader, context: Context, word: string): ResourceType {
   const [type] = resolveType(read.discovery(), word);
   if (!type) throw unknownType(read, context, word);
+  return type;
+}
+
+export function addressNamed(read: Reader, context: Context, namespace: string, word: string, name: string): Address {
+  const type = typeNamed(read, context, word);
   return { type, name, namespace: type.namespaced ? namespace : undefined };
 }
 
-export function namedObject(read: Reader, context: Context, namespace: string, word: string, name: string): Diagnosis {
-  const address = addressNamed(read, context, namespace, word, name);
-  return sameType(address.type, NAMESPACES) ? namedNamespace(read, context, name) : objectAt(read, context, address);
-}
-
-export function objectAt(read: Reader, context: Context, address: Address): Diagnosis {
+/** Diagnoses the deletion of an object. `ifLive` takes over if the object is not being deleted. */
+export function objectAt(
+  read: Reader,
+  context: Context,
+  address: Address,
+  ifLive: (item: Item) => Diagnosis = () => onlyNotice(notDeleting(address)),
+): Diagnosis {
   const found = readObject(read, address);
   const [[item], [gap]] = [found.items, found.gaps];
   if (gap && isConversionFailure(gap.failure))
@@ -101,7 +113,7 @@ export function objectAt(read: Reader, context: Context, address: Address): Diag
     return singleCause(address, `${label(address)} cannot be read.`, corruption(address, gap, []));
   if (gap) throw cannotRead(context, label(address), gap.failure);
   if (!item) return onlyNotice(read.explain((detail) => absent(read, detail, context, address)));
-  if (!isTerminating(item)) return onlyNotice(notDeleting(address));
+  if (!isTerminating(item)) return ifLive(item);
   const home = address.namespace === undefined ? undefined : read.get({ type: NAMESPACES, name: address.namespace });
   if (home?.ok && !home.value) {
     throw new CommandError(
@@ -134,6 +146,7 @@ const notDeleting = (address: Address): Notice => ({
 export function absent(read: Reader, detail: DetailReader, context: Context, address: Address): Notice {
   const notice = {
     code: 'not-found',
+    replacesAllClear: true,
     summary: `${label(address)} does not exist in context ${context.contextName}.`,
     affected: [referenceTo(address)],
   };

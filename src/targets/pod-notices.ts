@@ -86,6 +86,7 @@ export function noPodsNotice({ read, context }: PodContext, detail: DetailReader
   const near = nearName(namespace, names);
   return {
     code: 'no-pods',
+    replacesAllClear: true,
     summary: `namespace/${namespace} does not exist in context ${context.contextName}.`,
     advice: near ? [{ text: `Did you mean namespace/${near}?`, command: unstick(context, 'pods', '-n', near) }] : [],
   };

@@ -1,6 +1,6 @@
+import { admissionNotices } from '../admission/live-object.ts';
 import { engine } from '../analyzers/index.ts';
-import { unreadyPodsIn } from '../analyzers/pod/analyzer.ts';
-import { workloadAnalyzer } from '../analyzers/workload/analyzer.ts';
+import { podAnalyzer, unreadyPodsIn } from '../analyzers/pod/analyzer.ts';
 import type { Context, PodSelection } from '../findings/context.ts';
 import { gather, singleCause, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
 import { fromLive } from '../graph/graph.ts';
@@ -23,13 +23,14 @@ import type { Reader } from '../snapshot/reader.ts';
 import { duration, unique } from '../text/words.ts';
 import { isChosen, podContextOf, type PodContext } from '../workloads/context.ts';
 import { unlessUnseen } from './all-clear.ts';
+import { withoutIgnored } from './ignored.ts';
 import { cannotRead, objectAt } from './named.ts';
 import { stuckNamesake } from './namesake.ts';
 import { noPodsNotice, notFoundNotice, timelineNotice } from './pod-notices.ts';
 import { diagnoseTerminating } from './terminating-pods.ts';
 
 /** The notice for pods that have not failed for long enough to count as stuck. */
-function tooYoung(ctx: PodContext, terminating: readonly Pod[] = []): Partial<Diagnosis> {
+export function tooYoung(ctx: PodContext, terminating: readonly Pod[] = []): Partial<Diagnosis> {
   const unready = unreadyPodsIn(ctx).flatMap(({ pod, isStuck }) => (!isStuck && isChosen(ctx, pod) ? [pod] : []));
   const affected = [...unready, ...terminating].map((pod) => referenceTo(itemOf(PODS, pod)));
   const { stuckAfter } = ctx.context.options;
@@ -44,17 +45,6 @@ function requirePods(read: Reader, given: Context, pods: PodSelection): PodConte
   const { failure } = ctx.workloadIndex;
   if (failure) throw cannotRead(given, `the pods${pods.namespace ? ` in ${pods.namespace}` : ''}`, failure);
   return ctx;
-}
-
-/** The part of a scan that checks objects that are not being deleted. */
-export function scanLive(read: Reader, context: Context, namespace: string | undefined): Diagnosis {
-  const ctx = podContextOf(read, context, namespace);
-  return gather(
-    read.all(
-      () => engine.scan(read, context, namespace),
-      () => tooYoung(ctx),
-    ),
-  );
 }
 
 /** Diagnoses the selected pods that do not start or do not stop. */
@@ -78,9 +68,14 @@ export function stuckPods(read: Reader, given: Context, selection: PodSelection)
         isNamed
           ? gather(read.each(deleted, (pod) => objectAt(read, context, addressOf(itemOf(PODS, pod)))))
           : diagnoseTerminating(ctx, stuck),
-      () => engine.analyze(read, context, fromLive(workloadAnalyzer.scan?.(read, context, selection.namespace) ?? [])),
+      () => engine.analyze(read, context, fromLive(podAnalyzer.scan?.(read, context, selection.namespace) ?? [])),
       () => tooYoung(ctx, isNamed ? [] : recent),
       () => ({ notices: read.each(selection.names, noticeFor) }),
+      () => ({
+        notices: read.flatMap(isNamed ? pods.filter((pod) => !isTerminating(pod)) : [], (pod) =>
+          admissionNotices(read, context, itemOf(PODS, pod)),
+        ),
+      }),
     ),
   );
   // If every named pod is Ready or does not exist, a failed read of other objects cannot hide a problem.
@@ -88,7 +83,10 @@ export function stuckPods(read: Reader, given: Context, selection: PodSelection)
     return pods.every((pod) => isTrue(pod, 'Ready')) ? found : unlessUnseen(read, selection.namespace, found);
   const isEmpty = found.results.length === 0 && pods.length === 0;
   const notices = isEmpty ? [read.explain((detail) => noPodsNotice(ctx, detail, selection))] : [];
-  return gather([unlessUnseen(read, selection.namespace, found), { notices }]);
+  return gather([
+    unlessUnseen(read, selection.namespace, withoutIgnored(read, selection.namespace, found)),
+    { notices },
+  ]);
 }
 
 /** Diagnoses the same targets again. A workload is fixed when it is ready. A Terminating pod is fixed when it is gone. */

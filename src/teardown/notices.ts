@@ -1,5 +1,6 @@
 import { needsCleanup } from '../catalogue/catalogue.ts';
 import { controllersOf } from '../controllers/controllers-of.ts';
+import { managerOf } from '../controllers/manager.ts';
 import { unstick } from '../findings/commands.ts';
 import type { Context } from '../findings/context.ts';
 import type { Notice } from '../findings/diagnosis.ts';
@@ -7,7 +8,6 @@ import type { CheckedFinding, Observation } from '../findings/finding.ts';
 import { containedIn, isContainer } from '../impact/containers.ts';
 import { ownersOf } from '../impact/owners.ts';
 import { isKind, uidsOf } from '../k8s/builtin-types.ts';
-import { preferredTypes } from '../k8s/discovery.ts';
 import { controllerOf, isTerminating } from '../k8s/objects.ts';
 import {
   addressOf,
@@ -151,28 +151,9 @@ function namespacesWith(read: Reader, addresses: readonly Address[]): string[] {
 }
 
 /** The GitOps object that will re-create an object. */
-function trackerOf(read: Reader, { metadata: { labels = {}, annotations = {} } }: Item): string | undefined {
-  for (const [prefix, kind] of [
-    ['kustomize', 'Kustomization'],
-    ['helm', 'HelmRelease'],
-  ] as const) {
-    const name = labels[`${prefix}.toolkit.fluxcd.io/name`];
-    if (name) return `Flux's ${kind} ${name}`;
-  }
-  const tracked = annotations['argocd.argoproj.io/tracking-id']?.split(':')[0] ?? labels['argocd.argoproj.io/instance'];
-  if (tracked) return tracked === '***' ? 'Argo CD' : `Argo CD's Application ${tracked}`;
-  // Helm sets this label too, so it counts only where such an Application exists.
-  const instance = labels['app.kubernetes.io/instance'];
-  if (!instance) return undefined;
-  const applications = read.once('applications', () => {
-    const type = preferredTypes(read.discovery()).find(
-      ({ group, kind }) => group === 'argoproj.io' && kind === 'Application',
-    );
-    return new Set(
-      type && read.explain((detail) => detail.list(type, { form: 'metadata' }).map(({ metadata }) => metadata.name)),
-    );
-  });
-  return applications.has(instance) ? `Argo CD's Application ${instance}` : undefined;
+function trackerOf(read: Reader, item: Item): string | undefined {
+  const manager = managerOf(read, item);
+  return manager?.isGitOps ? manager.name : undefined;
 }
 
 export function trackedNotices(read: Reader, { toDelete, ownership }: Scope): Notice[] {

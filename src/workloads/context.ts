@@ -1,4 +1,4 @@
-import type { Context } from '../findings/context.ts';
+import { scopeOf, type Context } from '../findings/context.ts';
 import type { Finding } from '../findings/finding.ts';
 import { itemsOf, type Rule } from '../graph/graph.ts';
 import { EVENTS } from '../k8s/builtin-types.ts';
@@ -11,7 +11,8 @@ import { eventsOf, type Event } from '../snapshot/events.ts';
 import { findListed, nodesOf } from '../snapshot/lookups.ts';
 import type { Form, Known } from '../snapshot/query.ts';
 import type { Reader } from '../snapshot/reader.ts';
-import { indexWorkloads, type WorkloadIndex } from './workload-index.ts';
+import { notReadySince } from './pod-status.ts';
+import { indexWorkloads, ownersLackingPods, type Workload, type WorkloadIndex } from './workload-index.ts';
 
 /** What the rules for pods, workloads and claims can read. */
 export interface PodContext {
@@ -57,7 +58,7 @@ export function eventsSeen({ read, workloadIndex }: PodContext, item: Item): rea
 
 /** Failed lists are not passed on. A pod whose workload could not be listed counts as a bare pod, which is never deleted. */
 export function podContextOf(read: Reader, context: Context, namespace: string | undefined): PodContext {
-  const { value } = read.track(() => indexWorkloads(read, context.isClusterWide ? undefined : namespace));
+  const { value } = read.track(() => indexWorkloads(read, scopeOf(context, namespace)));
   return { read, context, workloadIndex: value };
 }
 
@@ -82,4 +83,14 @@ export function isChosen({ read, context }: PodContext, { metadata }: Partial<Pi
   const { names = [], selector } = context.pods ?? {};
   const wanted = selector === undefined ? undefined : read.once(`selector ${selector}`, () => parseSelector(selector));
   return (names.length === 0 || names.includes(metadata?.name ?? '')) && selects(wanted, metadata?.labels);
+}
+
+/** The workloads that lack pods, or that have a pod that does not work. A ready workload can still have evicted pods. */
+export function workloadsWithPodProblems({ read, workloadIndex }: PodContext): Workload[] {
+  return read.once(`workloads to scan ${workloadIndex.namespace ?? ''}`, () => {
+    const mayBeStuck = (workload: Workload): boolean =>
+      ownersLackingPods(workload).length > 0 ||
+      workload.pods.some((pod) => notReadySince(pod, workload, read.now, false) !== undefined);
+    return workloadIndex.failure ? [] : workloadIndex.workloads.filter(mayBeStuck);
+  });
 }

@@ -1,18 +1,23 @@
+import type { V1Service } from '@kubernetes/client-node';
 import { unstick } from '../findings/commands.ts';
-import type { Advice, Explanation, Finding, Observation } from '../findings/finding.ts';
-import { PODS } from '../k8s/builtin-types.ts';
-import { controllerOf } from '../k8s/objects.ts';
-import { isFinished, podLabel, type Pod } from '../k8s/pods.ts';
+import type { Advice, Explanation, Finding, Fix, Observation } from '../findings/finding.ts';
+import { PODS, SERVICES } from '../k8s/builtin-types.ts';
+import { selects } from '../k8s/labels.ts';
+import { controllerOf, type Stored } from '../k8s/objects.ts';
+import { isFinished, isServing, podLabel, type Pod } from '../k8s/pods.ts';
 import { isTrue, wantedPods } from '../k8s/readiness.ts';
 import { itemOf, label, labelsOf } from '../k8s/resource.ts';
 import { nodesOf } from '../snapshot/lookups.ts';
 import { count, unique, uniqueBy } from '../text/words.ts';
 import { compareNodes } from './compare-nodes.ts';
 import type { PodContext } from './context.ts';
+import { rollbackOf } from './fixes.ts';
+import { logDetails } from './logs.ts';
 import { quoted, suggestForPod } from './messages.ts';
 import { statusWord } from './pod-status.ts';
 import { explainProblem, nodeReference, unreadyPodsOf, type PodFinding } from './problem.ts';
-import { outdatedAdvice, rolloutAdvice } from './revision.ts';
+import { isOutdated, outdatedAdvice } from './revision.ts';
+import { isInNewestRevision, rolloutDetails } from './rollout.ts';
 import { isHistory } from './timeline.ts';
 import { readyPods } from './workload-index.ts';
 
@@ -22,6 +27,34 @@ export interface PodFix extends Pick<Finding, 'state' | 'steps'> {
 }
 
 type PlannedFinding = Finding & PodFinding & PodFix;
+
+function fixesFor(ctx: PodContext, found: PodFinding): Fix[] {
+  const { read } = ctx;
+  const { workload } = found;
+  if (!isInNewestRevision(ctx, found)) return [];
+  return read.once(`rollback ${workload.item.metadata.uid}`, () => [rollbackOf(ctx, workload) ?? []].flat());
+}
+
+/** The Services that have no ready endpoints because of these pods. They are no causes of their own. */
+function serviceEvidence({ read, workloadIndex }: PodContext, findings: readonly PodFinding[]): string[] {
+  const down = uniqueBy(unreadyPodsOf(findings), ({ workload }) => workload)
+    .filter(({ workload }) => readyPods(workload) === 0)
+    .slice(0, 20);
+  const listed =
+    down.length > 0 ? read.tryList<Stored<V1Service>>(SERVICES, { namespace: workloadIndex.namespace }) : undefined;
+  const selected = (listed?.ok ? listed.value : []).filter(({ metadata, spec }) => {
+    const isBackend = (pod: Pod): boolean =>
+      pod.metadata.namespace === metadata.namespace && selects({ matchLabels: spec?.selector }, pod.metadata.labels);
+    return (
+      spec?.selector &&
+      !spec.publishNotReadyAddresses &&
+      down.some(({ pod }) => isBackend(pod)) &&
+      !workloadIndex.pods.some((pod) => isBackend(pod) && isServing(pod))
+    );
+  });
+  const names = labelsOf(selected.map((each) => itemOf(SERVICES, each)));
+  return names ? [`Because of this, ${names} ${selected.length > 1 ? 'have' : 'has'} no ready endpoints.`] : [];
+}
 
 /** Makes a finding without steps for the engine. Its explanation covers all pods with the same cause. */
 export function toFinding(ctx: PodContext, found: PodFinding): Observation & PodFinding {
@@ -34,6 +67,7 @@ export function toFinding(ctx: PodContext, found: PodFinding): Observation & Pod
     subject,
     because,
     isSymptom: true,
+    fixes: fixesFor(ctx, found),
     state: action ? 'waiting' : 'blocked',
     affected: [found.unready ? itemOf(PODS, found.unready.pod) : found.workload.item],
     explain: (_, group) => explainGroup(ctx, group.filter(isPodFinding)),
@@ -44,19 +78,22 @@ export function toFinding(ctx: PodContext, found: PodFinding): Observation & Pod
 function workloadLine(findings: readonly PodFinding[]): string {
   const { workload } = findings[0] as PodFinding;
   const { item, object } = workload;
-  const words = unreadyPodsOf(findings).map(({ pod }) => statusWord(pod));
+  const words = unreadyPodsOf(findings).map(({ pod }) =>
+    statusWord(pod).replace(/^Running$/, isTrue(pod, 'Ready') ? '$&' : '$& (not ready)'),
+  );
   if (item.type === PODS) return `${label(item)}: ${words[0] ?? 'starting'}`;
   const statuses = [...Map.groupBy(words.sort(), String)].map(([word, same]) => count(same.length, word, word));
   return `${label(item)}, ${readyPods(workload)}/${wantedPods(item.type.kind, object)} ready${words.length > 0 ? ': ' : ''}${statuses.join(', ')}`;
 }
 
 /** `kubectl describe` still shows old warnings, and a user could take such a warning for the cause. */
-function oldWarning(findings: readonly PodFinding[]): string[] {
+function oldWarning(findings: readonly PodFinding[], evidence: readonly string[]): string[] {
   for (const { pod, events } of unreadyPodsOf(findings).slice(0, 20)) {
     const old = events.findLast(
       (event) => event.type === 'Warning' && event.reason !== 'FailedScheduling' && isHistory(pod, events, event),
     );
-    if (old && !isFinished(pod))
+    const isQuoted = evidence.some((line) => line.includes((old?.message ?? '').slice(0, 20)));
+    if (old && !isQuoted && !isFinished(pod))
       return [quoted(`An old ${old.reason ?? ''} warning on ${podLabel(pod)} is not the cause`, old.message)];
   }
   return [];
@@ -101,28 +138,44 @@ function explainGroup(ctx: PodContext, findings: readonly PlannedFinding[]): Exp
   const byWorkload = [...Map.groupBy(findings, ({ workload }) => workload.item.metadata.uid).values()];
   const workloads = byWorkload.flatMap(([first]) => first?.workload ?? []);
   const [namespace = '', ...others] = unique(workloads.map(({ item }) => item.metadata.namespace));
-  const deletes = ctx.context.mode === 'scan' ? findings.filter(({ steps }) => steps?.length).length : 0;
+  const deletes =
+    ctx.context.mode === 'scan' && workloads.length > 1 ? findings.filter(({ steps }) => steps?.length).length : 0;
   const command = unstick(ctx.context, 'pods', ...(others.length > 0 ? ['-A'] : ['-n', namespace]));
   // Causes are sorted by the number of live pods that they block. A workload with no Ready pod adds one more.
   const weight =
     findings.filter(({ unready }) => !unready || !isFinished(unready.pod)).length +
     workloads.filter((each) => readyPods(each) === 0).length;
   const [faulty] = faultyNodes;
+  const logged = findings.find((each) => each.unready && each.problem === problem)?.unready;
+  const [log, rollout, services] = ctx.read.all(
+    () => logged && problem.log && logDetails(ctx, logged.pod, problem.log),
+    () => rolloutDetails(ctx, findings),
+    () => serviceEvidence(ctx, findings),
+  );
+  const outdated = outdatedAdvice(ctx, findings);
+  // If only outdated pods fail, the template may be correct already.
+  const isTemplateUntried =
+    outdated.length > 0 && unreadyPodsOf(findings).every(({ pod, workload }) => isOutdated(pod, workload));
   return {
     ...rest,
+    summary: [rest.summary, rollout.summary].filter(Boolean).join(' '),
+    logs: log?.logs,
     subject: faulty && !faultyNodes.includes(problem.subject.name) ? nodeReference(ctx, faulty) : undefined,
     evidence: [
       ...evidence,
+      ...(log?.evidence ?? []),
       ...related.map((each) => [each.summary, ...(each.evidence ?? []).slice(0, 1)].join(' ')),
-      ...oldWarning(findings),
+      ...oldWarning(findings, evidence),
       ...nodeEvidence(ctx, findings, faultyNodes),
+      ...rollout.evidence,
+      ...services,
     ],
     advice: [
       ...(deletes > 0 ? [{ text: `To delete ${count(deletes, 'stuck pod')}`, command }] : []),
-      ...outdatedAdvice(ctx, findings),
+      ...outdated,
       ...related.flatMap((each) => (each.advice ?? []).slice(0, 1)),
-      ...advice,
-      ...rolloutAdvice(ctx, findings),
+      ...advice.filter(({ command }) => !isTemplateUntried || !command?.startsWith('kubectl edit')),
+      ...rollout.advice,
       ...keptPodsAdvice(ctx, findings),
     ],
     spread: { weight, size: findings.length, workloads: byWorkload.map(workloadLine) },

@@ -1,12 +1,13 @@
 // Phrases and commands that several explanations use.
+import { revertWarning } from '../controllers/manager.ts';
 import { kubectl } from '../findings/commands.ts';
 import type { Advice } from '../findings/finding.ts';
-import { controllerOf } from '../k8s/objects.ts';
+import { controllerOf, textAt } from '../k8s/objects.ts';
 import { podLabel, type Pod } from '../k8s/pods.ts';
 import { kubectlArguments, label, type Address, type Item } from '../k8s/resource.ts';
 import { duration, excerpt, listOf } from '../text/words.ts';
 import type { PodContext } from './context.ts';
-import { specOwnerOf, type Workload } from './workload-index.ts';
+import { readyPods, specOwnerOf, type Workload } from './workload-index.ts';
 
 type Connected = Pick<PodContext, 'context'>;
 
@@ -36,13 +37,26 @@ export const describeNode = (ctx: Connected, text: string, name?: string): Advic
   suggest(ctx, text, 'describe', ...(name ? ['node', name] : ['nodes']));
 
 /** Says where to change a pod's spec. Most of the spec cannot be changed on an existing pod or Job. */
-export function editSpec(ctx: Connected, workload: Workload, text: string): Advice {
+export function editSpec(ctx: Pick<PodContext, 'read' | 'context'>, workload: Workload, text: string): Advice {
   const { item, object } = workload;
   const owner = controllerOf(object);
   if (owner?.kind === 'Node')
     return { text: `${text}. Edit the static pod's file on node/${owner.name}, usually in /etc/kubernetes/manifests.` };
-  if (!['Pod', 'Job'].includes(item.type.kind)) return suggest(ctx, text, 'edit', ...kubectlArguments(item));
+  if (!['Pod', 'Job'].includes(item.type.kind)) {
+    const stopsAll = textAt(object, 'spec', 'strategy', 'type') === 'Recreate' && readyPods(workload) > 0;
+    const outage = stopsAll
+      ? 'Warning: with the strategy Recreate, a change to the template stops the ready pods first.'
+      : undefined;
+    const sentences = [outage, revertWarning(ctx.read, item), text];
+    return suggest(ctx, sentences.filter(Boolean).join(' '), 'edit', ...kubectlArguments(item));
+  }
   return specOwnerOf(workload).uid === item.metadata.uid
     ? { text: `${text}. Edit the manifest of ${label(item)}, and create the ${item.type.kind} again.` }
     : { text: `${text}. Edit ${ownerLabel(workload)}. Only new pods get the change.` };
+}
+
+/** After an error, a controller backs off. Any change to its object makes the controller retry at once. */
+export function retryNow(ctx: Pick<PodContext, 'read' | 'context'>, owner: Item): Advice {
+  const change = [`retried-at=${Math.floor(ctx.read.now / 1000)}`, '--overwrite'];
+  return suggest(ctx, 'To make the controller retry now', 'annotate', ...kubectlArguments(owner), ...change);
 }

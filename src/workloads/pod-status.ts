@@ -1,6 +1,6 @@
 import { JOBS, PODS } from '../k8s/builtin-types.ts';
 import { conditionOf, createdAt, isTerminating, timeAt } from '../k8s/objects.ts';
-import { isFinished, statusesOf, type ContainerStatus, type Pod } from '../k8s/pods.ts';
+import { containerNamed, isFinished, statusesOf, type ContainerStatus, type Pod } from '../k8s/pods.ts';
 import { changedAt, isTrue, wantedPods } from '../k8s/readiness.ts';
 import type { Workload } from './workload-index.ts';
 
@@ -39,8 +39,12 @@ const isCrashLooping = (status: ContainerStatus, now: number): boolean =>
   exitedEarly(status) &&
   (!status.state?.running || now - timeAt(status.state.running.startedAt) < STABLE);
 
+/** A container's own restartPolicy overrides that of its pod. */
+export const restartsAlways = (pod: Pod, container: string): boolean =>
+  (containerNamed(pod, container)?.restartPolicy ?? pod.spec?.restartPolicy ?? 'Always') === 'Always';
+
 /** A Job's pod stops being Ready when its first container completes, even if the other containers are healthy. */
-function isPartlyCompleted({ spec, status }: Pod): boolean {
+export function isPartlyCompleted({ spec, status }: Pod): boolean {
   const statuses = status?.containerStatuses ?? [];
   const isDone = ({ state }: ContainerStatus): boolean => state?.terminated?.exitCode === 0;
   return (
@@ -67,17 +71,40 @@ export function notReadySince(pod: Pod, workload: Workload, now: number, hasRead
   return changedAt(pod, 'Ready') || createdAt(pod);
 }
 
+function exitWord({ reason, signal, exitCode }: { reason?: string; signal?: number; exitCode: number }): string {
+  return reason || (signal ? `Signal:${signal}` : `ExitCode:${exitCode}`);
+}
+
+/** The status while an init container has not finished. A sidecar counts as finished once it has started. */
+function initWord({ spec, status }: Pod): string | undefined {
+  const all = spec?.initContainers ?? [];
+  for (const [index, { name, state = {}, started }] of (status?.initContainerStatuses ?? []).entries()) {
+    const isSidecar = all.some((each) => each.name === name && each.restartPolicy === 'Always');
+    if (state.terminated?.exitCode === 0 || (isSidecar && started)) continue;
+    if (state.terminated) return `Init:${exitWord(state.terminated)}`;
+    const reason = state.waiting?.reason;
+    return reason && reason !== 'PodInitializing' ? `Init:${reason}` : `Init:${index}/${all.length}`;
+  }
+  return undefined;
+}
+
 /** The pod's status as `kubectl get pods` shows it. */
 export function statusWord(pod: Pod): string {
-  const wordOf = ({ state }: ContainerStatus): string | undefined =>
-    state?.waiting?.reason ?? state?.terminated?.reason;
-  const init = pod.status?.initContainerStatuses?.map(wordOf).find((word) => word !== 'Completed');
-  if (init && init !== 'PodInitializing') return `Init:${init}`;
-  const word = pod.status?.containerStatuses?.map(wordOf).find(Boolean) ?? pod.status?.reason;
-  if (word) return word;
-  if (pod.spec?.schedulingGates?.length) return 'SchedulingGated';
-  const phase = pod.status?.phase ?? 'Pending';
-  return phase === 'Running' && !isTrue(pod, 'Ready') ? 'Running but not ready' : phase;
+  const { reason, phase = 'Pending', containerStatuses = [] } = pod.status ?? {};
+  if (isTerminating(pod) && reason === 'NodeLost') return 'Unknown';
+  if (isTerminating(pod) && !isFinished(pod)) return 'Terminating';
+  const init = initWord(pod);
+  if (init && !isTrue(pod, 'Initialized')) return init;
+  const words = containerStatuses.map(
+    ({ state }) => state?.waiting?.reason || (state?.terminated && exitWord(state.terminated)),
+  );
+  const isGated = conditionOf(pod, 'PodScheduled')?.reason === 'SchedulingGated';
+  const word = words.find(Boolean) ?? init ?? (isGated ? 'SchedulingGated' : (reason ?? phase));
+  if (word !== 'Completed') return word;
+  const isRunning = containerStatuses.some(({ ready, state }) => ready && state?.running);
+  if (isRunning && isTrue(pod, 'Ready')) return 'Running';
+  const failed = containerStatuses.find(({ state }) => state?.terminated?.exitCode)?.state?.terminated;
+  return failed ? exitWord(failed) : isRunning ? 'NotReady' : word;
 }
 
 export const waitingFor = (pod: Pod, reasons: RegExp): ContainerStatus | undefined =>

@@ -46,6 +46,17 @@ export interface Problem extends Pick<Finding, 'code' | 'groupKey' | 'subject' |
   readonly mayBeNodeFault?: boolean;
   /** The pod has no sandbox, and nothing says why. */
   readonly hasNoReason?: boolean;
+  /** The container whose log may say why. `onlyErrors` is for a container that is still running. */
+  readonly log?: { readonly container: string; readonly onlyErrors?: boolean };
+  /** What the pod lacks, if another pod can hold it. That pod may be an old one of the same Deployment. */
+  readonly contested?: {
+    readonly what: string;
+    readonly isHeldBy: (pod: Pod) => boolean;
+    /** Every old pod must stop to free it. */
+    readonly needsAllStopped?: boolean;
+    /** The ReplicaSet does not notice when it becomes free. */
+    readonly backsOff?: boolean;
+  };
   /** The pod's own problem, if that is a part of this larger cause. It is added to the explanation. */
   readonly related?: Problem;
 }
@@ -60,6 +71,7 @@ export interface PodFinding {
   readonly workload: Workload;
   readonly unready?: UnreadyPod;
   readonly problem: Problem;
+  readonly since?: number;
   readonly failedReads?: readonly Unseen[];
 }
 

@@ -1,20 +1,15 @@
 import type { Advice } from '../findings/finding.ts';
-import { DAEMON_SETS, DEPLOYMENTS, STATEFUL_SETS } from '../k8s/builtin-types.ts';
-import { controllerOf, fieldAt, textAt } from '../k8s/objects.ts';
+import { DAEMON_SETS, STATEFUL_SETS } from '../k8s/builtin-types.ts';
+import { fieldAt, textAt } from '../k8s/objects.ts';
 import { containerNamed, containersOf, isLive, isServing, podLabel, templateOf, type Pod } from '../k8s/pods.ts';
-import { numberAt } from '../k8s/readiness.ts';
-import { kubectlArguments, label } from '../k8s/resource.ts';
+import { numberAt, partitionOf, updatesOnDelete } from '../k8s/readiness.ts';
+import { label } from '../k8s/resource.ts';
 import type { PodContext } from './context.ts';
-import { suggest, suggestForPod } from './messages.ts';
+import { suggestForPod } from './messages.ts';
 import { unreadyPodsOf, type PodFinding, type UnreadyPod } from './problem.ts';
 import type { Workload } from './workload-index.ts';
 
-const REVISION = 'deployment.kubernetes.io/revision';
-
-const ordinalOf = ({ metadata }: Pod): number => Number(/\d+$/.exec(metadata.name)?.[0]);
-
-const updatesOnDelete = ({ object }: Workload): boolean =>
-  textAt(object, 'spec', 'updateStrategy', 'type') === 'OnDelete';
+export const ordinalOf = ({ metadata }: Pod): number => Number(/\d+$/.exec(metadata.name)?.[0]);
 
 export const hasRunningContainer = ({ status }: Pod): boolean =>
   status?.containerStatuses?.some(({ state }) => state?.running) ?? false;
@@ -26,20 +21,20 @@ export function isOutdated({ metadata: { labels = {} } }: Pod, workload: Workloa
     return labels['controller-revision-hash'] !== textAt(object, 'status', 'updateRevision');
   return (
     item.type === DAEMON_SETS &&
-    updatesOnDelete(workload) &&
+    updatesOnDelete(object) &&
     labels['pod-template-generation'] !== object.metadata.annotations?.['deprecated.daemonset.template.generation']
   );
 }
 
-const isBelowPartition = (pod: Pod, { object }: Workload): boolean =>
-  ordinalOf(pod) < numberAt(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition');
+export const isBelowPartition = (pod: Pod, { object }: Workload): boolean =>
+  ordinalOf(pod) - numberAt(object, 'spec', 'ordinals', 'start') < partitionOf(object);
 
 /** Whether a StatefulSet's rolling update would replace this pod next, if the pod were Ready. */
 export function isNextToUpdate(pod: Pod, workload: Workload): boolean {
   const { item, object, pods } = workload;
   return (
     item.type === STATEFUL_SETS &&
-    !updatesOnDelete(workload) &&
+    !updatesOnDelete(object) &&
     !isBelowPartition(pod, workload) &&
     fieldAt(object, 'status', 'observedGeneration') === object.metadata.generation &&
     pods.every((each) => ordinalOf(each) <= ordinalOf(pod) || (isServing(each) && !isOutdated(each, workload)))
@@ -67,24 +62,8 @@ export function imageChangeOf({ pod, workload }: UnreadyPod, image: string): str
 }
 
 /** The live pods whose problem is not over, and is not caused by a node. */
-const failingPods = (findings: readonly PodFinding[]): UnreadyPod[] =>
+export const failingPods = (findings: readonly PodFinding[]): UnreadyPod[] =>
   unreadyPodsOf(findings.filter(({ problem }) => !problem.action && !problem.nodes)).filter(({ pod }) => isLive(pod));
-
-/** When a Deployment's new pods fail, its old pods keep serving, so the Deployment looks healthy. */
-export function rolloutAdvice(ctx: PodContext, findings: readonly PodFinding[]): Advice[] {
-  const stuck = failingPods(findings).find(({ pod, workload: { item, pods, podOwners } }) => {
-    const revisionOf = (each: Pod): number =>
-      Number(
-        podOwners.find(({ metadata }) => metadata.uid === controllerOf(each)?.uid)?.metadata.annotations?.[REVISION],
-      );
-    const serving = item.type === DEPLOYMENTS ? pods.filter(isServing) : [];
-    return serving.length > 0 && serving.every((each) => revisionOf(each) < revisionOf(pod));
-  });
-  if (!stuck) return [];
-  const { item } = stuck.workload;
-  const text = `The rollout of ${label(item)} is stuck, and the pods of an earlier revision are still serving. To roll back`;
-  return [suggest(ctx, text, 'rollout', 'undo', ...kubectlArguments(item))];
-}
 
 /** It is not known whether the new template fixes the problem, so the user must decide whether to delete the pod. */
 export function outdatedAdvice(ctx: PodContext, findings: readonly PodFinding[]): Advice[] {
@@ -92,6 +71,6 @@ export function outdatedAdvice(ctx: PodContext, findings: readonly PodFinding[])
     ({ pod, workload }) => isOutdated(pod, workload) && !isBelowPartition(pod, workload),
   );
   if (!found) return [];
-  const text = `The template of ${label(found.workload.item)} has changed, but ${podLabel(found.pod)} still has the old template. If the change fixes this problem, delete the pod`;
+  const text = `The template of ${label(found.workload.item)} has changed, but ${podLabel(found.pod)} still has the old template. Its controller does not replace this pod by itself. Deleting the pod stops its running containers, and erases its emptyDir volumes. If the current template is correct, delete the pod`;
   return [suggestForPod(ctx, text, 'delete', found.pod)];
 }

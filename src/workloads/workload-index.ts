@@ -90,3 +90,7 @@ export function ownersLackingPods({ item, object, podOwners, pods }: Workload): 
   const isBehind = fieldAt(object, 'spec', 'paused') !== true && live.length < wantedPods(kind, object);
   return lacking.length === 0 && isBehind ? [object] : lacking;
 }
+
+/** The workload of an object. For the ReplicaSet of a Deployment, that is the Deployment. */
+export const workloadOf = ({ byUid }: WorkloadIndex, object: KubeObject): Workload | undefined =>
+  byUid.get(object.metadata.uid) ?? byUid.get(controllerOf(object)?.uid ?? '');

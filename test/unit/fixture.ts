@@ -2,7 +2,7 @@ import { simulate } from '../../src/plan/simulate.ts';
 import { reportOf } from '../../src/render/report.ts';
 import { diagnoserFor } from '../../src/run/diagnosers.ts';
 import { assess } from '../../src/engine/group.ts';
-import { context, evaluate, type World } from './snapshot.ts';
+import { context, evaluate, NOW, type World } from './snapshot.ts';
 
 /** A cluster and a command to run on it, as plain data. */
 export interface Fixture {
@@ -35,6 +35,7 @@ export function runFixture(fixture: Fixture) {
       cluster: { context: given.contextName, server: 'https://127.0.0.1:6443' },
       outcome: results.length > 0 ? 'stuck' : 'clear',
       ending: 'looked',
+      endedAt: fixture.world.now ?? NOW,
       results,
       causes,
       resolved: [],

@@ -19,7 +19,7 @@ const CASES: [string, string, string][] = [
   ['crash', 'crash-loop blocked Deployment/api', 'exit code 3'],
   ['init', 'crash-loop blocked Deployment/api', '-c migrate --previous'],
   ['command', 'crash-loop blocked Deployment/api', '/nowhere'],
-  ['probe', 'probe-failing blocked Deployment/api', 'its probe fails'],
+  ['probe', 'probe-failing blocked Deployment/api', 'its readiness probe fails'],
   ['quota', 'quota-exceeded blocked ResourceQuota/small', 'limited: pods=0'],
   ['account', 'service-account-missing blocked ServiceAccount/robot', 'kubectl create serviceaccount robot -n account'],
 ];

@@ -340,7 +340,7 @@ test.each<[string, any[], string, string?]>([
       ),
     ],
     'crash-loop blocked Deployment/web',
-    'because its probe fails',
+    'because its liveness probe fails',
   ],
   [
     'a word in a URL is no reason',

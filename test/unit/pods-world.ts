@@ -82,7 +82,11 @@ export function podWith(name: string, spec: any, status: any, metadata: any = {}
 /** A Deployment, its ReplicaSet, and a pod for each pair of a spec and a status. */
 export function app(name: string, pods: [any, any, any?][], within = 'team') {
   const replicas = Math.max(1, pods.filter(([, { phase }]) => phase === 'Running' || phase === 'Pending').length);
-  const status = { replicas, readyReplicas: pods.filter(([, each]) => each === READY).length };
+  const status = {
+    replicas,
+    updatedReplicas: replicas,
+    readyReplicas: pods.filter(([, each]) => each === READY).length,
+  };
   return [
     { ...deployment(within, name, replicas), status },
     object('apps/v1', 'ReplicaSet', within, `${name}-rs`, [], {

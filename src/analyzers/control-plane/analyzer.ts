@@ -18,7 +18,7 @@ const leaseExpired: Rule = (read, context, _graph, nodes) =>
     const { name } = item.metadata;
     const [code, effect] = COMPONENTS[name] ?? [];
     const age = lapsedFor(item.object as Lease, read.now);
-    if (!code || age === undefined) return [];
+    if (!code || age === undefined || item.metadata.namespace !== SCHEDULER.namespace) return [];
     const command = kubectl(context, 'get', 'pods', '-n', 'kube-system', '-l', `component=${name}`);
     const explain = (): Explanation => ({
       summary: `${name} is not running, so ${effect}.`,
@@ -33,4 +33,6 @@ export const controlPlaneAnalyzer: Analyzer = {
   kinds: [LEASES],
   status: () => ({ state: 'Failed', note: 'not renewed' }),
   rules: [leaseExpired],
+  describe: (read, _context, item) =>
+    `${label(item)} ${lapsedFor(item.object as Lease, read.now) === undefined ? 'has not expired' : 'has expired'}.`,
 };

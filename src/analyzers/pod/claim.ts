@@ -3,6 +3,7 @@ import { CLAIMS, STORAGE_CLASSES } from '../../k8s/builtin-types.ts';
 import { isTerminating, type Stored } from '../../k8s/objects.ts';
 import { claimsOf, podLabel, type Claim } from '../../k8s/pods.ts';
 import { kubectlArguments, label, wholeItem } from '../../k8s/resource.ts';
+import { blamesVolumes } from '../../workloads/binding.ts';
 import { find, type PodContext } from '../../workloads/context.ts';
 import { suggest } from '../../workloads/messages.ts';
 import { objectFault, workloadFault, type PodRule } from '../../workloads/problem.ts';
@@ -59,6 +60,6 @@ function waitsForPod(ctx: PodContext, { metadata, spec }: Claim, message: string
   return (
     (!storageClass.ok || storageClass.value?.volumeBindingMode === 'WaitForFirstConsumer') &&
     metadata.annotations?.['volume.kubernetes.io/selected-node'] === undefined &&
-    !/persistent ?volume|VolumeBinding|free storage/i.test(message)
+    !blamesVolumes(message)
   );
 }

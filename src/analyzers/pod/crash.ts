@@ -6,16 +6,19 @@ import {
   isServing,
   podLabel,
   statusesOf,
+  type Container,
   type ContainerStatus,
   type Pod,
 } from '../../k8s/pods.ts';
+import { maskCredentials } from '../../snapshot/credentials.ts';
 import { timeOf } from '../../snapshot/events.ts';
-import { count, duration } from '../../text/words.ts';
+import { count, duration, listOf } from '../../text/words.ts';
 import type { PodContext } from '../../workloads/context.ts';
 import { ago, editSpec, ownerLabel, quoted, suggestForPod } from '../../workloads/messages.ts';
-import { exitedEarly, isBetweenCrashes, waitingFor } from '../../workloads/pod-status.ts';
+import { exitedEarly, isBetweenCrashes, restartsAlways, waitingFor } from '../../workloads/pod-status.ts';
 import { workloadFault, type PodRule, type UnreadyPod } from '../../workloads/problem.ts';
 import { containerOf } from '../../workloads/timeline.ts';
+import { commandText, describeProbe, probeTiming } from './probes.ts';
 
 const EXIT_CODES: Readonly<Record<number, string>> = {
   0: 'The container exits without an error, but this pod expects it to keep running.',
@@ -60,9 +63,24 @@ function isCrashing(pod: Pod, status: ContainerStatus, now: number): boolean {
   // The kubelet stops a sidecar when the pod finishes, so a sidecar's exit code shows no error.
   if (isFinished(pod) && init?.restartPolicy === 'Always') return false;
   if (state?.waiting) return /^(CrashLoopBackOff|RunContainerError)$/.test(state.waiting.reason ?? '');
-  if (state?.terminated) return state.terminated.exitCode !== 0 || (!init && pod.spec?.restartPolicy === 'Always');
+  if (state?.terminated)
+    return state.terminated.exitCode !== 0 || (!init && !isFinished(pod) && restartsAlways(pod, name));
   const hasJustExited = !ready && exitedEarly(status) && now - timeAt(lastState?.terminated?.finishedAt) < 60_000;
   return hasJustExited || isBetweenCrashes(status, now);
+}
+
+/** The containers of a pod share one network, so only one of them can listen on a port. */
+function sharedPort(pod: Pod, name: string): string | undefined {
+  const portsOf = (container: Container | undefined): string[] =>
+    (container?.ports ?? []).map(({ containerPort, protocol = 'TCP' }) => `${containerPort}/${protocol}`);
+  const own = portsOf(containerNamed(pod, name));
+  const other = pod.spec?.containers.find(
+    (each) => each.name !== name && portsOf(each).some((port) => own.includes(port)),
+  );
+  return (
+    other &&
+    `Container ${other.name} also declares port ${listOf(portsOf(other).filter((port) => own.includes(port)))}. Only one container of a pod can listen on a port.`
+  );
 }
 
 interface CrashReason {
@@ -73,17 +91,20 @@ interface CrashReason {
   readonly isOom?: boolean;
 }
 
-/** The application's own termination message is never quoted, because it can contain log lines with secrets. */
+/** The application's own termination message is not quoted here, because it counts as a log. */
 function whyCrashing({ pod, events }: UnreadyPod, { name, state, lastState }: ContainerStatus): CrashReason {
   const end = state?.terminated ?? lastState?.terminated;
   const { reason = '', message = '', exitCode = -1 } = end ?? {};
   const { resources, livenessProbe, startupProbe } = containerNamed(pod, name) ?? {};
   if (reason === 'OOMKilled' || (reason === 'StartError' && message.includes('OOM-killed'))) {
-    const limit = resources?.limits?.memory;
+    const [limit, podLimit] = [resources?.limits?.memory, pod.spec?.resources?.limits?.memory];
+    const otherLimit = podLimit
+      ? `The pod's memory limit is ${podLimit}, for all of its containers together.`
+      : 'It has no memory limit, so the node ran out of memory.';
     return {
       symptom: `runs out of memory and is killed (OOMKilled, exit code ${exitCode})`,
-      details: [limit ? `Its memory limit is ${limit}.` : 'It has no memory limit, so the node ran out of memory.'],
-      fix: 'Give the container more memory, or fix its memory leak',
+      details: [limit ? `Its memory limit is ${limit}.` : otherLimit],
+      fix: `Give the ${!limit && podLimit ? 'pod' : 'container'} more memory, or fix its memory leak`,
       isOom: true,
     };
   }
@@ -100,15 +121,36 @@ function whyCrashing({ pod, events }: UnreadyPod, { name, state, lastState }: Co
     (event) => /failed (liveness|startup) probe/.test(event.message ?? '') && timeOf(event) >= timeAt(end?.startedAt),
   );
   if (probe && (isKilled || [0, 137, 143].includes(exitCode))) {
-    const fix = 'If the container is only slow, give the probe more time or add a startupProbe';
-    const details = [quoted('The kubelet reports', probe.message)];
-    return { symptom: 'keeps being restarted because its probe fails', details, fix };
+    const kind = probe.message?.startsWith('Startup') ? 'startup' : 'liveness';
+    const asked = describeProbe(pod, name, kind);
+    const fix = asked?.hasWrongPort
+      ? "Correct the probe's port"
+      : /statuscode: 4\d\d/.test(probe.message ?? '')
+        ? "Correct the probe's path"
+        : 'If the container is only slow, give the probe more time or add a startupProbe';
+    const details = [
+      asked?.text,
+      asked && !asked.hasWrongPort ? probeTiming(pod, name, kind) : undefined,
+      quoted('The kubelet reports', maskCredentials(probe.message ?? '')),
+    ];
+    return { symptom: `keeps being restarted because its ${kind} probe fails`, details, fix };
+  }
+  const hook = containerNamed(pod, name)?.lifecycle?.postStart;
+  if (
+    hook &&
+    own.some((event) => event.reason === 'FailedPostStartHook' && timeOf(event) >= timeAt(end?.startedAt) - 1000)
+  ) {
+    const details = [hook.exec && `The hook runs: ${commandText(hook.exec.command)}`];
+    return { symptom: 'keeps being stopped because its postStart hook fails', details, fix: 'Correct the hook' };
   }
   const mayBeProbe = !probe && (livenessProbe ?? startupProbe) && [137, 143].includes(exitCode);
   const hint = mayBeProbe
     ? 'The container has a liveness or startup probe. A failed probe causes this code.'
     : undefined;
-  return { symptom: `keeps exiting${end ? ` with exit code ${exitCode}` : ''}`, details: [EXIT_CODES[exitCode], hint] };
+  return {
+    symptom: `keeps exiting${end ? ` with exit code ${exitCode}` : ''}`,
+    details: [EXIT_CODES[exitCode], hint, sharedPort(pod, name)],
+  };
 }
 
 export const crash: PodRule = (ctx, unready) => {
@@ -137,6 +179,7 @@ export const crash: PodRule = (ctx, unready) => {
   return {
     ...workloadFault(isOom ? 'oom-killed' : 'crash-loop', workload, name),
     mayBeNodeFault: !isOom,
+    log: { container: name, onlyErrors: isOom },
     summary: `${container} ${symptom}.`,
     evidence: [
       `In ${podLabel(pod)}, the container has restarted ${count(restartCount, 'time')}.${end ? lastExit : ''}`,

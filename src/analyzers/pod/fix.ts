@@ -1,14 +1,16 @@
 import { JOBS, PODS, STATEFUL_SETS } from '../../k8s/builtin-types.ts';
 import { controllerOf, finalizersOf, isTerminating } from '../../k8s/objects.ts';
 import { isFinished } from '../../k8s/pods.ts';
-import { isTrue } from '../../k8s/readiness.ts';
+import { isObserved, isTrue, updatesOnDelete } from '../../k8s/readiness.ts';
 import { addressOf, itemOf } from '../../k8s/resource.ts';
 import { couldNotRead } from '../../snapshot/query.ts';
 import type { Write } from '../../steps/step.ts';
 import { eventsSeen, isChosen, nodeOf, type PodContext } from '../../workloads/context.ts';
 import type { PodFix } from '../../workloads/explanation.ts';
+import { replacePod } from '../../workloads/fixes.ts';
 import type { PodFinding, UnreadyPod } from '../../workloads/problem.ts';
 import {
+  failingPods,
   hasRunningContainer,
   isNextToUpdate,
   isOrdered,
@@ -89,4 +91,22 @@ export function planFix(
     awaitsKubelet: true,
   };
   return { state: 'fixable', steps: [write] };
+}
+
+/** A failing pod with an old template, which its controller does not replace. Only --fix deletes it. */
+export function replaceOutdated(found: PodFinding): Write[] {
+  return failingPods([found])
+    .filter(({ pod, workload }) => {
+      const getsNewTemplate = updatesOnDelete(workload.object)
+        ? isObserved(workload.object)
+        : isNextToUpdate(pod, workload);
+      return (
+        isOutdated(pod, workload) &&
+        getsNewTemplate &&
+        !isTrue(pod, 'Ready') &&
+        finalizersOf(pod).length === 0 &&
+        !waitsForEarlierPod(pod, workload)
+      );
+    })
+    .map(({ pod }) => replacePod(pod));
 }

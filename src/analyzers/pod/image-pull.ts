@@ -17,6 +17,7 @@ function registryOf(image: string): string {
 
 const CODES = {
   name: 'image-not-found',
+  'short-name': 'image-pull-failed',
   ambiguous: 'image-pull-denied',
   credentials: 'image-pull-denied',
   'rate-limit': 'registry-rate-limit',
@@ -78,6 +79,13 @@ function describeFailure(ctx: PodContext, unready: UnreadyPod, failure: PullFail
     case 'name': {
       const isInvalid = /invalid reference|couldn't parse/.test(message);
       return [`The image ${image} ${isInvalid ? 'has an invalid name' : 'was not found'}.`, [fixName]];
+    }
+    case 'short-name': {
+      const fix = editSpec(ctx, workload, 'Name the image with its registry');
+      return [
+        `The container runtime refuses the image name ${image}, because it does not say which registry to use.`,
+        [fix],
+      ];
     }
     case 'ambiguous': {
       const summary = `The image ${image} does not exist, or needs credentials. ${registry} gives the same error for both.`;

@@ -59,10 +59,7 @@ const isMissing = (ctx: PodContext, address: Address): boolean =>
 
 /** The names of an object's keys, if the object can be read. A Secret's values are masked before any rule sees them. */
 function keysOf({ read }: PodContext, address: Address): string[] | undefined {
-  const alreadyRead = read.once('objects read for their keys', () => new Set<string>());
-  if (address.name === ROOT_CA || (alreadyRead.size >= MOST_READS && !alreadyRead.has(label(address))))
-    return undefined;
-  alreadyRead.add(label(address));
+  if (address.name === ROOT_CA || !read.isAmongFirst('keys', MOST_READS, label(address))) return undefined;
   const found = read.get(address);
   const object = found.ok ? found.value : undefined;
   return object && ['data', 'binaryData'].flatMap((field) => Object.keys(fieldAt(object, field) ?? {}));

@@ -1,14 +1,14 @@
-import type { Event } from '../../snapshot/events.ts';
 import { nodeProblemOf } from '../../k8s/nodes.ts';
 import { conditionOf, createdAt, timeAt } from '../../k8s/objects.ts';
 import { isFinished, statusesOf, type Node, type Pod } from '../../k8s/pods.ts';
 import { changedAt, isTrue } from '../../k8s/readiness.ts';
-import { timeOf } from '../../snapshot/events.ts';
+import { timeOf, type Event } from '../../snapshot/events.ts';
 import { nodesOf } from '../../snapshot/lookups.ts';
 import { count, duration } from '../../text/words.ts';
 import { listEvents, nodeOf, type PodContext } from '../../workloads/context.ts';
 import { describeNode, nodeList, quoted, suggest } from '../../workloads/messages.ts';
 import { evictionOf, waitingFor } from '../../workloads/pod-status.ts';
+import { PRESSURES, type Pressure } from '../../workloads/pressures.ts';
 import {
   nodeFault,
   type PodExplanation,
@@ -19,40 +19,6 @@ import {
 } from '../../workloads/problem.ts';
 import { downNodes } from './node-down.ts';
 import { DISK_FULL, pullFailureOf } from './pull-failure.ts';
-
-export const PRESSURES = [
-  {
-    code: 'node-disk-pressure',
-    condition: 'DiskPressure',
-    taint: 'node.kubernetes.io/disk-pressure',
-    eviction: /resource: (ephemeral-storage|inodes|nodefs|imagefs)|DiskPressure/,
-    resource: 'disk space (ephemeral storage)',
-    onNode:
-      'Free or add disk space on the node. To see what is full and to remove unused images, run this on the node: df -h; df -i; crictl rmi --prune',
-    prevention: 'Next time, give the nodes larger disks, and set ephemeral-storage requests and limits.',
-  },
-  {
-    code: 'node-memory-pressure',
-    condition: 'MemoryPressure',
-    taint: 'node.kubernetes.io/memory-pressure',
-    eviction: /resource: memory|MemoryPressure/,
-    resource: 'memory',
-    onNode:
-      'Find the processes that use the memory, then limit them or add memory. On the node, run: crictl stats; ps aux --sort=-rss | head',
-    prevention: 'Next time, set memory requests close to real usage, so that nodes do not get too many pods.',
-  },
-  {
-    code: 'node-pid-pressure',
-    condition: 'PIDPressure',
-    taint: 'node.kubernetes.io/pid-pressure',
-    eviction: /resource: pids|PIDPressure/,
-    resource: 'process IDs',
-    onNode: 'Find what leaks processes or threads. On the node, run: ps -eo nlwp,pid,comm --sort=-nlwp | head',
-    prevention: "Next time, set the kubelet's podPidsLimit, so that one pod cannot use all process IDs.",
-  },
-] as const;
-
-export type Pressure = (typeof PRESSURES)[number];
 
 const [DISK] = PRESSURES;
 /** A kubelet evicts pods first, and reports the pressure only in its next status update. */

@@ -20,13 +20,15 @@ export function untoleratedTaints({ spec }: Pod, node: Node): Taint[] {
         ({ key, operator, value = '', effect }) =>
           (!effect || effect === taint.effect) &&
           (!key || key === taint.key) &&
-          (operator === 'Exists' || value === (taint.value ?? '')),
+          (operator === 'Gt' || operator === 'Lt'
+            ? meets({ value: taint.value ?? '' }, { key: 'value', operator, values: [value] })
+            : operator === 'Exists' || value === (taint.value ?? '')),
       ),
   );
 }
 
 function meets(values: Readonly<Record<string, string>>, requirement: V1NodeSelectorRequirement): boolean {
-  const difference = Number(values[requirement.key]) - Number(requirement.values?.[0]);
+  const difference = Number(values[requirement.key] || NaN) - Number(requirement.values?.[0] || NaN);
   if (requirement.operator === 'Gt') return difference > 0;
   return requirement.operator === 'Lt' ? difference < 0 : selects({ matchExpressions: [requirement] }, values);
 }
@@ -34,9 +36,11 @@ function meets(values: Readonly<Record<string, string>>, requirement: V1NodeSele
 const termsOf = ({ spec }: Pod): V1NodeSelectorTerm[] | undefined =>
   spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
 
+/** A term without requirements matches no node. */
 export const meetsAny = (terms: readonly V1NodeSelectorTerm[], { metadata: { name, labels = {} } }: Node): boolean =>
   terms.some(
     ({ matchExpressions = [], matchFields = [] }) =>
+      matchExpressions.length + matchFields.length > 0 &&
       matchExpressions.every((each) => meets(labels, each)) &&
       matchFields.every((each) => meets({ 'metadata.name': name }, each)),
   );
@@ -49,10 +53,11 @@ export function isSelected(pod: Pod, node: Node): boolean {
 
 export const formatTerms = (terms: readonly V1NodeSelectorTerm[] = []): string =>
   terms
-    .map(({ matchExpressions = [], matchFields = [] }) =>
-      [...matchExpressions, ...matchFields]
-        .map(({ key, operator, values }) => `${key} ${operator}${values ? ` (${values.join(', ')})` : ''}`)
-        .join(' and '),
+    .map(
+      ({ matchExpressions = [], matchFields = [] }) =>
+        [...matchExpressions, ...matchFields]
+          .map(({ key, operator, values }) => `${key} ${operator}${values ? ` (${values.join(', ')})` : ''}`)
+          .join(' and ') || 'an empty term, which matches no node',
     )
     .join(', or ');
 

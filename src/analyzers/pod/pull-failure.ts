@@ -12,6 +12,9 @@ const PATTERNS = [
   ['architecture', /no match for platform|no matching manifest for|no image found in (manifest list|image index)/i],
   ['rate-limit', /toomanyrequests|too many requests|rate limit|pull QPS exceeded/i],
   ['node', /dial unix|failed to (extract|register) layer/i],
+  ['short-name', /short[- ]name (mode|resolution) (is )?enforc/i],
+  // The kubelet joins the errors of all logins. If one login is told that the image does not exist, that login works.
+  ['name', /code = NotFound|: not found\b(?!:)|manifest unknown/],
   ['credentials', /no basic auth/i],
   ['ambiguous', /repository does not exist/i],
   ['credentials', /unauthorized|forbidden|denied|authentication required|authorization failed/i],
@@ -36,7 +39,12 @@ export interface PullFailure {
 export function pullFailureOf({ pod, events }: UnreadyPod): PullFailure | undefined {
   const status = waitingFor(pod, PULL_REASONS);
   if (!status) return undefined;
-  const image = containerNamed(pod, status.name)?.image ?? status.image;
+  const own = status.state?.waiting?.message ?? status.state?.waiting?.reason ?? '';
+  // The failure of an image volume is reported on the container that mounts it.
+  const ofVolume = (pod.spec?.volumes ?? [])
+    .flatMap(({ image }) => image?.reference ?? [])
+    .find((each) => own.includes(`"${each}"`));
+  const image = ofVolume ?? containerNamed(pod, status.name)?.image ?? status.image;
   const failures = events.filter(({ message }) => message?.includes('Failed to pull image') && message.includes(image));
   const event = failures.findLast((each) => (containerOf(each) ?? status.name) === status.name);
   const path = image.replace(/(:[^/@]*)?(@.*)?$/, '').replace(/^[^/]*[.:][^/]*\//, '');
@@ -50,7 +58,6 @@ export function pullFailureOf({ pod, events }: UnreadyPod): PullFailure | undefi
     return PATTERNS.find(([, pattern]) => pattern.test(plain))?.[0] ?? 'unknown';
   };
   // The status from an older kubelet says only "Back-off pulling image", and the reason is in an event.
-  const own = status.state?.waiting?.message ?? status.state?.waiting?.reason ?? '';
   const message = kindOf(own) === 'unknown' ? (event?.message ?? own) : own;
   return { kind: kindOf(message), image, message, at: event ? timeOf(event) : 0 };
 }

@@ -1,4 +1,6 @@
 import { DAEMON_SETS } from '../../k8s/builtin-types.ts';
+import { typeOfKind } from '../../k8s/discovery.ts';
+import { fieldAt, textAt } from '../../k8s/objects.ts';
 import { containersOf, podLabel, type Node, type Pod } from '../../k8s/pods.ts';
 import { quantity, requestOf } from '../../k8s/quantity.ts';
 import { podsByNode } from '../../snapshot/lookups.ts';
@@ -17,13 +19,29 @@ function formatAmount(resource: string, amount: number): string {
 
 const allocatable = (node: Node, resource: string): number => quantity(node.status?.allocatable?.[resource]);
 
+/** A DeviceClass can offer an extended resource, which then is in no node's allocatable. */
+function isOfferedByDeviceClass({ read }: PodContext, resource: string): boolean {
+  if (resource.startsWith('deviceclass.resource.kubernetes.io/')) return true;
+  const type = resource.includes('/') ? typeOfKind(read.discovery(), 'resource.k8s.io', 'DeviceClass') : undefined;
+  const classes = type && read.tryList(type);
+  return (
+    classes?.ok === true && classes.value.some((each) => textAt(each, 'spec', 'extendedResourceName') === resource)
+  );
+}
+
 /** The resources for which the pod's request is larger than the whole capacity of every node. */
-export function oversizedRequests(pod: Pod, nodes: readonly Node[]): string[] {
-  const requested = unique(containersOf(pod).flatMap(({ resources }) => Object.keys(resources?.requests ?? {})));
+export function oversizedRequests(ctx: PodContext, pod: Pod, nodes: readonly Node[]): string[] {
+  const requested = unique(
+    [pod.spec ?? {}, ...containersOf(pod)].flatMap((each) => Object.keys(fieldAt(each, 'resources', 'requests') ?? {})),
+  );
   const known = nodes.filter(({ status }) => status?.allocatable);
   return requested.filter((resource) => {
     const request = requestOf(pod, resource);
-    return known.length > 0 && known.every((node) => allocatable(node, resource) < request);
+    return (
+      known.length > 0 &&
+      known.every((node) => allocatable(node, resource) < request) &&
+      !isOfferedByDeviceClass(ctx, resource)
+    );
   });
 }
 
@@ -45,10 +63,26 @@ function compareWithCapacity({ read }: PodContext, pod: Pod, resource: string, n
   return `${request} On the node with the most room, ${emptiest.name}, only ${format(emptiest.free)} of ${format(emptiest.total)} is free.`;
 }
 
+/** Whether the pod would fit on the node of `other`, if `other` stopped. */
+function fitsInPlaceOf({ read }: PodContext, pod: Pod, other: Pod, nodes: readonly Node[]): boolean {
+  const node = nodes.find(({ metadata }) => metadata.name === other.spec?.nodeName);
+  const others =
+    node &&
+    podsByNode(read)
+      ?.get(node.metadata.name)
+      ?.filter(({ metadata }) => metadata.uid !== other.metadata.uid);
+  if (!node || !others) return false;
+  return Object.keys(node.status?.allocatable ?? {}).every(
+    (resource) =>
+      [pod, ...others].reduce((sum, each) => sum + requestOf(each, resource), 0) <=
+        allocatable(node, resource) + 1e-9 || requestOf(pod, resource) === 0,
+  );
+}
+
 /** A pod that is too large for every node is a cause of its own. Pods that wait for the same full nodes share a cause. */
 export function insufficientResources(ctx: PodContext, unready: UnreadyPod, lacking: string[], nodes: Node[]): Problem {
   const { pod, workload } = unready;
-  const oversized = oversizedRequests(pod, nodes);
+  const oversized = oversizedRequests(ctx, pod, nodes);
   const resources = (oversized.length > 0 ? oversized : unique(lacking)).toSorted();
   const isUnavailable = oversized.some((resource) => nodes.every((node) => allocatable(node, resource) === 0));
   const isTooLarge = oversized.length > 0 && !isUnavailable;
@@ -56,7 +90,7 @@ export function insufficientResources(ctx: PodContext, unready: UnreadyPod, lack
   const what = listOf(resources.map((resource) => (resource === 'pods' ? 'pod slots' : resource)));
   const names = nodes.map(({ metadata }) => metadata.name);
   const addCapacity = isDaemonSet
-    ? 'More nodes do not help a DaemonSet. Give it a higher priority class, or move other pods off the node'
+    ? 'More nodes do not help a DaemonSet. Move other pods off the node, or give it a higher priority class, which makes the scheduler stop other pods'
     : `Add a ${isTooLarge ? 'larger ' : ''}node`;
   const next = isUnavailable
     ? 'Add a node with this resource, or check the device plugin that should advertise it. To see what the nodes have'
@@ -66,6 +100,10 @@ export function insufficientResources(ctx: PodContext, unready: UnreadyPod, lack
   return {
     ...workloadFault('insufficient-resources', workload, what),
     ...(!isTooLarge && !isDaemonSet && { groupKey: `${what} ${names.join()}` }),
+    contested:
+      oversized.length > 0
+        ? undefined
+        : { what: `the ${what}`, isHeldBy: (other) => fitsInPlaceOf(ctx, pod, other, nodes) },
     summary: ({ workloads }) =>
       isTooLarge
         ? `The pods of ${workloads} request more ${what} than any node has.`

@@ -13,7 +13,7 @@ const SANDBOX_ERRORS = [
   {
     code: 'node-addresses-exhausted',
     pattern:
-      /failed to assign an IP|no IP addresses available|no (available|free) (IP|address)|range is full|no more free|InsufficientFreeAddresses|IP.* exhausted|all addresses are reserved/i,
+      /failed to assign an IP|no IP addresses available|no IPs currently available|no (available|free) (IP|address)|range is full|no more free|InsufficientFreeAddresses|IP.* exhausted|all addresses are reserved/i,
     summary: 'There is no IP address left for pods on {}.',
     next: "Add a subnet or pod CIDR, make the range larger, or lower the node's maxPods. If the node runs only a few pods, the network plugin has leaked addresses.",
   },
@@ -21,7 +21,7 @@ const SANDBOX_ERRORS = [
     code: 'node-network-down',
     pattern: /^(?!.*sandbox image).*(network|cni|plugin type=)/is,
     summary: 'The network plugin on {} cannot set up the network for new pods.',
-    next: "Read the logs of the network plugin's pod on that node. If the error is Unauthorized, restart that pod to renew its token.",
+    next: "Read the logs of the network plugin's pod on that node. If the error is Unauthorized, restart that pod to renew its token. That can interrupt the network of the other pods on the node.",
   },
   {
     code: 'sandbox-failed',

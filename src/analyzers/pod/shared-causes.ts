@@ -1,8 +1,9 @@
 import { isFinished } from '../../k8s/pods.ts';
 import type { PodContext } from '../../workloads/context.ts';
+import { PRESSURES } from '../../workloads/pressures.ts';
 import type { PodFinding, Problem } from '../../workloads/problem.ts';
 import { isPluginPod } from './node-plugins.ts';
-import { isFromEarlierShortage, PRESSURES } from './node-pressure.ts';
+import { isFromEarlierShortage } from './node-pressure.ts';
 import { pullFailureOf } from './pull-failure.ts';
 import { suspectNodes } from './suspect-node.ts';
 

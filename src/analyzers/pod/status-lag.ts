@@ -71,7 +71,7 @@ export const statusLag: PodRule = (ctx, { pod, events, workload }) => {
         ...admissionEvidence(checks),
       ];
       const text =
-        "Check whether the kubelet's updates fail or are throttled. If they are only throttled, raise kubeAPIQPS or restart the kubelet. On the node, run: journalctl -u kubelet | grep -iE 'status for pod|throttl'";
+        "Check whether the kubelet's updates fail or are throttled. If they are only throttled, raise kubeAPIQPS, and restart the kubelet. Running containers survive that. On the node, run: journalctl -u kubelet | grep -iE 'status for pod|throttl'";
       const confirm = suggestForPod(ctx, 'Deleting the pods does not help. To confirm that a pod runs', 'logs', pod);
       const inspect = checks.map((each) => suggestDescribe(ctx, `Check that ${label(each)} allows the updates`, each));
       return { evidence, advice: [...inspect.slice(0, 1), { text }, ...(started ? [confirm] : [])] };

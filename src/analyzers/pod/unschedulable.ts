@@ -2,6 +2,7 @@ import type { V1NodeSelectorTerm } from '@kubernetes/client-node';
 import type { CauseCode } from '../../findings/codes.ts';
 import type { Volume } from '../../impact/volumes.ts';
 import { CLAIMS, PODS, VOLUMES } from '../../k8s/builtin-types.ts';
+import { formatSelector, selects } from '../../k8s/labels.ts';
 import { nodeProblemOf } from '../../k8s/nodes.ts';
 import { createdAt } from '../../k8s/objects.ts';
 import { claimsOf, isLive, type Claim, type Node, type Pod } from '../../k8s/pods.ts';
@@ -11,9 +12,11 @@ import { nodesOf } from '../../snapshot/lookups.ts';
 import { listOf, unique } from '../../text/words.ts';
 import { findIfReadable, type PodContext } from '../../workloads/context.ts';
 import { describeNode, editSpec, suggest } from '../../workloads/messages.ts';
+import { PRESSURES } from '../../workloads/pressures.ts';
 import { nodeFault, workloadFault, type PodRule, type Problem, type UnreadyPod } from '../../workloads/problem.ts';
+import { withHostPorts } from './host-port.ts';
 import { downNodes } from './node-down.ts';
-import { changedAlone, pressureEndedAt, PRESSURES, underPressure } from './node-pressure.ts';
+import { changedAlone, pressureEndedAt, underPressure } from './node-pressure.ts';
 import {
   formatNodeSelection,
   formatTaint,
@@ -36,7 +39,7 @@ const SPREAD = /anti-affinity|topology spread/;
 
 /** Splits the scheduler's message before each count of nodes, because a reason can contain a comma. */
 function reasonsIn(message: string): { nodes: number; text: string }[] {
-  const list = (/nodes are available: (.*)/s.exec(message)?.[1] ?? '').replace(/[.\s]+$/, '');
+  const list = (/nodes are available: (.*)/s.exec(message)?.[1] ?? '').replace(/\.+(\s+\D.*|\s*)$/s, '');
   const parts = list.split(/, (?=\d+ )/).filter(Boolean);
   return parts.map((part) => ({ nodes: parseInt(part) || 1, text: part.replace(/^\d+ /, '') }));
 }
@@ -108,7 +111,7 @@ export const unschedulable: PodRule = (ctx, unready) => {
     return { ...problem, groupKey: selection, evidence: [`The pods require ${selection}.`, ...evidence] };
   }
   if (found && eligible.length === 0) return taintedNodes(ctx, unready, selected);
-  if (oversizedRequests(pod, eligible).length > 0) return insufficientResources(ctx, unready, [], eligible);
+  if (oversizedRequests(ctx, pod, eligible).length > 0) return insufficientResources(ctx, unready, [], eligible);
 
   const refusing = relevant.reduce((most, { nodes }) => Math.max(most, nodes), 0);
   const spread = relevant.filter(({ text }) => SPREAD.test(text));
@@ -136,13 +139,38 @@ export const unschedulable: PodRule = (ctx, unready) => {
     return insufficientResources(ctx, unready, lacking, unused);
   if (mentions(/pod (anti-)?affinity|pods anti-affinity|topology spread/)) {
     const fix = 'Add nodes or zones, run fewer replicas, or change the rule from required to preferred';
-    return specProblem('pod-affinity', 'have affinity or topology spread rules that no node meets', fix);
+    const terms = pod.spec?.affinity?.podAntiAffinity?.requiredDuringSchedulingIgnoredDuringExecution ?? [];
+    const isHeldBy = ({ metadata }: Pod): boolean =>
+      mentions(/anti-affinity/) &&
+      terms.some(({ labelSelector }) => labelSelector && selects(labelSelector, metadata.labels));
+    const rules = mentions(/anti-affinity/)
+      ? 'anti-affinity'
+      : mentions(/topology spread/)
+        ? 'topology spread'
+        : 'pod affinity';
+    const problem = specProblem('pod-affinity', `have ${rules} rules that no node meets`, fix);
+    const required = terms
+      .slice(0, 2)
+      .map(
+        ({ labelSelector, topologyKey }) =>
+          `They may not share a ${topologyKey} with pods that have ${formatSelector(labelSelector)}.`,
+      );
+    return {
+      ...problem,
+      evidence: [...(mentions(/anti-affinity/) ? required : []), ...evidence],
+      contested: { what: 'the place under the anti-affinity rule', isHeldBy },
+    };
   }
   if (mentions(VOLUME_CONFLICT)) return volumeZone(ctx, unready);
   if (lacking.length > 0) return insufficientResources(ctx, unready, lacking, eligible);
   if (mentions(/free ports/)) {
-    const fix = 'Remove the hostPort, or run at most one replica for each node';
-    return specProblem('unschedulable', 'need a host port that is in use on every node', fix);
+    const fix = 'Add a node, or use another hostPort. Clients of the old port must then be changed too';
+    return withHostPorts(
+      ctx,
+      pod,
+      eligible,
+      specProblem('unschedulable', 'need a host port that is in use on every node', fix),
+    );
   }
   if (!found && /node\.kubernetes\.io\/(not-ready|unreachable)/.test(message)) {
     const summary = 'The nodes that these pods could run on are not ready.';

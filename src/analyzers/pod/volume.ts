@@ -81,7 +81,11 @@ function errorInEvent({ reason = '', message = '' }: Event): VolumeError {
   const evidence = quoted(reason, message);
   const driver = /driver name (\S+) not found in the list|does not contain driver (\S+)/.exec(message);
   if (driver) return { kind: 'driver', name: driver[1] ?? driver[2], evidence };
-  const kind = message.includes('Multi-Attach') ? 'multi-attach' : reason === 'FailedAttachVolume' ? 'attach' : 'mount';
+  const kind = /Multi-Attach|Waiting for detach/.test(message)
+    ? 'multi-attach'
+    : reason === 'FailedAttachVolume'
+      ? 'attach'
+      : 'mount';
   return { kind, name: /volume "([^"]+)"/.exec(message)?.[1], evidence };
 }
 
@@ -137,9 +141,14 @@ export const volumeFailure: PodRule = (ctx, unready) => {
   const otherNode = nodesOf(ctx.read)?.get(other ?? '');
   const isLost = otherNode !== undefined && nodeProblemOf(otherNode) === 'node-lost';
   const rollout =
-    'In a rolling update, the old pod never releases the volume. To avoid that, set strategy.type to Recreate';
+    'In a rolling update, the old pod never releases the volume. The strategy Recreate stops the old pod first, so the application is down during each rollout. If you accept that, set strategy.type to Recreate';
   const problem: Problem = {
     ...base,
+    contested: {
+      what: 'the volume',
+      isHeldBy: (each) => claimsOf(each).includes(claim?.metadata.name ?? ''),
+      needsAllStopped: true,
+    },
     summary: ({ workloads }) =>
       `${volume} is attached to ${other ? `node/${other}` : 'another node'}, so it cannot be attached for ${workloads}.`,
     evidence,

@@ -17,11 +17,11 @@ import { timeOf } from '../../snapshot/events.ts';
 import { expiredLease } from '../../snapshot/lookups.ts';
 import { count, duration } from '../../text/words.ts';
 import { eventsSeen, exists, type PodContext } from '../../workloads/context.ts';
-import { suggestDescribe } from '../../workloads/messages.ts';
+import { retryNow, suggestDescribe } from '../../workloads/messages.ts';
 import { accountMissing, objectFault, workloadFault, type Problem } from '../../workloads/problem.ts';
 import { ownersLackingPods, type Workload } from '../../workloads/workload-index.ts';
 import { findFullQuota } from './quota.ts';
-import { creationRefused, retryNow } from './refused.ts';
+import { creationRefused } from './refused.ts';
 
 /** A running controller creates its next pod in less time than this. */
 const CREATE_DELAY = 15_000;

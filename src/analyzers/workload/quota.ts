@@ -28,8 +28,30 @@ export function hasRoomNow(ctx: PodContext, { name, namespace }: Address, refusa
   return pairs?.every(([key = '', amount]) => fits(quota, key, quantity(amount))) ?? false;
 }
 
+/** One old pod frees enough quota if it uses at least what is missing, for each resource that the refusal names. */
+export function contestedQuota(refusal: string): Problem['contested'] {
+  const amounts = (name: string): Map<string, number> => {
+    const pairs = new RegExp(`${name}: (\\S+?),?(?: |$)`).exec(refusal)?.[1]?.split(',') ?? [];
+    return new Map(pairs.map((pair) => pair.split('=')).map(([key = '', amount]) => [key, quantity(amount)]));
+  };
+  const [requested, used, limited] = [amounts('requested'), amounts('used'), amounts('limited')];
+  const usedBy = (pod: Pod, key: string): number =>
+    key.startsWith('limits.')
+      ? (pod.spec?.containers ?? []).reduce(
+          (sum, { resources }) => sum + quantity(resources?.limits?.[key.slice('limits.'.length)]),
+          0,
+        )
+      : requestOf(pod, key.replace(/^(requests\.|count\/)/, ''));
+  const isHeldBy = (pod: Pod): boolean =>
+    requested.size > 0 &&
+    [...requested].every(
+      ([key, amount]) => (used.get(key) ?? 0) - usedBy(pod, key) + amount <= (limited.get(key) ?? 0) + TOLERANCE,
+    );
+  return { what: 'the quota', isHeldBy, backsOff: true };
+}
+
 export function quotaFull(ctx: PodContext, quota: Address, evidence: string): Problem {
-  const text = 'Raise the quota, or reduce its usage. A rollout with maxSurge 0 needs no extra quota. To see the usage';
+  const text = 'Raise the quota, or remove what you no longer need from the namespace. To see the usage';
   return {
     ...objectFault('quota-exceeded', quota),
     summary: `${label(quota)} is used up, so no more pods can be created.`,

@@ -3,18 +3,12 @@ import type { CauseCode } from '../../findings/codes.ts';
 import type { Advice } from '../../findings/finding.ts';
 import { NAMESPACES, POLICIES, QUOTAS, SERVICE_ACCOUNTS } from '../../k8s/builtin-types.ts';
 import { deniedBy, failedWebhook } from '../../k8s/failure.ts';
-import { kubectlArguments, label, type Address, type Item } from '../../k8s/resource.ts';
+import { label, type Address, type Item } from '../../k8s/resource.ts';
 import { exists, type PodContext } from '../../workloads/context.ts';
-import { editSpec, quoted, suggest, suggestDescribe } from '../../workloads/messages.ts';
+import { editSpec, quoted, retryNow, suggestDescribe } from '../../workloads/messages.ts';
 import { accountMissing, objectFault, workloadFault, type Problem } from '../../workloads/problem.ts';
 import type { Workload } from '../../workloads/workload-index.ts';
-import { hasRoomNow, quotaFull } from './quota.ts';
-
-/** After an error, a controller backs off. Any change to its object makes the controller retry at once. */
-export function retryNow(ctx: PodContext, owner: Item): Advice {
-  const change = [`retried-at=${Math.floor(ctx.read.now / 1000)}`, '--overwrite'];
-  return suggest(ctx, 'To make the controller retry now', 'annotate', ...kubectlArguments(owner), ...change);
-}
+import { contestedQuota, hasRoomNow, quotaFull } from './quota.ts';
 
 /** Finds what refused a controller's request. The error stays after its cause is fixed, so the cause is checked again. */
 export function creationRefused(ctx: PodContext, workload: Workload, owner: Item, message: string): Problem {
@@ -36,7 +30,7 @@ export function creationRefused(ctx: PodContext, workload: Workload, owner: Item
   if (quotaName) {
     const quota = { type: QUOTAS, namespace, name: quotaName };
     if (hasRoomNow(ctx, quota, message)) return alreadyFixed('quota-exceeded', quota, 'no longer blocks these pods');
-    if (verb === 'exceeded') return quotaFull(ctx, quota, evidence);
+    if (verb === 'exceeded') return { ...quotaFull(ctx, quota, evidence), contested: contestedQuota(message) };
     const advice = editSpec(ctx, workload, 'Add a LimitRange with default values, or set the requests and limits');
     return refusedBy('quota-exceeded', quota, `${label(quota)} refuses pods that set no requests or limits.`, advice);
   }

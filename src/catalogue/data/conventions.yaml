@@ -98,3 +98,62 @@ localProviders: [kind]
 
 # A mark in the server's version, and the provider that runs such a server.
 managedServers: { gke: gce, eks: aws, aks: azure }
+
+# Tools that write an object again from a source of their own. The first entry whose `key` is among the object's labels or
+# annotations applies. `{}` is the value of that key. If the tool is a custom resource, `kind` is its kind.
+managers:
+  - key: kustomize.toolkit.fluxcd.io/name
+    namespaceKey: kustomize.toolkit.fluxcd.io/namespace
+    kind: Kustomization
+    name: Flux's Kustomization {}
+    isGitOps: true
+    warning: Flux reverts this change at its next run, if its source sets that field. Make the change in Git too, or suspend the Kustomization first.
+  - key: helm.toolkit.fluxcd.io/name
+    namespaceKey: helm.toolkit.fluxcd.io/namespace
+    kind: HelmRelease
+    name: Flux's HelmRelease {}
+    isGitOps: true
+    warning: Flux reverts this change at the next upgrade, or sooner with drift detection. Make the change in the HelmRelease's values in Git too.
+  - key: argocd.argoproj.io/tracking-id
+    name: Argo CD's Application {}
+    isGitOps: true
+    warning: &argo Argo CD reverts this change at its next sync, and at once with self-heal. Make the change in Git too.
+  - key: argocd.argoproj.io/instance
+    name: Argo CD's Application {}
+    isGitOps: true
+    warning: *argo
+  # Helm sets this label too, so it counts only if such an object exists.
+  - key: app.kubernetes.io/instance
+    ifExists: { group: argoproj.io, kind: Application }
+    name: Argo CD's Application {}
+    isGitOps: true
+    warning: *argo
+  - key: kueue.x-k8s.io/queue-name
+    name: Kueue's queue {}
+    warning: Kueue suspends a Job again until it has admitted the Job. Check the quota of that queue instead.
+  - key: meta.helm.sh/release-name
+    name: The Helm release {}
+    warning: The next helm upgrade reverts this change. Make the change in the chart or its values too, or use helm rollback.
+
+# Where a custom resource lists the objects that it manages. An entry has a kind and a name, or Flux's `id`.
+inventories: [status.inventory.entries, status.resources, spec.resourceRefs, spec.crossplane.resourceRefs]
+
+# With one of these fields, the managed objects are in another cluster, unless the field has the value in `unless`.
+remoteTargets:
+  - { field: spec.kubeConfig }
+  - { field: spec.destination.server, unless: https://kubernetes.default.svc }
+  - { field: spec.destination.name, unless: in-cluster }
+
+# Custom resources that scale a workload to zero, and the field that names the workload.
+scalers:
+  - { group: keda.sh, kind: ScaledObject, field: spec.scaleTargetRef.name }
+  - { group: http.keda.sh, kind: HTTPScaledObject, field: spec.scaleTargetRef.name }
+
+# A tool that scales a workload to zero keeps the earlier number of replicas in one of these annotations.
+scaledDownMarks: [downscaler/original-replicas, idling.alpha.openshift.io/previous-scale]
+
+# Containers that serve the other containers of a pod, and never finish by themselves.
+helperContainers: ['*proxy*', '*sidecar*', '*-agent', 'envoy*', 'istio*', 'linkerd*', 'fluent*', filebeat, daprd, dind]
+
+# An Ingress backend with this port name refers to an annotation, and not to a Service.
+ingressActionPorts: [use-annotation]

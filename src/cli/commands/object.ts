@@ -11,22 +11,27 @@ import { scanCluster } from './scan.ts';
 /** The default command. It runs when the first word is not the name of another command. */
 export const object: Command = {
   name: '$0',
-  usage: 'TYPE NAME... | TYPE/NAME...',
-  summary: 'Fix any object that does not finish deleting',
-  examples: ['pvc data -n team-a', 'crd/topics.queue.example'],
-  flags: [...PLAN_FLAGS, 'finalize', 'all-namespaces'],
+  usage: 'TYPE NAME... | TYPE/NAME... | TYPE -n NS | -A | -l',
+  summary: 'Explain why any object is stuck, and fix it',
+  examples: ['pvc data -n team-a', 'deploy/web --fix rollback'],
+  flags: [...PLAN_FLAGS, 'fix', 'finalize', 'only', 'all-namespaces', 'selector'],
   supportsDiff: true,
   run(invocation) {
     const { words, flags, mode } = invocation;
-    if (words.length === 0) return scanCluster(invocation, mode === 'diff' ? 'diff' : 'scan');
-    if (words.every((word) => POD_PREFIX.test(word))) return pods.run(invocation);
+    const [first] = words;
+    if (first !== undefined && flags.only) throw new CommandError('--only cannot be used with a type or a name');
+    if (first === undefined && flags.selector !== undefined)
+      throw new CommandError('-l needs a type', 'For example: kubectl unstick deploy -l app=web');
+    if (!invocation.isNamed) return scanCluster(invocation, mode === 'diff' ? 'diff' : 'scan', first?.split(','));
+    if (!flags.fix && words.every((word) => POD_PREFIX.test(word))) return pods.run(invocation);
+    if (flags.selector !== undefined) throw new CommandError('give names or -l, not both');
     const objects = objectsIn(words);
     if (flags['all-namespaces'])
       throw new CommandError(
         '-A cannot be used with a named object',
         "Give the object's namespace with -n. To find the namespace, run: kubectl unstick",
       );
-    const connection = connect(flags, words.join(' '));
+    const connection = connect(flags, [...words, ...(flags.fix ? ['--fix', flags.fix] : [])].join(' '));
     return drive(invocation, connection, { target: { of: 'objects', namespace: connection.namespace, objects } });
   },
 };

@@ -1,4 +1,9 @@
+import { AREAS, type Area } from '../../findings/context.ts';
+import type { Notice } from '../../findings/diagnosis.ts';
 import { CommandError } from '../../k8s/failure.ts';
+import { parseSelector } from '../../k8s/selector.ts';
+import { areasOf } from '../../targets/scan.ts';
+import { listOf } from '../../text/words.ts';
 import type { Command, ExitCode, Invocation } from '../command.ts';
 import { connect } from '../connect.ts';
 import { drive } from '../drive.ts';
@@ -7,24 +12,46 @@ export const scan: Command = {
   name: 'scan',
   usage: '[-n NAMESPACE]',
   summary: 'List everything that is stuck, by cause; changes nothing',
-  examples: ['scan', 'scan -n team-a', 'scan --stuck-after 10m -o json'],
-  flags: ['stuck-after', 'logs', 'catalogue', 'output', 'all-namespaces'],
+  examples: ['scan', 'scan -n team-a --only storage,network', 'scan --stuck-after 10m -o json'],
+  flags: ['only', 'stuck-after', 'logs', 'catalogue', 'output', 'all-namespaces'],
   run(invocation) {
     if (invocation.words.length > 0) throw new CommandError('scan takes no names', 'To scan one namespace, use -n.');
     return scanCluster(invocation, 'scan');
   },
 };
 
-/** `diff` without a command scans the same objects, and also shows the steps that would fix them. */
-export function scanCluster(invocation: Invocation, mode: 'scan' | 'diff'): Promise<ExitCode> {
+/** `diff` without a command scans the deletions, and also shows the steps that would fix them. */
+export function scanCluster(
+  invocation: Invocation,
+  mode: 'scan' | 'diff',
+  types?: readonly string[],
+): Promise<ExitCode> {
   const { flags } = invocation;
+  const { only, selector } = flags;
+  if (selector !== undefined) parseSelector(selector);
+  if (mode === 'diff' && (types ?? only))
+    throw new CommandError(
+      `diff cannot be used with ${types ? 'a type alone' : '--only'}`,
+      'Name the object whose plan you want to see.',
+    );
   const connection = connect(flags, mode);
-  const namespace = flags.namespace && !flags['all-namespaces'] ? connection.namespace : undefined;
+  // As in kubectl, a type is looked for in the context's namespace.
+  const namespace = (flags.namespace || types) && !flags['all-namespaces'] ? connection.namespace : undefined;
+  const target = { of: 'cluster', namespace, fallback: connection.namespace, only, types, selector } as const;
+  const checked = (notices: readonly Notice[]): Area[] =>
+    areasOf(target, mode).filter((area) => !notices.some(({ unchecked }) => unchecked?.includes(area)));
   return drive({ ...invocation, mode }, connection, {
-    target: { of: 'cluster', namespace, fallback: connection.namespace },
-    allClear: (notices) =>
-      namespace || notices.some(({ code }) => code === 'one-namespace')
-        ? `Nothing is stuck in ${connection.namespace}.`
-        : 'Nothing is stuck.',
+    target,
+    checked: types ? undefined : checked,
+    allClear(notices) {
+      const where =
+        namespace || notices.some(({ code }) => code === 'one-namespace') ? ` in ${connection.namespace}` : '';
+      if (types)
+        return `Nothing is stuck among the objects of type ${listOf(types, Infinity)}${where}${selector ? ` with the labels ${selector}` : ''}.`;
+      const what = checked(notices)
+        .flatMap((area) => AREAS[area].split(', '))
+        .filter((word) => !where || word !== 'APIServices');
+      return `Nothing is stuck${where}. Checked: ${listOf(what, Infinity) || 'nothing'}.`;
+    },
   });
 }

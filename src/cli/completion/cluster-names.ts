@@ -32,9 +32,9 @@ export class ClusterNames {
     return types.flatMap((type) => [typeName(type), ...(withShortNames ? type.shortNames : [])]);
   }
 
-  async terminatingObjects(word: string): Promise<string[]> {
+  async objects(word: string): Promise<string[]> {
     const [type] = resolveType(await this.discovery(), word);
-    return type ? this.names(type, isTerminating) : [];
+    return type ? this.names(type, () => true) : [];
   }
 
   stuckPods(): Promise<string[]> {

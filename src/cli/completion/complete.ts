@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ALL_AREAS } from '../../findings/context.ts';
 import { readHistory } from '../../journal/history.ts';
 import { isTerminating } from '../../k8s/objects.ts';
 import { loadKubeconfig } from '../../kube/kubeconfig-files.ts';
@@ -31,6 +32,7 @@ const FLAG_VALUES: Finders = {
   context: ({ kubeconfig }) => [...loadKubeconfig(kubeconfig).contexts.keys()],
   cluster: ({ kubeconfig }) => [...loadKubeconfig(kubeconfig).clusters.keys()],
   user: ({ kubeconfig }) => [...loadKubeconfig(kubeconfig).users.keys()],
+  only: () => ALL_AREAS,
   namespace: (flags) => new ClusterNames(flags).namespaces(),
 };
 
@@ -95,8 +97,8 @@ async function candidatesFor(before: readonly string[], partial: string): Promis
 
 async function objectWords(flags: Flags, [first]: readonly string[], partial: string): Promise<string[]> {
   const cluster = new ClusterNames(flags);
-  if (first !== undefined && !first.includes('/')) return cluster.terminatingObjects(first);
+  if (first !== undefined && !first.includes('/')) return cluster.objects(first);
   const [type = '', name] = partial.split('/');
   if (name === undefined) return (await cluster.types(partial !== '')).map((each) => `${each}/`);
-  return (await cluster.terminatingObjects(type)).map((each) => `${type}/${each}`);
+  return (await cluster.objects(type)).map((each) => `${type}/${each}`);
 }

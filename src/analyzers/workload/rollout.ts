@@ -1,0 +1,198 @@
+// Rollouts that stand still although no pod shows an error.
+import { unstick } from '../../findings/commands.ts';
+import type { Finding } from '../../findings/finding.ts';
+import { about, needsChange } from '../../findings/live.ts';
+import { DEPLOYMENTS, PODS, STATEFUL_SETS } from '../../k8s/builtin-types.ts';
+import { CONTROLLER_MANAGER } from '../../k8s/leases.ts';
+import {
+  controllerOf,
+  createdAt,
+  deletionStartedAt,
+  fieldAt,
+  isTerminating,
+  stuckAt,
+  textAt,
+} from '../../k8s/objects.ts';
+import { isLive, isServing, templateOf, type Pod } from '../../k8s/pods.ts';
+import {
+  changedAt,
+  hasRollouts,
+  isObserved,
+  isPastDeadline,
+  isTrue,
+  numberAt,
+  partitionOf,
+  updatedPods,
+  updatesOnDelete,
+  wantedPods,
+} from '../../k8s/readiness.ts';
+import { kubectlArguments, label, labelsOf, wholeItem, type Reference } from '../../k8s/resource.ts';
+import { expiredLease } from '../../snapshot/lookups.ts';
+import { isSameValue } from '../../steps/edit.ts';
+import { count } from '../../text/words.ts';
+import type { PodContext } from '../../workloads/context.ts';
+import { resumeOf, rollbackOf, untilRolledOut, whoSet } from '../../workloads/fixes.ts';
+import { changesBetween, revisionsOf } from '../../workloads/history.ts';
+import { suggest, suggestDescribe, suggestForPod } from '../../workloads/messages.ts';
+import { isBelowPartition, isOutdated, ordinalOf } from '../../workloads/revision.ts';
+import { rolloutEvidence } from '../../workloads/rollout.ts';
+import { ownersLackingPods, readyPods, type Workload } from '../../workloads/workload-index.ts';
+
+/** A running controller sees a change in less time than this. */
+const OBSERVE_DELAY = 15_000;
+
+const progressOf = ({ item, object }: Workload): string =>
+  `${updatedPods(item.type.kind, object)} of ${wantedPods(item.type.kind, object)} pods are up to date`;
+
+export function paused(ctx: PodContext, workload: Workload): Finding | undefined {
+  const { read, context } = ctx;
+  const { item, object } = workload;
+  if (item.type !== DEPLOYMENTS || fieldAt(object, 'spec', 'paused') !== true) return undefined;
+  const [newest] = revisionsOf(ctx, workload);
+  const updated = updatedPods('Deployment', object);
+  const isChanged = newest ? !isSameValue(newest.template, templateOf(object)) : isObserved(object) && updated === 0;
+  const isWaiting =
+    wantedPods('Deployment', object) > 0 &&
+    (isChanged || (isObserved(object) && numberAt(object, 'status', 'replicas') > updated));
+  const change =
+    newest && isChanged
+      ? `The waiting change is to ${changesBetween(newest.template, templateOf(object))}.`
+      : undefined;
+  const outage =
+    textAt(object, 'spec', 'strategy', 'type') === 'Recreate'
+      ? ' With the strategy Recreate, all pods stop first.'
+      : '';
+  const effect = isWaiting
+    ? `The rollout starts at once, and replaces ${count(numberAt(object, 'status', 'replicas') - updated, 'pod')}.${outage}`
+    : 'No rollout starts, because no change is waiting.';
+  const fixes = [resumeOf(read, context, item, effect, [untilRolledOut(workload)])];
+  if (!isWaiting)
+    return about(item, 'rollout-paused', {
+      notStuck: 'deliberate',
+      summary: `${label(item)} is paused, and no change is waiting.`,
+      fixes,
+    });
+  return about(item, 'rollout-paused', {
+    ...needsChange(read, context, changedAt(object, 'Progressing')),
+    fixes,
+    explain: () => ({
+      summary: `${label(item)} is paused, so a change to it does not roll out.`,
+      evidence: [
+        `${progressOf(workload)}, and ${count(readyPods(workload), 'pod is', 'pods are')} ready.${whoSet(read, item, 'paused')}`,
+        ...(change ? [change] : []),
+      ],
+      advice: [
+        suggest(
+          ctx,
+          `Ask why it was paused. ${effect} To resume it with kubectl`,
+          'rollout',
+          'resume',
+          ...kubectlArguments(item),
+        ),
+      ],
+    }),
+  });
+}
+
+/** With OnDelete, or below a partition, a controller leaves the pods of an old revision alone. */
+export function keptOnOldRevision(ctx: PodContext, workload: Workload): Finding | undefined {
+  const { item, object } = workload;
+  const { kind } = item.type;
+  const [isOnDelete, partition] = [updatesOnDelete(object), partitionOf(object)];
+  if (!(isOnDelete || partition > 0) || !isObserved(object) || updatedPods(kind, object) >= wantedPods(kind, object))
+    return undefined;
+  const revisions = revisionsOf(ctx, workload);
+  const [current] = revisions;
+  const isOld = (pod: Pod): boolean => (current ? !current.pods.includes(pod) : isOutdated(pod, workload));
+  const old = workload.pods.filter(
+    (pod) => isServing(pod) && isOld(pod) && (isOnDelete || isBelowPartition(pod, workload)),
+  );
+  const [next] = old.toSorted((a, b) => (item.type === STATEFUL_SETS ? ordinalOf(b) - ordinalOf(a) : 0));
+  // While a pod fails or starts, that pod is what holds the rollout up.
+  if (!next || readyPods(workload) < wantedPods(kind, object)) return undefined;
+  const outage =
+    wantedPods(kind, object) === 1
+      ? 'Warning: this stops the only pod, so the application is down until the new pod is ready.'
+      : 'Warning: each pod is down until its replacement is ready.';
+  const lower = JSON.stringify({
+    spec: { updateStrategy: { rollingUpdate: { partition: Math.min(partition, wantedPods(kind, object)) - 1 } } },
+  });
+  const since = Math.max(current ? createdAt(current.source) : 0, ...workload.pods.map(createdAt));
+  // An operator sets these fields to replace the pods in an order of its own.
+  const hasOperator = controllerOf(object) !== undefined;
+  return about(item, isOnDelete ? 'rollout-on-delete' : 'rollout-partition', {
+    ...needsChange(ctx.read, ctx.context, since),
+    ...(hasOperator && { notStuck: 'deliberate' }),
+    summary: `In ${label(item)}, ${progressOf(workload)}. ${isOnDelete ? 'With the update strategy OnDelete, a pod changes only when it is deleted.' : `Its partition is ${partition}, so the pods with a lower ordinal are not updated.`}`,
+    evidence: rolloutEvidence(ctx, workload),
+    advice: hasOperator
+      ? [{ text: `${label(controllerOf(object) as Reference)} owns it, and decides when its pods are replaced.` }]
+      : [
+          isOnDelete
+            ? suggestForPod(
+                ctx,
+                `${outage} Delete one pod at a time, and wait for the new pod before the next`,
+                'delete',
+                next,
+              )
+            : suggest(
+                ctx,
+                `${outage} To update the next pod, lower the partition`,
+                'patch',
+                ...kubectlArguments(item),
+                '--type=merge',
+                '-p',
+                lower,
+              ),
+        ],
+  });
+}
+
+/** A StatefulSet, a DaemonSet and the strategy Recreate create a new pod only after the old one is gone. */
+export function waitsForDeletion({ read, context }: PodContext, { item, object, pods }: Workload): Finding | undefined {
+  // A scan of deletions reports the pod itself.
+  if (
+    context.areas?.includes('deletions') ||
+    !hasRollouts(item.type.kind) ||
+    pods.filter(isLive).length >= wantedPods(item.type.kind, object)
+  )
+    return undefined;
+  if (item.type === DEPLOYMENTS && textAt(object, 'spec', 'strategy', 'type') !== 'Recreate') return undefined;
+  const stuck = pods
+    .filter((pod) => read.now >= (stuckAt(pod, Math.max(context.options.stuckAfter, OBSERVE_DELAY)) ?? Infinity))
+    .map((pod) => wholeItem(PODS, pod));
+  const [first] = stuck;
+  if (!first) return undefined;
+  return about(item, 'rollout-stalled', {
+    since: deletionStartedAt(first),
+    because: stuck,
+    summary: `${label(item)} gets no new pod until ${labelsOf(stuck, 3, item.metadata.namespace)} has finished terminating.`,
+    advice: [
+      {
+        text: 'To fix that deletion',
+        command: unstick(context, 'pods', first.metadata.name, '-n', first.metadata.namespace ?? ''),
+      },
+    ],
+  });
+}
+
+/** For a rollout that no pod explains. */
+export function stalled(ctx: PodContext, workload: Workload): Finding | undefined {
+  const { read } = ctx;
+  const { item, object, pods } = workload;
+  const hasPodProblem =
+    ownersLackingPods(workload).length > 0 ||
+    pods.some((pod) => isTerminating(pod) || (isLive(pod) && !isTrue(pod, 'Ready')));
+  if (!hasRollouts(item.type.kind) || hasPodProblem) return undefined;
+  const expired = isObserved(object) ? undefined : expiredLease(read, CONTROLLER_MANAGER);
+  if (!expired && !(isObserved(object) && isPastDeadline(object))) return undefined;
+  return about(item, 'rollout-stalled', {
+    since: expired ? read.now - expired.silence : changedAt(object, 'Progressing'),
+    summary: expired
+      ? `The last change to ${label(item)} does not roll out, because kube-controller-manager is not running.`
+      : `The rollout of ${label(item)} has stopped making progress. No pod shows a lasting error.`,
+    evidence: [`${progressOf(workload)}.`, ...(expired ? [] : rolloutEvidence(ctx, workload))],
+    advice: [suggestDescribe(ctx, 'To see its conditions and events', item)],
+    fixes: [rollbackOf(ctx, workload) ?? []].flat(),
+  });
+}

@@ -1,0 +1,147 @@
+import { engine } from '../analyzers/index.ts';
+import { ALL_AREAS, type Area, type Context, type ScanSelection } from '../findings/context.ts';
+import { gather, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
+import type { CheckedFinding } from '../findings/finding.ts';
+import { fromLive } from '../graph/graph.ts';
+import { isWorkload, MUTATING_WEBHOOKS, NAMESPACES, PODS, VALIDATING_WEBHOOKS } from '../k8s/builtin-types.ts';
+import { isForbidden } from '../k8s/failure.ts';
+import { selects } from '../k8s/labels.ts';
+import { isTerminating } from '../k8s/objects.ts';
+import { uniqueItems, wholeItem } from '../k8s/resource.ts';
+import { parseSelector } from '../k8s/selector.ts';
+import { collectionName, Reader } from '../snapshot/reader.ts';
+import { podContextOf } from '../workloads/context.ts';
+import { indexWorkloads, WORKLOAD_KINDS } from '../workloads/workload-index.ts';
+import { unlessUnseen } from './all-clear.ts';
+import { scanDeletions, stuckDeletionsAmong } from './deletions.ts';
+import { withoutIgnored } from './ignored.ts';
+import { hasNoStatus } from './live.ts';
+import { absent, cannotRead, typeNamed } from './named.ts';
+import { tooYoung } from './pods.ts';
+
+/** The areas that a scan covers. Nodes belong to no namespace, and `diff` covers only deletions. */
+export const areasOf = ({ only = ALL_AREAS, namespace }: ScanSelection, mode: Context['mode']): Area[] =>
+  ALL_AREAS.filter((area) =>
+    mode === 'scan'
+      ? only.includes(area) && (area !== 'nodes' || namespace === undefined || only !== ALL_AREAS)
+      : area === 'deletions',
+  );
+
+/** Finds everything that is stuck in the cluster, in one namespace, or among some types. */
+export function scan(read: Reader, given: Context, selection: ScanSelection): Diagnosis {
+  const { namespace, types } = selection;
+  const context = { ...given, areas: types ? [] : areasOf(selection, given.mode) };
+  const [found, missing] = read.all(
+    () => (types ? scanTypes(read, context, selection) : scanAreas(read, context, selection)),
+    () => (context.areas.includes('deletions') ? [] : missingNamespace(read, context, namespace)),
+  );
+  const kept = withoutIgnored(read, namespace, gather([found, { notices: missing }]));
+  return unlessUnseen(read, namespace, kept, namespace === undefined ? narrowingReads(read, context) : []);
+}
+
+/** The API server returns empty lists for a namespace that does not exist. */
+function missingNamespace(read: Reader, context: Context, name: string | undefined): Notice[] {
+  if (name === undefined) return [];
+  const address = { type: NAMESPACES, name };
+  const found = read.optional(() => read.get(address));
+  return found.ok && !found.value ? [read.explain((detail) => absent(read, detail, context, address))] : [];
+}
+
+const needsPods = ({ areas = [] }: Context): boolean => areas.includes('pods');
+
+function scanAreas(read: Reader, context: Context, { namespace, fallback }: ScanSelection): Diagnosis {
+  if (context.mode !== 'scan') return scanDeletions(read, context, namespace, fallback);
+  const wide = { ...context, isClusterWide: namespace === undefined };
+  const live = (): Diagnosis => {
+    const failure =
+      needsPods(context) && context.areas?.includes('deletions')
+        ? podContextOf(read, wide, namespace).workloadIndex.failure
+        : undefined;
+    // A user who may not list the pods of the whole cluster gets those of the context's namespace.
+    return failure && isForbidden(failure)
+      ? scanLive(read, context, namespace ?? fallback)
+      : scanLive(read, wide, namespace);
+  };
+  const [deletions, others] = read.all(
+    () => (context.areas?.includes('deletions') ? scanDeletions(read, wide, namespace, fallback) : gather([])),
+    live,
+  );
+  return gather([deletions, withoutRepeats(deletions, others)]);
+}
+
+function scanLive(read: Reader, context: Context, namespace: string | undefined): Diagnosis {
+  const unchecked = namespace !== undefined && context.areas?.includes('admission') ? hiddenWebhooks(read) : [];
+  const areas = context.areas?.filter((area) => !unchecked.some((notice) => notice.unchecked?.includes(area)));
+  return gather([
+    ...read.all(
+      () => engine.scan(read, { ...context, areas, scanned: namespace }, namespace),
+      () => (needsPods(context) ? tooYoung(podContextOf(read, context, namespace)) : {}),
+    ),
+    { notices: unchecked },
+  ]);
+}
+
+/** The owner of one namespace may not list webhooks. The scan of that namespace then says so, and can still be clear. */
+function hiddenWebhooks(read: Reader): Notice[] {
+  const lists = read.each([MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS], (type) => read.tryList(type));
+  if (!lists.some((listed) => !listed.ok && isForbidden(listed.failure))) return [];
+  return [
+    {
+      code: 'not-checked',
+      summary: 'You may not list admission webhooks, so they were not checked.',
+      unchecked: ['admission'],
+    },
+  ];
+}
+
+/** The objects that a finding already reports, as its subject or as the root of a symptom. */
+const reportedBy = ({ subject, parts, roots = [] }: CheckedFinding): (string | undefined)[] => [
+  subject.uid,
+  ...parts.map((part) => part.subject.uid),
+  ...roots.flatMap(({ affected }) => affected.map(({ metadata }) => metadata.uid)),
+];
+
+/** Leaves out a live object that is already the cause for another one, such as the node of a stuck pod. */
+function withoutRepeats(deletions: Diagnosis, { results, notices }: Diagnosis): Diagnosis {
+  const reported = new Set(deletions.results.flatMap(({ findings }) => findings.flatMap(reportedBy)));
+  const fresh = results.flatMap((result) => {
+    const isRepeat = reported.has(result.target.uid) && !isWorkload(result.target);
+    for (const finding of result.findings)
+      for (const uid of [...reportedBy(finding), ...finding.affected.map(({ metadata }) => metadata.uid)])
+        reported.add(uid);
+    return isRepeat
+      ? []
+      : { ...result, findings: result.findings.map((each) => ({ ...each, isLive: each.isLive ?? true })) };
+  });
+  return { results: fresh, notices };
+}
+
+/** The forbidden lists that limit a scan to the context's namespace. The result names that namespace, and covers only it. */
+function narrowingReads(read: Reader, context: Context): string[] {
+  if (!context.areas?.includes('deletions') || read.list(NAMESPACES).ok) return [];
+  const { failure } = needsPods(context) ? indexWorkloads(read, undefined) : { failure: undefined };
+  return [NAMESPACES, ...(failure && isForbidden(failure) ? [PODS, ...WORKLOAD_KINDS] : [])].map((type) =>
+    collectionName(type),
+  );
+}
+
+/** Scans the objects of some types, and whatever they wait for. */
+function scanTypes(read: Reader, given: Context, { namespace, types = [], selector }: ScanSelection): Diagnosis {
+  const context = { ...given, isClusterWide: namespace === undefined };
+  const wanted = selector === undefined ? undefined : parseSelector(selector);
+  const named = read.each(types, (word) => typeNamed(read, context, word));
+  const all = read.flatMap(named, (type) => {
+    const form = hasNoStatus({ type }) ? 'metadata' : 'whole';
+    const listed = read.list(type, { namespace: type.namespaced ? namespace : undefined, form });
+    if (!listed.ok) throw cannotRead(context, collectionName(type, namespace), listed.failure);
+    return listed.value
+      .filter(({ metadata }) => selects(wanted, metadata.labels))
+      .map((object) => wholeItem(type, object));
+  });
+  const items = uniqueItems(all);
+  const [deletions, live] = read.all(
+    () => stuckDeletionsAmong(read, context, items),
+    () => engine.analyze(read, context, fromLive(items.filter((item) => !isTerminating(item)))),
+  );
+  return gather([deletions, withoutRepeats(deletions, live)]);
+}
