@@ -17,6 +17,8 @@ export interface Backend {
   readonly answers?: false;
   /** The Service, if it has no endpoints because its pods are not ready. */
   readonly because?: readonly Item[];
+  /** The Service, if it has no endpoints for any reason. */
+  readonly service?: Item;
 }
 
 /** The state of the Service of a webhook or of an aggregated API. */
@@ -50,5 +52,11 @@ export function backendOf(read: Reader, { namespace = '', name = '' }: { namespa
   const selected = pods.value.filter(({ metadata }) => selector && selects({ matchLabels: selector }, metadata.labels));
   const why = selected.map(faultOf).find(Boolean) ?? (selected[0] ? 'its pods are not ready' : 'no pod matches it');
   const because = selected.length > 0 ? [wholeItem(SERVICES, service.value)] : [];
-  return { state: 'no-endpoints', answers: false, evidence: `${subject} has no ready endpoints: ${why}.`, because };
+  return {
+    state: 'no-endpoints',
+    answers: false,
+    evidence: `${subject} has no ready endpoints: ${why}.`,
+    because,
+    service: wholeItem(SERVICES, service.value),
+  };
 }

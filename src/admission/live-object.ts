@@ -45,8 +45,8 @@ function mayBeChecked(read: Reader, operation: Operation): boolean {
   return configurations.some(({ ok }) => !ok) || read.optional(() => webhooksFor(read, operation)).length > 0;
 }
 
-/** The server of an aggregated API may ignore a dry run, and really delete the object. */
-const obeysDryRun = (read: Reader, type: ResourceType): boolean =>
+/** The server of an aggregated API may ignore a dry run, and really make the change. */
+export const obeysDryRun = (read: Reader, type: ResourceType): boolean =>
   !isCustomGroup(type.group) || read.ifReadable({ type: CRDS, name: typeName(type) }) !== undefined;
 
 const readableWebhooks = (read: Reader, operation: Operation): ConfiguredWebhook[] =>

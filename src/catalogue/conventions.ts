@@ -28,6 +28,7 @@ interface Conventions {
   readonly scalers: readonly { readonly group: string; readonly kind: string; readonly field: string }[];
   readonly scaledDownMarks: readonly string[];
   readonly helperContainers: readonly string[];
+  readonly seriesLabels: readonly string[];
   readonly ingressActionPorts: readonly string[];
 }
 

@@ -92,6 +92,7 @@ export const CODES = {
   'cronjob-blocked': {},
   'cronjob-piling-up': {},
   'cronjob-not-scheduled': {},
+  'cronjob-failing': {},
   'claim-resize': {},
   'volume-released': {},
   'service-selector': {},

@@ -71,8 +71,8 @@ export interface Finding extends Decision, Partial<Explanation> {
   readonly because?: readonly Item[];
   /** It is no cause of its own, and takes the code and the subject of what is found on `because`. */
   readonly isSymptom?: boolean;
-  /** It becomes a notice, because someone wants this state, or because it has not lasted for long enough. */
-  readonly notStuck?: 'deliberate' | 'too-young';
+  /** It becomes a notice: someone wants this state, it has not lasted for long enough, or we cannot tell. */
+  readonly notStuck?: 'deliberate' | 'too-young' | 'unknown';
   /** Only another attempt by the namespace controller can show whether this is still true. */
   readonly needsRetry?: boolean;
   readonly explain?: (detail: DetailReader, group: readonly Finding[]) => Explanation;

@@ -92,20 +92,24 @@ export const waitUntil = (item: Item, until: Until, action: string, stage: Stage
   action,
 });
 
-const MOST_YOUNG = 3;
+const MOST_DETAILS = 3;
 
-/** A scan leaves out what is deliberate, and says in one notice what is too young. */
+/** A scan leaves out what is deliberate, and has one notice for what is too young and one for what is unknown. */
 export function noticesFor(read: Reader, { named, options }: Context, findings: readonly Finding[]): Notice[] {
   const explained = (finding: Finding): Partial<Explanation> =>
     read.explain((detail) => finding.explain?.(detail, [finding])) ?? finding;
   const young = findings.filter(({ notStuck }) => notStuck === 'too-young');
-  const deliberate = named ? findings.filter((each) => !young.includes(each)) : [];
+  const deliberate = findings.filter(({ notStuck }) => named && notStuck === 'deliberate');
+  const unknown = findings.filter(({ notStuck }) => notStuck === 'unknown');
+  const undecided = uniqueItems(unknown.flatMap((each) => each.affected)).map(referenceTo);
+  const details = (some: readonly Finding[]): string[] =>
+    unique(read.each(some.slice(0, MOST_DETAILS), (each) => explained(each).summary ?? ''));
   const affected = uniqueItems(young.flatMap((each) => each.affected.slice(0, 1))).map(referenceTo);
   const tooYoung = (): Notice => ({
     code: 'too-young',
     summary: `It is too early to call ${labelsOf(affected)} stuck.`,
     affected,
-    details: unique(read.each(young.slice(0, MOST_YOUNG), (each) => explained(each).summary ?? '')),
+    details: details(young),
     advice: options.stuckAfter > 0 ? [{ text: 'To diagnose such objects sooner, add --stuck-after=0s.' }] : [],
   });
   return [
@@ -114,6 +118,16 @@ export function noticesFor(read: Reader, { named, options }: Context, findings: 
       const fixes = (finding.fixes ?? []).map(({ summary: text, command }) => ({ text, command }));
       return { code: 'not-stuck', summary, affected: finding.affected.map(referenceTo), advice: [...fixes, ...advice] };
     }),
+    ...(unknown.length > 0
+      ? [
+          {
+            code: 'cannot-tell',
+            summary: `It is not known whether ${labelsOf(undecided)} ${undecided.length > 1 ? 'work' : 'works'}.`,
+            affected: undecided,
+            details: details(unknown),
+          },
+        ]
+      : []),
     ...(young.length > 0 ? [tooYoung()] : []),
   ];
 }

@@ -19,12 +19,15 @@ interface Container {
 /** The end of a container's log. Each line starts with the time at which it was written. */
 export async function readLog(client: Api, from: Container, signal: AbortSignal): Promise<Result<string>> {
   const log = `${objectPath({ type: PODS, namespace: from.namespace, name: from.pod })}/log`;
-  const tail = (lines: number): Promise<Result<string>> => {
+  const tail = async (lines: number): Promise<Result<string>> => {
     const path = `${log}?container=${encodeURIComponent(from.container)}&timestamps=true&tailLines=${lines}&limitBytes=${MOST_BYTES}${from.previous ? '&previous=true' : ''}`;
-    return client.call(
+    const reply = await client.call<string>(
       { method: 'GET', path, accept: '*/*', repeatable: true, isText: true, timeout: TIMEOUT },
       signal,
     );
+    // A program's last line may have no line break. Only a line that the byte limit has cut stays without one.
+    const isWhole = reply.ok && Buffer.byteLength(reply.value) < MOST_BYTES - 1;
+    return isWhole ? { ok: true, value: reply.value.replace(/[^\n]$/, '$&\n') } : reply;
   };
   const first = await tail(MOST_LINES);
   if (!first.ok || Buffer.byteLength(first.value) < MOST_BYTES) return first;

@@ -32,7 +32,12 @@ export function withChosenFix(context: Context, finding: CheckedFinding): Checke
   }
   const chosen = { ...finding, notStuck: undefined, fixes: [{ ...fix, isChosen: true }] };
   if (fix.risk === 'forced')
-    return { ...chosen, state: 'blocked', steps: [], forcedSteps: { offer: 'To do it anyway', steps: fix.steps } };
+    return {
+      ...chosen,
+      state: 'blocked',
+      steps: [],
+      forcedSteps: { offer: `${fix.summary} To do that anyway`, steps: fix.steps },
+    };
   const planned: CheckedFinding = { ...chosen, state: 'fixable', steps: fix.steps };
   if (finding.unseen.length === 0) return planned;
   const warning = `${couldNotRead(finding.unseen)} So it is not known whether this step is needed.`;

@@ -3,7 +3,7 @@ import { dump } from 'js-yaml';
 import { isRecord, type KubeObject } from '../k8s/objects.ts';
 import type { Request } from '../k8s/request.ts';
 import { label, referenceTo } from '../k8s/resource.ts';
-import { maskBody, maskForDisplay } from '../snapshot/display.ts';
+import { maskBody, maskForDisplay, maskTemplates } from '../snapshot/display.ts';
 import { maskSecret, withoutManifestCopies } from '../snapshot/masking.ts';
 import { fold, summarize, type SimulatedWrite, type Step } from '../steps/step.ts';
 import type { Page } from './page.ts';
@@ -52,7 +52,7 @@ function writeRequest(page: Page, request: Request): void {
 }
 
 /** The object before and after a step, as YAML. It masks Secrets and credentials, and omits managedFields. */
-export function sidesOf({ before, after, address, request }: SimulatedWrite): [string, string] {
+export function sidesOf({ before, after, address, request, change }: SimulatedWrite): [string, string] {
   const shown = (object: KubeObject | undefined): string => {
     if (!object) return '';
     const safe = maskForDisplay(withoutManifestCopies(address.type.kind === 'Secret' ? maskSecret(object) : object));
@@ -65,7 +65,8 @@ export function sidesOf({ before, after, address, request }: SimulatedWrite): [s
     const plain: unknown = JSON.parse(JSON.stringify(trimmed), (_key, value: unknown) => sorted(value));
     return dump(plain, YAML_STYLE);
   };
-  return [shown(before), shown(after)];
+  if (change.op !== 'edit') return [shown(before), shown(after)];
+  return [shown(maskTemplates(before, after, 'before')), shown(maskTemplates(after, before, 'after'))];
 }
 
 /** Sorts keys, and drops empty lists as the server does. */

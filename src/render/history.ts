@@ -1,5 +1,5 @@
 import { isOpenChange, type PastRun } from '../findings/history.ts';
-import { maskBody, maskForDisplay } from '../snapshot/display.ts';
+import { maskBody, maskTemplates } from '../snapshot/display.ts';
 import type { Change } from '../steps/change.ts';
 import { count } from '../text/words.ts';
 import type { Page } from './page.ts';
@@ -9,7 +9,7 @@ const maskChange = (change: Change): Change =>
   change.op === 'create'
     ? { ...change, object: maskBody(change.object) }
     : change.op === 'edit'
-      ? { ...change, fields: change.fields.map(({ field, ...values }) => ({ field, ...maskForDisplay(values) })) }
+      ? { ...change, fields: change.fields.map(({ field, ...values }) => ({ field, ...maskTemplates(values) })) }
       : change;
 
 /** A change that creates an object holds that object's annotations, and an edit can hold a pod template. */

@@ -73,7 +73,8 @@ function reverse(
       : 'While its webhooks do not answer, the API server rejects the requests that they should check.';
     const create = { op: 'create', object: recreation(address.type, copy) } as const;
     const action = 'Create {} again';
-    return plan({ risk: 'safe', address: { ...address, uid: undefined }, change: create, action, consequence });
+    const risk = sameType(address.type, API_SERVICES) ? 'safe' : 'lossy';
+    return plan({ risk, address: { ...address, uid: undefined }, change: create, action, consequence });
   }
   if (!live || live.metadata.uid !== address.uid)
     return note('cannot-undo', 'cannot be restored, because it was deleted or re-created');
@@ -83,9 +84,9 @@ function reverse(
     const changed = changedField(back, live);
     if (changed) return note('cannot-undo', `is not changed, because ${changed} has been changed since that run`);
     const action = `Set ${listOf(back.fields.map(({ field }) => field.join('.')))} of {} back`;
-    const hasPods = fieldAt(live, 'spec', 'template') !== undefined;
+    const hasPods = fieldAt(live, 'spec', 'template') !== undefined && back.fields[0]?.field[1] !== 'paused';
     const consequence = `The problem that this run fixed may come back.${hasPods ? ' Running pods may be stopped or replaced.' : ''}`;
-    return plan({ risk: 'safe', address, change: back, action, consequence, seen: live });
+    return plan({ risk: hasPods ? 'lossy' : 'safe', address, change: back, action, consequence, seen: live });
   }
   const value = fieldAt(live, ...change.field);
   const field = change.field.join('.');

@@ -17,6 +17,7 @@ const PATTERNS: readonly RegExp[] = [
   /(\/(?:services(?=\/T\w+\/B)|api\/webhooks|webhookb2)\/|\/bot(?=\d+:))[^\s"]+/g,
   /((?:\s-u|--user)[\s=][^\s:]{1,128}:)\S+/g,
   /(\bmysql\w{0,8}\s[^|;]{0,200}?\s-p)\S+/g,
+  /(\b(?:redis|valkey)-cli\s[^|;]{0,200}?(?<=\s)-a\s+)\S+/g,
   // An environment variable, as JSON or as a Go struct.
   new RegExp(
     String.raw`(name(?:${QUOTE})?:\s?(?:${QUOTE})?\w{0,60}${NAME}(?:${QUOTE})?,\s?(?:${QUOTE})?value(?:${QUOTE})?:\s?(?:${QUOTE})?)[^"}]+`,

@@ -5,6 +5,7 @@ import { MASK, maskCredentials } from './credentials.ts';
 /** A copy of a manifest as JSON or YAML, or one that a tool has encoded or compressed. */
 const COPY = /^\s*[[{]|\n|\b(apiVersion|kind|spec|data)"?\s*:|^(eyJ|H4sI)|^[\w+/-]{40,}={0,2}$/;
 const COPY_KEY = /original|applied|manifest/i;
+const ALREADY_MASKED = /^\*{3} \((before|after)\)$/;
 const LONGEST_TEXT = 2000;
 
 /** The fields whose maps hold only names, although those may sound like credentials. */
@@ -44,7 +45,8 @@ const isFlagForCredential = (word: unknown): boolean =>
 
 /** `isCredential`: the name of this field, or of one above it, says that it holds a credential. */
 function mask(value: unknown, isCredential: boolean): unknown {
-  if (typeof value === 'string') return isCredential && value !== '' ? MASK : maskText(value);
+  if (typeof value === 'string')
+    return ALREADY_MASKED.test(value) ? value : isCredential && value !== '' ? MASK : maskText(value);
   if (typeof value === 'number') return isCredential ? MASK : value;
   if (Array.isArray(value))
     return value.map((each, index) => mask(each, isCredential || isFlagForCredential(value[index - 1])));
@@ -71,15 +73,38 @@ const maskAnnotations = (annotations: Record<string, unknown>): Record<string, u
 /** Replaces the copies of manifests in annotations, and every value that looks like a credential. */
 export const maskForDisplay = <T>(value: T): T => mask(value, false) as T;
 
+/**
+ * A rollback holds whole pod templates, in which any variable or argument can be a credential. So all of them are masked.
+ * A value that differs from the same field in `other` gets `mark`.
+ */
+export function maskTemplates<T>(value: T, other?: unknown, mark: string = ''): T {
+  const masked = (each: unknown, peer: unknown, isHidden: boolean): unknown => {
+    if (typeof each === 'string') return isHidden ? `${MASK}${mark && each !== peer ? ` (${mark})` : ''}` : each;
+    const peers = Array.isArray(peer) ? (peer as unknown[]) : [];
+    if (Array.isArray(each))
+      return each.map((entry, index) =>
+        masked(
+          entry,
+          isRecord(entry) && entry.name ? peers.find((one) => fieldAt(one, 'name') === entry.name) : peers[index],
+          isHidden,
+        ),
+      );
+    if (!isRecord(each)) return each;
+    const hides = (key: string): boolean => /^(command|args)$/.test(key) || (key === 'value' && 'name' in each);
+    return Object.fromEntries(
+      Object.entries(each).map(([key, field]) => [key, masked(field, fieldAt(peer, key), hides(key))]),
+    );
+  };
+  return maskForDisplay(masked(value, other, false)) as T;
+}
+
 /** The same for the body of a request. In a patch, a pod template and its change-cause can hold a credential. */
 export function maskBody<T>(body: T): T {
-  const maskTemplate = (operation: unknown): unknown =>
-    isRecord(operation) && fieldAt(operation.value, 'spec', 'containers')
-      ? { ...operation, value: maskForDisplay(operation.value) }
-      : isRecord(operation) && typeof operation.value === 'string' && String(operation.path).endsWith('change-cause')
-        ? { ...operation, value: maskText(operation.value) }
-        : operation;
-  if (Array.isArray(body)) return body.map(maskTemplate) as T;
+  const maskOperation = (operation: unknown): unknown =>
+    isRecord(operation) && /^\/spec\/template$|change-cause$/.test(String(operation.path)) && 'value' in operation
+      ? { ...operation, value: maskTemplates(operation.value) }
+      : operation;
+  if (Array.isArray(body)) return body.map(maskOperation) as T;
   const metadata = isRecord(body) ? body.metadata : undefined;
   return metadata ? { ...body, metadata: maskForDisplay(metadata) } : body;
 }

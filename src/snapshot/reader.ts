@@ -132,6 +132,15 @@ export class Reader {
     return known.has(key);
   }
 
+  /** Whether a list in this snapshot has shown that a namespace is not empty. */
+  hasListedObjectsIn(namespace: string): boolean {
+    const part = `/namespaces/${encodeURIComponent(namespace)}/`;
+    return Object.entries(this.snapshot.answers).some(
+      ([key, known]) =>
+        key.startsWith('list ') && key.includes(part) && known.ok && (known.value as unknown[]).length > 0,
+    );
+  }
+
   /** Whether `once` already has this value, so that using it costs no request. */
   hasComputed(key: string): boolean {
     return this.cache.has(key);
@@ -214,8 +223,13 @@ export class Reader {
 
   /** One object, or undefined if it is missing or cannot be read. Use it to explain or to stop waiting, never for a write. */
   ifReadable<T extends KubeObject>(address: Address): T | undefined {
-    const found = this.answer<T>({ ask: 'get', path: objectPath(address), form: 'whole' });
+    const found = this.tryGet<T>(address);
     return found.ok ? found.value : undefined;
+  }
+
+  /** The same, for a caller that must tell a missing object from a failed read. */
+  tryGet<T extends KubeObject>(address: Address): Known<T> {
+    return this.answer<T>({ ask: 'get', path: objectPath(address), form: 'whole' });
   }
 
   list<T extends KubeObject>(type: ResourceType, options: ListOptions = {}): Known<readonly T[]> {

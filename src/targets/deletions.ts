@@ -65,6 +65,7 @@ export function scanDeletions(read: Reader, context: Context, chosen: string | u
   if (!listed?.ok) {
     const narrowed: Notice = {
       code: 'one-namespace',
+      unchecked: ['nodes'],
       summary: `You may not list namespaces, so only ${fallback} was scanned.`,
       advice: [{ text: 'To scan only that namespace', command: unstick(context, 'scan', '-n', fallback) }],
     };

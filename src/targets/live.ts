@@ -44,13 +44,16 @@ function analyzeWithFix(read: Reader, context: Context, item: Item, memory: FixM
   return analyze({ fixWrites: options.fix === 'recreate' ? undefined : fixWrites });
 }
 
+const noteOf = (item: Item): string => engine.analyzerFor(item)?.status(item).note ?? '';
+
 function asNamed({ results, notices }: Diagnosis, { options }: Context, item: Item): Diagnosis {
-  const note = engine.analyzerFor(item)?.status(item).note ?? '';
+  const note = noteOf(item);
   const success = `${label(item)} is ${options.fix === 'remove' ? 'gone' : 'no longer stuck'}.`;
   return {
     results: results.map((result) => ({
       success,
       ...result,
+      findings: result.findings.map((each) => ({ ...each, isLive: true })),
       isNamedLive: true,
       blockers: [{ item, note }, ...(result.blockers ?? [])],
     })),
@@ -62,10 +65,10 @@ function stateNotices(read: Reader, context: Context, item: Item, notices: reado
   const isOwn = ({ affected }: Notice): boolean => affected?.[0]?.uid === item.metadata.uid;
   const deliberate = notices.find((each) => each.code === 'not-stuck' && isOwn(each));
   const analyzer = engine.analyzerFor(item);
-  const isYoung = notices.some(({ code }) => code === 'too-young');
+  const isUndecided = notices.some(({ code }) => ['too-young', 'cannot-tell'].includes(code));
   const state = (): string =>
-    (isYoung ? undefined : read.optional(() => analyzer?.describe?.(read, context, item))) ??
-    `${label(item)}: ${analyzer?.status(item).note ?? ''}.`;
+    (isUndecided ? undefined : read.optional(() => analyzer?.describe?.(read, context, item))) ??
+    `${label(item)}${noteOf(item) ? `: ${noteOf(item)}` : ' is not being deleted'}.`;
   // Scripts know this code as the answer for a live object that is left as it is.
   const first = { ...(deliberate ?? { summary: state(), affected: [referenceTo(item)] }), code: 'not-deleting' };
   return [first, ...notices.filter((each) => each !== deliberate)];
@@ -115,7 +118,13 @@ export function explainLive(read: Reader, context: Context, known: Item, memory:
   );
   const notices = checked.results.length > 0 ? checked.notices : stateNotices(read, context, item, checked.notices);
   // A failed read is reported for the object itself, so that a later diagnosis reads this object again.
-  const results = checked.results.map((result) => ({ ...result, target: addressOf(item) }));
+  const results = checked.results.map((result) => ({
+    ...result,
+    target: addressOf(item),
+    headline:
+      result.headline &&
+      `${label(item)}${noteOf(item) ? `: ${noteOf(item)}` : ' exists'}. It could not be checked fully.`,
+  }));
   return { results, notices: [...notices, ...unusedFixNotice(context, item, found), ...refusals] };
 }
 

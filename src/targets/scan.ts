@@ -31,19 +31,24 @@ export const areasOf = ({ only = ALL_AREAS, namespace }: ScanSelection, mode: Co
 export function scan(read: Reader, given: Context, selection: ScanSelection): Diagnosis {
   const { namespace, types } = selection;
   const context = { ...given, areas: types ? [] : areasOf(selection, given.mode) };
-  const [found, missing] = read.all(
+  const [found] = read.all(
     () => (types ? scanTypes(read, context, selection) : scanAreas(read, context, selection)),
-    () => (context.areas.includes('deletions') ? [] : missingNamespace(read, context, namespace)),
+    () => namespace && read.ifReadable({ type: NAMESPACES, name: namespace }),
   );
-  const kept = withoutIgnored(read, namespace, gather([found, { notices: missing }]));
+  const missing = context.areas.includes('deletions') ? [] : missingNamespace(read, context, namespace);
+  const kept = withoutIgnored(
+    read,
+    namespace,
+    missing.length > 0 ? { results: found.results, notices: missing } : found,
+  );
   return unlessUnseen(read, namespace, kept, namespace === undefined ? narrowingReads(read, context) : []);
 }
 
-/** The API server returns empty lists for a namespace that does not exist. */
+/** The API server returns empty lists for a namespace that does not exist. So only a read of it allows an all-clear. */
 function missingNamespace(read: Reader, context: Context, name: string | undefined): Notice[] {
-  if (name === undefined) return [];
+  if (name === undefined || read.hasListedObjectsIn(name)) return [];
   const address = { type: NAMESPACES, name };
-  const found = read.optional(() => read.get(address));
+  const found = read.get(address);
   return found.ok && !found.value ? [read.explain((detail) => absent(read, detail, context, address))] : [];
 }
 
@@ -53,14 +58,20 @@ function scanAreas(read: Reader, context: Context, { namespace, fallback }: Scan
   if (context.mode !== 'scan') return scanDeletions(read, context, namespace, fallback);
   const wide = { ...context, isClusterWide: namespace === undefined };
   const live = (): Diagnosis => {
-    const failure =
-      needsPods(context) && context.areas?.includes('deletions')
-        ? podContextOf(read, wide, namespace).workloadIndex.failure
-        : undefined;
-    // A user who may not list the pods of the whole cluster gets those of the context's namespace.
-    return failure && isForbidden(failure)
-      ? scanLive(read, context, namespace ?? fallback)
-      : scanLive(read, wide, namespace);
+    if (namespace !== undefined || !context.areas?.includes('deletions')) return scanLive(read, wide, namespace);
+    const [namespaces, failure] = read.all(
+      () => read.list(NAMESPACES),
+      () => (needsPods(context) ? podContextOf(read, wide, undefined).workloadIndex.failure : undefined),
+    );
+    // A user who may not list the whole cluster gets the context's namespace. Pods are still checked everywhere if that is allowed.
+    const narrow = { ...context, areas: context.areas.filter((area) => area !== 'nodes') };
+    if (failure && isForbidden(failure)) return scanLive(read, narrow, fallback);
+    if (namespaces.ok) return scanLive(read, wide, undefined);
+    const pods = needsPods(context) ? scanLive(read, { ...wide, areas: ['pods'] }, undefined) : {};
+    return gather([
+      pods,
+      scanLive(read, { ...narrow, areas: narrow.areas.filter((area) => area !== 'pods') }, fallback),
+    ]);
   };
   const [deletions, others] = read.all(
     () => (context.areas?.includes('deletions') ? scanDeletions(read, wide, namespace, fallback) : gather([])),
@@ -143,5 +154,6 @@ function scanTypes(read: Reader, given: Context, { namespace, types = [], select
     () => stuckDeletionsAmong(read, context, items),
     () => engine.analyze(read, context, fromLive(items.filter((item) => !isTerminating(item)))),
   );
-  return gather([deletions, withoutRepeats(deletions, live)]);
+  const notices = items.length === 0 ? [{ code: 'no-objects', summary: 'No such object was found.' }] : [];
+  return gather([deletions, withoutRepeats(deletions, live), { notices }]);
 }

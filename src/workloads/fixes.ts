@@ -10,12 +10,22 @@ import { hasRollouts, isObserved, isTrue, updatesOnDelete } from '../k8s/readine
 import { addressOf, itemOf, label, type Item } from '../k8s/resource.ts';
 import { Reader } from '../snapshot/reader.ts';
 import { isSameValue, type Edit } from '../steps/edit.ts';
-import type { Proposal, Wait, Write } from '../steps/step.ts';
+import type { Proposal, Risk, Wait, Write } from '../steps/step.ts';
 import { count } from '../text/words.ts';
 import type { PodContext } from './context.ts';
-import { CHANGE_CAUSE, changesBetween, lastGood, REVISION, revisionsOf, servingIn, type Revision } from './history.ts';
+import {
+  CHANGE_CAUSE,
+  changesBetween,
+  lastGood,
+  REVISION,
+  revisionsOf,
+  servingIn,
+  wasRolledBackFrom,
+  type Revision,
+} from './history.ts';
 import { ago } from './messages.ts';
 import { isBelowPartition, waitsForEarlierPod } from './revision.ts';
+import { outageWarning } from './strategy.ts';
 import type { Workload } from './workload-index.ts';
 
 export const untilRolledOut = ({ item }: Workload): Wait =>
@@ -68,6 +78,9 @@ export function rollbackOf(ctx: PodContext, workload: Workload): Fix | undefined
   const revisions = isObserved(object) && fieldAt(object, 'spec', 'paused') !== true ? revisionsOf(ctx, workload) : [];
   const [current, good] = [revisions[0], lastGood(revisions)];
   if (!current || !good || isSameValue(templateOf(object), good.template)) return undefined;
+  // Running the same command twice must not bring the bad revision back.
+  const isReturn = wasRolledBackFrom(current, good);
+  if (isReturn && context.options.fix !== 'rollback') return undefined;
   const [from, to] = [object, good.source].map(({ metadata }) => metadata.annotations?.[CHANGE_CAUSE]);
   const field = revisionField(workload);
   const change: Edit = {
@@ -82,11 +95,17 @@ export function rollbackOf(ctx: PodContext, workload: Workload): Fix | undefined
   };
   const [serving, replaced] = [servingIn(good).length, servingIn(current).length];
   const warning = revertWarning(read, item);
+  const doubt = isReturn
+    ? `Warning: ${label(item)} was already rolled back from revision ${good.number}, so that revision is probably the bad one.`
+    : undefined;
+  const outage = serving === 0 ? outageWarning(workload) : undefined;
   const write = fixWrite(
     item,
     change,
-    'safe',
+    doubt ? 'forced' : outage ? 'lossy' : 'safe',
     `Roll {} back to revision ${good.number}`,
+    doubt,
+    outage,
     `This reverts ${changesBetween(current.template, good.template)}.`,
     replaced > 0 ? `It replaces ${count(replaced, 'ready pod')} of revision ${current.number}.` : undefined,
     serving > 0
@@ -95,7 +114,9 @@ export function rollbackOf(ctx: PodContext, workload: Workload): Fix | undefined
     'Changes to data, such as a database migration, are not reverted.',
     warning,
   );
-  const summary = `Roll ${label(item)} back to revision ${good.number}.${warning ? ` ${warning}` : ''}`;
+  const summary = [doubt, outage, `Roll ${label(item)} back to revision ${good.number}.`, warning]
+    .filter(Boolean)
+    .join(' ');
   return offer(context, 'rollback', item, summary, [
     write,
     ...stuckPodSteps(workload, current),
@@ -109,14 +130,21 @@ export const recreateWith = ({ context }: PodContext, { item }: Workload, steps:
   ]);
 
 /** Sets `spec.paused` or `spec.suspend` to false. `effect` says what then starts. */
-export function resumeOf(read: Reader, context: Context, item: Item, effect: string, waits: readonly Wait[]): Fix {
+export function resumeOf(
+  read: Reader,
+  context: Context,
+  item: Item,
+  effect: string,
+  waits: readonly Wait[],
+  risk: Risk = 'safe',
+): Fix {
   // The server omits `paused` when it is false.
   const edit =
     item.type.kind === 'Deployment'
       ? { field: ['spec', 'paused'], from: true }
       : { field: ['spec', 'suspend'], from: true, to: false };
   const warning = revertWarning(read, item);
-  const write = fixWrite(item, { op: 'edit', fields: [edit] }, 'safe', 'Resume {}', effect, warning);
+  const write = fixWrite(item, { op: 'edit', fields: [edit] }, risk, 'Resume {}', effect, warning);
   return offer(context, 'resume', item, [`Resume ${label(item)}.`, effect, warning].filter(Boolean).join(' '), [
     write,
     ...waits,

@@ -1,6 +1,6 @@
 // The revisions of a Deployment, StatefulSet or DaemonSet, and the differences between them.
 import { CONTROLLER_REVISIONS, DEPLOYMENTS } from '../k8s/builtin-types.ts';
-import { controllerOf, fieldAt, isRecord, type KubeObject } from '../k8s/objects.ts';
+import { controllerOf, createdAt, fieldAt, isRecord, type KubeObject } from '../k8s/objects.ts';
 import { containerNamed, containersOf, isLive, isServing, templateOf, type Container, type Pod } from '../k8s/pods.ts';
 import { hasRollouts, numberAt } from '../k8s/readiness.ts';
 import { listedIn } from '../snapshot/lookups.ts';
@@ -74,6 +74,13 @@ export const servingIn = ({ pods }: Revision): Pod[] => pods.filter(isServing);
 /** The newest of the earlier revisions that still serves, or else the previous revision. */
 export const lastGood = ([, ...earlier]: readonly Revision[]): Revision | undefined =>
   earlier.find((each) => servingIn(each).length > 0) ?? earlier[0];
+
+/** Whether `current` came back through a rollback from `other`, and `other` no longer serves. `other` was probably bad. */
+export function wasRolledBackFrom(current: Revision, other: Revision): boolean {
+  const [mine, theirs] = [createdAt(current.source), createdAt(other.source)];
+  const isReused = current.source.metadata.annotations?.[`${REVISION}-history`] !== undefined;
+  return servingIn(other).length === 0 && (mine < theirs || (mine === theirs && isReused));
+}
 
 const changedKeys = (before: object = {}, after: object = {}): string[] =>
   unique([...Object.keys(before), ...Object.keys(after)]).filter(

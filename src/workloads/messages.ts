@@ -2,12 +2,13 @@
 import { revertWarning } from '../controllers/manager.ts';
 import { kubectl } from '../findings/commands.ts';
 import type { Advice } from '../findings/finding.ts';
-import { controllerOf, textAt } from '../k8s/objects.ts';
+import { controllerOf } from '../k8s/objects.ts';
 import { podLabel, type Pod } from '../k8s/pods.ts';
 import { kubectlArguments, label, type Address, type Item } from '../k8s/resource.ts';
 import { duration, excerpt, listOf } from '../text/words.ts';
 import type { PodContext } from './context.ts';
-import { readyPods, specOwnerOf, type Workload } from './workload-index.ts';
+import { outageWarning } from './strategy.ts';
+import { specOwnerOf, type Workload } from './workload-index.ts';
 
 type Connected = Pick<PodContext, 'context'>;
 
@@ -43,11 +44,7 @@ export function editSpec(ctx: Pick<PodContext, 'read' | 'context'>, workload: Wo
   if (owner?.kind === 'Node')
     return { text: `${text}. Edit the static pod's file on node/${owner.name}, usually in /etc/kubernetes/manifests.` };
   if (!['Pod', 'Job'].includes(item.type.kind)) {
-    const stopsAll = textAt(object, 'spec', 'strategy', 'type') === 'Recreate' && readyPods(workload) > 0;
-    const outage = stopsAll
-      ? 'Warning: with the strategy Recreate, a change to the template stops the ready pods first.'
-      : undefined;
-    const sentences = [outage, revertWarning(ctx.read, item), text];
+    const sentences = [outageWarning(workload), revertWarning(ctx.read, item), text];
     return suggest(ctx, sentences.filter(Boolean).join(' '), 'edit', ...kubectlArguments(item));
   }
   return specOwnerOf(workload).uid === item.metadata.uid

@@ -50,7 +50,8 @@ export interface Problem extends Pick<Finding, 'code' | 'groupKey' | 'subject' |
   readonly log?: { readonly container: string; readonly onlyErrors?: boolean };
   /** What the pod lacks, if another pod can hold it. That pod may be an old one of the same Deployment. */
   readonly contested?: {
-    readonly what: string;
+    /** Absent if the pods exclude each other. */
+    readonly what?: string;
     readonly isHeldBy: (pod: Pod) => boolean;
     /** Every old pod must stop to free it. */
     readonly needsAllStopped?: boolean;

@@ -8,9 +8,11 @@ import { changedAt, isObserved, isPastDeadline, updatesOnDelete, wantedPods } fr
 import { kubectlArguments, label, wholeItem } from '../k8s/resource.ts';
 import { count } from '../text/words.ts';
 import type { PodContext } from './context.ts';
+import { rollbackOf } from './fixes.ts';
 import { changesBetween, lastGood, revisionsOf, servingIn } from './history.ts';
 import { ago, retryNow, suggest } from './messages.ts';
 import type { PodFinding, UnreadyPod } from './problem.ts';
+import { maxUnavailable, outageWarning } from './strategy.ts';
 import { readyPods, type Workload } from './workload-index.ts';
 
 type Details = Required<Pick<Explanation, 'evidence' | 'advice'>> & { readonly summary?: string };
@@ -70,19 +72,22 @@ function undoAdvice(ctx: PodContext, workload: Workload): Advice[] {
   const revisions = revisionsOf(ctx, workload);
   const good = lastGood(revisions);
   // After `rollout undo`, a StatefulSet keeps its failing pod. Only --fix rollback deletes that too.
-  if (!good || item.type === STATEFUL_SETS || updatesOnDelete(object) || fieldAt(object, 'spec', 'paused') === true)
+  if (
+    !good ||
+    (rollbackOf(ctx, workload)?.risk ?? 'forced') === 'forced' ||
+    item.type === STATEFUL_SETS ||
+    updatesOnDelete(object)
+  )
     return [];
   const flags = good === revisions[1] ? [] : [`--to-revision=${good.number}`];
-  const text = 'If that change is the cause, roll it back. A rollback does not revert changes to data. With kubectl';
+  const warnings = [servingIn(good).length === 0 && outageWarning(workload), revertWarning(ctx.read, item)].filter(
+    Boolean,
+  );
+  const text = [
+    ...warnings,
+    'If that change is the cause, roll it back. A rollback does not revert changes to data. With kubectl',
+  ].join(' ');
   return [suggest(ctx, text, 'rollout', 'undo', ...kubectlArguments(item), ...flags)];
-}
-
-/** How many pods a Deployment may stop before new ones are ready. */
-function maxUnavailable({ object }: Workload): number {
-  const value = fieldAt(object, 'spec', 'strategy', 'rollingUpdate', 'maxUnavailable') ?? '25%';
-  return typeof value === 'string'
-    ? Math.floor((parseInt(value) * wantedPods('Deployment', object)) / 100)
-    : Number(value);
 }
 
 /** The new pod needs something that an old pod holds, and the Deployment keeps the old pod until the new one is ready. */
@@ -108,7 +113,7 @@ function blockedByOwnPod(ctx: PodContext, { workload, problem: { contested } }: 
   const backOff =
     'After many refusals, the ReplicaSet waits up to 17 minutes before it tries again. So as soon as the old pod is gone, make it retry';
   return {
-    summary: `The rollout of ${label(item)} blocks itself: its old pod holds ${contested.what} that the new pod needs.`,
+    summary: `The rollout of ${label(item)} blocks itself: ${contested.what ? `its old pod holds ${contested.what} that the new pod needs` : 'the new pod may not run beside the old pod'}.`,
     evidence: [`The Deployment stops ${podLabel(holder)} only after a new pod is ready.`],
     advice: [
       suggest(

@@ -1,7 +1,7 @@
 import type { Analyzer } from '../engine/analyzer.ts';
 import type { Context } from '../findings/context.ts';
 import { PODS, uidsOf } from '../k8s/builtin-types.ts';
-import { isLive } from '../k8s/pods.ts';
+import { isLive, podLabel } from '../k8s/pods.ts';
 import { changedAt, isReady, isRolledOut, isTrue, wantedPods } from '../k8s/readiness.ts';
 import { addressOf, itemOf, label } from '../k8s/resource.ts';
 import type { Wait } from '../steps/step.ts';
@@ -33,7 +33,18 @@ function hasAllPodsReady({ named }: Context, workload: Workload): boolean {
 function awaitingReady({ read, context }: PodContext, workload: Workload): Problem | undefined {
   const name = label(workload.item);
   if (isTrue(workload.object, 'Failed')) return { ...workloadFault('pod-dead', workload), summary: `${name} failed.` };
-  if (!hasAllPodsReady(context, workload)) return stillStarting(workload, `Not all pods of ${name} are Ready.`);
+  if (!hasAllPodsReady(context, workload)) {
+    const unready = workload.pods.filter((pod) => isLive(pod) && !isTrue(pod, 'Ready'));
+    const failing = unready.find((pod) => /Err|BackOff/.test(statusWord(pod)));
+    const problem = stillStarting(
+      workload,
+      `Not all pods of ${name} are ${unready.length > 0 || !context.named ? 'Ready' : 'up to date'}.`,
+    );
+    const summary =
+      failing &&
+      `${name} is not ready. ${podLabel(failing)} has the status ${statusWord(failing)}, and is too new to be called stuck.`;
+    return summary ? { ...problem, groupKey: name, summary } : problem;
+  }
   if (read.now >= stableAt(context, workload)) return undefined;
   return stillStarting(workload, `${name} became ready only a moment ago.`);
 }

@@ -61,6 +61,7 @@ test('a dead API without a Service is deleted, a metrics API is removed and rest
   expect(scan.report.causes.map(({ code, affected }: any) => [code, affected.length]).sort()).toEqual([
     ['api-service-down', 2],
     ['api-service-gone', 2],
+    ['service-selector', 1],
   ]);
   expect((await user.json('diff ns api-a')).text).toContain('also unblocks the Terminating namespace api-b');
   expect(user.writes()).toEqual([]);
@@ -124,7 +125,7 @@ test('after SIGKILL, any machine reports a removed APIService, and a run on the 
   ]).toMatchObject([
     { codes: ['detour-left-behind'] },
     { codes: expect.arrayContaining(['detour-left-behind']) },
-    { codes: ['detour-left-behind'] },
+    { codes: ['detour-left-behind', 'service-selector'] },
     { code: 0, all: expect.stringContaining(`removed apiservice/${METRICS}, and has not restored it`) },
   ]);
   expect(await cluster.get('apiservice', METRICS)).toBeUndefined();

@@ -34,7 +34,7 @@ withKubelet('pods that will not run', (cluster, node) => {
     expect([code, report.outcome, subjects(report)]).toEqual([1, 'stuck', expected]);
     expect(report.causes[0].affected).toHaveLength(3);
     expect(text).toMatch(/kubectl logs pod\/api-\S+ -n crash -c main --previous/);
-    expect(subjects((await user.json('scan')).report)).toEqual(expected);
+    expect(subjects((await user.json('scan')).report)).toEqual([...expected, 'job-failed failed'].sort());
     expect(await user.json('diff')).toMatchObject({ code: 0, codes: [] });
     expect(await user.json('po -n healthy')).toMatchObject({ code: 0, codes: [] });
     expect(await user.json('pods -A -l app=model')).toMatchObject({ codes: ['insufficient-resources'] });

@@ -69,7 +69,10 @@ function violations({ options = {}, selection }: any, whole: Outcome, partial: O
   const isElsewhere =
     hasNotice(partial, 'one-namespace') &&
     whole.results.every(({ target }) => (target.namespace ?? target.name) !== selection.fallback);
-  const isClear = partial.results.length === 0 && !hasNotice(partial, 'kept') && !isElsewhere;
+  const isClear =
+    partial.results.length === 0 &&
+    !['kept', 'cannot-tell', 'not-checked'].some((code) => hasNotice(partial, code)) &&
+    !isElsewhere;
   return [
     ...harmful
       .filter((write) => !before.has(keyOfWrite(write)) && !isOverruled(write))

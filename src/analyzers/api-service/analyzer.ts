@@ -37,7 +37,7 @@ function unavailable(read: Reader, context: Context, item: Item): Finding | unde
   return about(item, isGone ? 'api-service-gone' : 'api-service-down', {
     ...(isGone ? needsChange : mayPass)(read, context, since),
     groupKey: item.metadata.name,
-    because: backend.because,
+    because: backend.service && [backend.service],
     summary: isGone ? `The Service of the API ${api} is gone.` : `The API ${api} does not answer.`,
     evidence: [
       available?.status === 'True'

@@ -1,3 +1,4 @@
+import { CONVENTIONS } from '../../catalogue/conventions.ts';
 import type { Analyzer } from '../../engine/analyzer.ts';
 import { scopeOf, type Context } from '../../findings/context.ts';
 import type { Finding } from '../../findings/finding.ts';
@@ -17,13 +18,15 @@ import {
   aboutController,
   changeNotSeen,
   hasStatus,
+  lastWrite,
   neverPickedUp,
   observedEarlier,
   USUAL_PROGRESS,
   verdictFor,
 } from './controller.ts';
-import { healthOf, type Health, type Signal } from './health.ts';
+import { healthOf, type Health } from './health.ts';
 import { relatedTo } from './related.ts';
+import type { Signal } from './status-fields.ts';
 
 const MOST_SIGNALS = 3;
 
@@ -43,8 +46,10 @@ const quote = ({ what, message }: Signal): string => (message ? quoted(what, mas
 /** A run such as a backup or a pipeline is over when it has failed. A later run of the same series makes up for it. */
 function laterSuccess(read: Reader, context: Context, item: Item): Item | undefined {
   const seriesOf = ({ metadata }: KubeObject): string | undefined =>
-    controllerOf({ metadata })?.uid ?? metadata.generateName;
-  const hasEnded = ['completionTime', 'completionTimestamp', 'finishedAt'].some((field) =>
+    CONVENTIONS.seriesLabels.map((key) => metadata.labels?.[key]).find(Boolean) ??
+    controllerOf({ metadata })?.uid ??
+    metadata.generateName;
+  const hasEnded = ['completionTime', 'completionTimestamp', 'finishedAt', 'stoppedAt'].some((field) =>
     textAt(item.object, 'status', field),
   );
   if (!hasEnded || !seriesOf(item)) return undefined;
@@ -66,7 +71,12 @@ function reportsProblem(read: Reader, context: Context, item: Item, { state, sig
       summary: `${label(item)} failed, but ${label(later, namespace)} has succeeded since.`,
     });
   // A default status has the time 1970, and the object is younger than that.
-  const since = (first?.since ?? 0) > 1000 ? (first?.since ?? 0) : createdAt(item);
+  const since =
+    (first?.since ?? 0) > 1000
+      ? (first?.since ?? 0)
+      : first?.isUndated
+        ? (lastWrite(read, item, 'status') ?? read.now)
+        : createdAt(item);
   const isYoung = !isFailed && read.now - since < Math.max(USUAL_PROGRESS, context.options.stuckAfter);
   const age = isFailed ? needsChange(read, context, since) : mayPass(read, context, since);
   // Work in progress is stuck at once if nobody is there to do it. That is checked only for a named object.
@@ -125,9 +135,13 @@ export const customAnalyzer: Analyzer = {
       note: excerpt(note, 60),
     };
   },
-  // A scan of all areas finds those objects by itself.
-  waitsFor: (read, context, { item }) =>
-    isCustom(item) && !context.areas?.length ? edgesTo('manages', relatedTo(read, context, item, false)) : [],
+  waitsFor(read, context, { item }) {
+    // A scan by areas finds those objects by itself.
+    if (!isCustom(item) || context.areas?.length) return [];
+    const follow = (): Item[] => relatedTo(read, context, item, false);
+    // An object that reports good health is believed if what it manages cannot be read.
+    return edgesTo('manages', healthOfItem(item).state === 'healthy' ? read.optional(follow) : follow());
+  },
   rules: [forEachItem(findProblem)],
   describe(read, _context, item) {
     const { state, signals } = healthOfItem(item);

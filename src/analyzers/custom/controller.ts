@@ -6,6 +6,7 @@ import { scopeOf, type Context } from '../../findings/context.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { about, mayPass } from '../../findings/live.ts';
 import { CRDS } from '../../k8s/builtin-types.ts';
+import { isNotFound } from '../../k8s/failure.ts';
 import { createdAt, fieldAt, recordsAt, setterOf, type KubeObject } from '../../k8s/objects.ts';
 import { addressOf, collectionKey, label, typeName, wholeItem, type Item } from '../../k8s/resource.ts';
 import type { Crd } from '../../snapshot/inventory.ts';
@@ -53,11 +54,14 @@ export function aboutController(
   return { verdict, evidence, advice: [{ text: next }], because };
 }
 
-/** Whether the CRD says that a controller reports a state. Many types are only configuration, and never get a status. */
-function expectsStatus(read: Reader, { type }: Item): boolean {
-  const version = read
-    .ifReadable<Crd>({ type: CRDS, name: typeName(type) })
-    ?.spec.versions.find(({ name }) => name === type.version);
+/**
+ * Whether the CRD says that a controller reports a state. Many types are only configuration, and never get a status.
+ * Undefined if the CRD cannot be read.
+ */
+function expectsStatus(read: Reader, { type }: Item): boolean | undefined {
+  const definition = read.tryGet<Crd>({ type: CRDS, name: typeName(type) });
+  if (!definition.ok) return isNotFound(definition.failure) ? false : undefined;
+  const version = definition.value.spec.versions.find(({ name }) => name === type.version);
   const fields = Object.keys(fieldAt(version, 'schema', 'openAPIV3Schema', 'properties', 'status', 'properties') ?? {});
   return (
     version?.subresources?.status !== undefined &&
@@ -83,12 +87,21 @@ export function neverPickedUp(read: Reader, context: Context, item: Item): Findi
     () => expectsStatus(read, item),
     () => touchedShare(read, context, item),
   );
+  const cannotTell = (why: string): Finding =>
+    about(item, 'resource-not-reconciled', {
+      notStuck: 'unknown',
+      summary: `${label(item)} has no status, and ${why}.`,
+    });
+  if (isExpected === undefined) return cannotTell('its CRD cannot be read');
   if (!isExpected && share === 0 && item.metadata.uid !== context.named) return undefined;
   const controller = aboutController(read, item);
   const isAbsent =
     controller.verdict === 'stopped' ||
     (controller.verdict === 'gone' && (isExpected || item.metadata.uid === context.named));
-  if (!isAbsent && !(isExpected && share >= 0.5)) return undefined;
+  if (!isAbsent && !(isExpected && share >= 0.5))
+    return verdictFor(read, item).isIncomplete
+      ? cannotTell('a failed read hides whether its controller runs')
+      : undefined;
   const { kind } = item.type;
   const doubt =
     isExpected || share > 0
@@ -113,14 +126,18 @@ export function observedEarlier({ object, metadata: { generation = 0 } }: Item):
   return typeof observed === 'number' && observed < generation ? observed : undefined;
 }
 
+/** When the spec or the status was last written. A list has no managedFields, so a few objects are read by name. */
+export function lastWrite(read: Reader, item: Item, field: 'spec' | 'status'): number | undefined {
+  const whole = read.isAmongFirst('last writes', MOST_READS, item.metadata.uid)
+    ? read.ifReadable(addressOf(item))
+    : undefined;
+  return setterOf(whole, field)?.at || undefined;
+}
+
 export function changeNotSeen(read: Reader, context: Context, item: Item): Finding | undefined {
   const observed = observedEarlier(item);
   if (observed === undefined) return undefined;
-  // A list has no managedFields, and only those say when the spec changed.
-  const whole = read.isAmongFirst('changed specs', MOST_READS, item.metadata.uid)
-    ? read.ifReadable(addressOf(item))
-    : undefined;
-  const [changed, reported] = [setterOf(whole, 'spec')?.at ?? 0, setterOf(whole, 'status')?.at ?? 0];
+  const [changed = 0, reported = 0] = [lastWrite(read, item, 'spec'), lastWrite(read, item, 'status')];
   // A controller that has written the status since the change is at work, or does not maintain observedGeneration.
   if (reported > changed && changed > 0) return undefined;
   // A generation of 0 can be the default of a field that the controller never sets.

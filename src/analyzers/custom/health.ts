@@ -1,25 +1,17 @@
 // Judges an object of an unknown kind by its own status. The rules are about conventions, and name no vendor.
 import { CONVENTIONS } from '../../catalogue/conventions.ts';
+import { fieldAt, timeAt, type KubeObject } from '../../k8s/objects.ts';
+import { matchesPattern } from '../../text/words.ts';
 import {
-  describeCondition,
-  fieldAt,
-  isRecord,
-  recordsAt,
-  textAt,
-  timeAt,
-  type Condition,
-  type KubeObject,
-} from '../../k8s/objects.ts';
-import { capital, matchesPattern, uniqueBy } from '../../text/words.ts';
+  conditionsIn,
+  errorIn,
+  failedMembers,
+  signalOf,
+  statesIn,
+  type FoundCondition,
+  type Signal,
+} from './status-fields.ts';
 import { namesHealth, saysFailure, saysPaused, saysProgress, wordsOf } from './words.ts';
-
-export interface Signal {
-  /** The field and its value, such as `Ready=False (InstallFailed)`. */
-  readonly what: string;
-  readonly message?: string;
-  /** 0 if the status does not say. */
-  readonly since: number;
-}
 
 export interface Health {
   /** `unknown`: the status says nothing that these rules understand. */
@@ -28,118 +20,10 @@ export interface Health {
   readonly signals: readonly Signal[];
 }
 
-interface FoundCondition extends Condition {
-  /** The field that holds its list. It is empty for `status.conditions`. */
-  readonly path: string;
-  readonly severity?: string;
-  readonly generation: number;
-}
-
-const DEEPEST = 4;
-/** Such fields describe the past, or other objects. */
-const NOT_ABOUT_NOW = /^(last(?!Operation)|prev|old)|history|^(atProvider|outputs|resources|inventory|nodes|events)$/i;
 /** These sum up the whole object. */
 const SUMMARY = /^(Ready|Available|Healthy|Succeeded)$/;
 /** These can be False although the object is Ready, and then its latest spec is not in effect. */
 const INDEPENDENT = /^(Synced|Healthy|Accepted|Admitted|Programmed|ResolvedRefs|Valid|Reconciled|Installed)$/;
-const STATE_FIELD = /(^p|P)hase$|(^s|S)(tate|tatus)$|(^h|H)ealth$/;
-const MESSAGE_FIELDS = [
-  'message',
-  'errorMessage',
-  'errorDescription',
-  'failureMessage',
-  'error',
-  'lastError',
-  'phaseReason',
-  'statusMessage',
-  'description',
-  'reason',
-  'failureReason',
-];
-
-function conditionsIn(value: unknown, path: readonly string[] = []): FoundCondition[] {
-  if (Array.isArray(value)) return value.slice(0, 100).flatMap((each) => conditionsIn(each, path));
-  if (!isRecord(value) || path.length >= DEEPEST) return [];
-  return Object.entries(value).flatMap(([key, each]) => {
-    if (NOT_ABOUT_NOW.test(key)) return [];
-    if (!/^conditions?$/i.test(key)) return conditionsIn(each, [...path, key]);
-    const list = [each].flat().filter(isRecord);
-    const found = list.map((entry) => {
-      const [type = '', reason, message, severity] = ['type', 'reason', 'message', 'severity'].map((field) =>
-        textAt(entry, field),
-      );
-      const status =
-        typeof entry.status === 'boolean' || typeof entry.status === 'string'
-          ? capital(String(entry.status).toLowerCase())
-          : '';
-      const lastTransitionTime = textAt(entry, 'lastTransitionTime') ?? textAt(entry, 'lastUpdateTime');
-      return {
-        type,
-        status,
-        reason,
-        message,
-        severity,
-        lastTransitionTime,
-        path: path.join('.'),
-        generation: Number(entry.observedGeneration ?? Infinity),
-      };
-    });
-    // Some controllers append a new entry for each change, so the newest of each type counts.
-    const newestFirst = found.reverse().sort((a, b) => timeAt(b.lastTransitionTime) - timeAt(a.lastTransitionTime));
-    return uniqueBy(newestFirst, ({ type }) => type).filter(({ type }) => type);
-  });
-}
-
-const signalOf = ({ path, message, lastTransitionTime, ...condition }: FoundCondition): Signal => ({
-  what: `${describeCondition(condition)}${path ? ` in status.${path}` : ''}`,
-  message: message || undefined,
-  since: timeAt(lastTransitionTime),
-});
-
-/** A message can be a text, the last of a list of texts, or a field of an object. */
-function messageAt(value: unknown, field: string): string | undefined {
-  const last: unknown = [fieldAt(value, field)].flat().at(-1);
-  return typeof last === 'string' ? last : textAt(last, 'message');
-}
-
-const messageIn = (value: unknown): string | undefined =>
-  MESSAGE_FIELDS.map((field) => messageAt(value, field)).find(Boolean);
-
-/** The fields such as `phase`, `state` and `health.status`, at the top of the status or one level below. */
-function statesIn(status: unknown): (Signal & { readonly value: string; readonly isNested: boolean })[] {
-  const fieldsOf = (parent: unknown, prefix: string): ReturnType<typeof statesIn> =>
-    Object.entries(isRecord(parent) ? parent : {}).flatMap(([key, value]) => {
-      if (NOT_ABOUT_NOW.test(key)) return [];
-      if (value === false && key === 'healthy')
-        return {
-          what: `${prefix}healthy false`,
-          value: 'unhealthy',
-          message: messageIn(parent),
-          since: 0,
-          isNested: prefix !== '',
-        };
-      if (typeof value !== 'string') return prefix ? [] : fieldsOf(value, `${key}.`);
-      if (!STATE_FIELD.test(key) || value.length > 80) return [];
-      const since = timeAt(
-        ['lastTransitionTime', 'finishedAt', 'completionTime', 'completionTimestamp']
-          .map((field) => textAt(parent, field))
-          .find(Boolean),
-      );
-      return { what: `${prefix}${key} ${value}`, value, message: messageIn(parent), since, isNested: prefix !== '' };
-    });
-  return fieldsOf(status, '').sort((a, b) => Number(a.isNested) - Number(b.isNested));
-}
-
-/** The entries of a list in the status, such as members or domains, that report a failure. */
-const failedMembers = (status: unknown): Signal[] =>
-  Object.keys(isRecord(status) ? status : {})
-    .filter((key) => /(status|statuses|members)$/i.test(key) && !NOT_ABOUT_NOW.test(key))
-    .flatMap((key) =>
-      recordsAt(status, key)
-        .flatMap(statesIn)
-        .filter(({ value }) => saysFailure(value))
-        .map((each) => ({ ...each, what: `${each.what} in status.${key}` })),
-    );
 
 function pauseOf(object: KubeObject, conditions: readonly FoundCondition[]): string | undefined {
   const field = ['suspend', 'suspended', 'paused', 'pause'].find((each) => fieldAt(object, 'spec', each) === true);
@@ -157,11 +41,13 @@ function pauseOf(object: KubeObject, conditions: readonly FoundCondition[]): str
         ? /^(\w*Paused|Suspended|Hibernated|Ignored)$/.test(type) && saysPaused(type)
         : (SUMMARY.test(type) || INDEPENDENT.test(type)) && saysPaused(reason) && !saysFailure(reason)),
   );
-  return condition
-    ? signalOf(condition).what
-    : statesIn(fieldAt(object, 'status')).find(
-        ({ value, isNested }) => !isNested && saysPaused(value) && wordsOf(value).length === 1,
-      )?.what;
+  if (condition) return signalOf(condition).what;
+  const status = fieldAt(object, 'status');
+  const isAsked = (value: string): boolean =>
+    wordsOf(value).length === 1 && (saysPaused(value) || /^(stopped|disabled)$/i.test(value));
+  return errorIn(status)
+    ? undefined
+    : statesIn(status).find(({ value, isNested }) => !isNested && isAsked(value))?.what;
 }
 
 /** `ready` is the condition that sums up the object, if that is True. */
@@ -189,7 +75,13 @@ function judgeCondition(
   )
     return undefined;
   if (saysFailure(reason) && severity !== 'Info' && !(isBusy && /unavailable/i.test(reason ?? ''))) return 'failed';
-  if (!namesHealth(type) || saysPaused(reason)) return undefined;
+  // A run can take any time, and someone can cancel it.
+  if (
+    !namesHealth(type) ||
+    saysPaused(reason) ||
+    (type === 'Succeeded' && /running|started|cancel/i.test(reason ?? ''))
+  )
+    return undefined;
   if (ready && path && !INDEPENDENT.test(type)) return undefined;
   return status !== 'False' || isBusy || severity === 'Info' || saysProgress(reason) ? 'progressing' : 'failed';
 }
@@ -225,22 +117,35 @@ export function healthOf(object: KubeObject): Health {
     states.some(
       ({ value, isNested }) => !isNested && (namesHealth(value) || /^(running|active|completed?)$/i.test(value)),
     );
-  const error = ['error', 'errorMessage', 'errorDescription', 'failureMessage', 'errors']
-    .map((field) => ({ field, message: messageAt(status, field) }))
-    .find(({ message }) => message);
+  const error = errorIn(status);
+  // An operation that failed is over if all other fields say that the object is as it should be.
+  const { operations = [], others = [] } = Object.groupBy(states, ({ what }) =>
+    /^\S*operation/i.test(what) ? 'operations' : 'others',
+  );
+  const current =
+    others.length > 0 && others.every(({ value }) => namesHealth(value)) ? others : [...others, ...operations];
   const failures = [
     ...failed.map(signalOf),
-    ...states.filter(({ value }) => saysFailure(value) || namesHealth(value, true)),
+    ...current.filter(({ value }) => saysFailure(value) || namesHealth(value, true)),
     ...(isWell ? [] : failedMembers(status)),
-    ...(error && !isWell ? [{ what: `status.${error.field}`, message: error.message, since: 0 }] : []),
+    ...(error && !isWell ? [error] : []),
   ];
   // The condition that sums up a failure often has the best message, even if its own words sound harmless.
   if (failures.length > 0)
     return { state: 'failed', signals: [...failures, ...progressing.filter((each) => each === summary).map(signalOf)] };
-  // A phase has no time, so only one that an object has once, at its start, can be dated.
-  const starting = states.filter(
-    ({ value, isNested }) => !isNested && /^(pending|provisioning|creating|initiali[sz]ing|installing)$/i.test(value),
-  );
+  // A phase that an object has only at its start is as old as the object.
+  const starting = current
+    .filter(
+      ({ value, isNested, since }) =>
+        (!isNested || since > 0) &&
+        wordsOf(value).length === 1 &&
+        saysProgress(value) &&
+        !/^(running|started|scheduled|new)$/i.test(value),
+    )
+    .map((each) => ({
+      ...each,
+      isUndated: !each.since && !/^(pending|provisioning|creating|initiali[sz]ing|installing)$/i.test(each.value),
+    }));
   const waiting = [...progressing.map(signalOf), ...(ready ? [] : starting)];
   if (waiting.length > 0) return { state: 'progressing', signals: waiting };
   const good = [

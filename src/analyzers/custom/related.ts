@@ -103,14 +103,12 @@ function childrenOf(read: Reader, context: Context, item: Item): Item[] {
   );
 }
 
-/** A failed read only hides a deeper cause here. `withDependencies` is for an object that is stuck itself. */
+/** `withDependencies` is for an object that is stuck itself. */
 export function relatedTo(read: Reader, context: Context, item: Item, withDependencies: boolean): Item[] {
   const pointers = [...managedBy(item), ...(withDependencies ? dependenciesOf(item) : [])];
-  const found = read.optional(() =>
-    read.all(
-      () => read.flatMap(pointers, (pointer) => resolve(read, context, item, pointer)),
-      () => childrenOf(read, context, item),
-    ),
+  const found = read.all(
+    () => read.flatMap(pointers, (pointer) => resolve(read, context, item, pointer)),
+    () => childrenOf(read, context, item),
   );
   return uniqueItems(found.flat()).filter(({ metadata }) => metadata.uid !== item.metadata.uid);
 }

@@ -12,7 +12,7 @@ const PROGRESS =
   anyWord(`pending waiting wait awaiting progress(ing)? creating provisioning initiali[sz]ing reconciling updating upgrading installing
   starting deploying scaling issuing processing running rolling restarting migrating syncing applying deleting bootstrapping queued new
   scheduled configuring preparing building requested dependency started restoring`);
-const PAUSE = anyWord('paused? suspended hibernat(ed|ing|ion) disabled ignored stopped idle');
+const PAUSE = anyWord('paused? suspended hibernat(ed|ing|ion) ignored idle');
 const HEALTH =
   anyWord(`ready available healthy synced synchroni[sz]ed succeeded success(ful)? accepted programmed admitted valid(ated)? reconciled
   established installed applied deployed provisioned bound connected online refs`);

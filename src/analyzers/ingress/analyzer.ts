@@ -9,7 +9,7 @@ import { edgesTo, forEachItem } from '../../graph/graph.ts';
 import { INGRESS_CLASSES, INGRESSES, SECRETS, SERVICES } from '../../k8s/builtin-types.ts';
 import { createdAt, type Stored } from '../../k8s/objects.ts';
 import { kubectlArguments, label, referenceTo, wholeItem, type Item } from '../../k8s/resource.ts';
-import { eventsIfReadable } from '../../snapshot/events.ts';
+import { eventsOf } from '../../snapshot/events.ts';
 import { findListed, listedIn, listItems } from '../../snapshot/lookups.ts';
 import type { Known } from '../../snapshot/query.ts';
 import { Reader } from '../../snapshot/reader.ts';
@@ -87,9 +87,15 @@ function missingClass(read: Reader, context: Context, item: Item): Finding | und
 
 /** Some controllers never publish an address. So an Ingress without one counts only if its controller reports an error. */
 function refusedByController(read: Reader, context: Context, item: Item): Finding | undefined {
-  const event = hasAddress(item)
+  const events = hasAddress(item)
     ? undefined
-    : eventsIfReadable(read, scopeOf(context, item.metadata.namespace), item)?.at(-1);
+    : read.optional(() => eventsOf(read, scopeOf(context, item.metadata.namespace), item));
+  if (events && !events.ok)
+    return about(item, 'ingress-no-address', {
+      notStuck: 'unknown',
+      summary: `${label(item)} has no address, and its events cannot be read.`,
+    });
+  const event = events?.value.at(-1);
   if (event?.type !== 'Warning') return undefined;
   return about(item, 'ingress-no-address', {
     ...mayPass(read, context, createdAt(item)),
@@ -146,7 +152,14 @@ function missingCertificates(read: Reader, context: Context, item: Item): Findin
   const names = unique(((item.object as Ingress).spec?.tls ?? []).flatMap(({ secretName }) => secretName || []));
   const listed =
     names.length > 0 ? read.tryList(SECRETS, { namespace: scopeOf(context, namespace), form: 'metadata' }) : undefined;
-  return (listed?.ok ? names : []).flatMap((name) => {
+  if (listed && !listed.ok)
+    return [
+      about(item, 'ingress-secret-missing', {
+        notStuck: 'unknown',
+        summary: 'The Secrets for TLS were not checked, because Secrets cannot be listed.',
+      }),
+    ];
+  return names.flatMap((name) => {
     const address = { type: SECRETS, namespace, name };
     const found = findListed(read, address, scopeOf(context, namespace), 'metadata');
     if (!found.ok || found.value) return [];

@@ -149,7 +149,21 @@ const stuckPod = byNamespace((ctx, items) => {
     const steps = fix?.steps ?? replaceOutdated(found);
     // `pods` plans these steps by itself.
     const recreate = steps.length > 0 && !context.pods ? [recreateWith(ctx, found.workload, steps)] : [];
-    return [{ ...finding, ...fix, fixes: [...(finding.fixes ?? []), ...recreate] }];
+    // After a fix, a new pod that runs gets until --timeout to become Ready, as with `kubectl rollout status`.
+    const isSlow =
+      context.named &&
+      context.isRecheck &&
+      ['probe-failing', 'pod-not-starting'].includes(finding.code) &&
+      found.problem.log &&
+      recreate.length === 0;
+    return [
+      {
+        ...finding,
+        ...(isSlow && { state: 'waiting' as const }),
+        ...fix,
+        fixes: [...(finding.fixes ?? []), ...recreate],
+      },
+    ];
   });
 });
 

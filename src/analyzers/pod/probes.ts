@@ -47,4 +47,5 @@ export function probeTiming(pod: Pod, container: string, kind: ProbeKind): strin
   return `It has initialDelaySeconds ${initialDelaySeconds}, periodSeconds ${periodSeconds}, timeoutSeconds ${timeoutSeconds} and failureThreshold ${failureThreshold}.`;
 }
 
-export const commandText = (command: readonly string[] = []): string => excerpt(maskForDisplay(command).join(' '), 200);
+export const commandText = (command: readonly string[] = []): string =>
+  excerpt(maskCredentials(maskForDisplay(command).join(' ')), 200);

@@ -158,7 +158,7 @@ export const unschedulable: PodRule = (ctx, unready) => {
     return {
       ...problem,
       evidence: [...(mentions(/anti-affinity/) ? required : []), ...evidence],
-      contested: { what: 'the place under the anti-affinity rule', isHeldBy },
+      contested: { isHeldBy },
     };
   }
   if (mentions(VOLUME_CONFLICT)) return volumeZone(ctx, unready);

@@ -27,31 +27,48 @@ import {
 
 type Labels = Readonly<Record<string, string>>;
 
-/** What scales a workload up again when it is needed. */
-function scalerOf(read: Reader, context: Context, workload: Item): string | undefined {
+/** What may scale a workload up again. An ordinary HorizontalPodAutoscaler does nothing at zero replicas. */
+function scalerOf(
+  read: Reader,
+  context: Context,
+  workload: Item,
+): { name: string; startsFromZero: boolean } | undefined {
   const { namespace, name, annotations = {} } = workload.metadata;
   const owner = controllerOf(workload);
   const mark = CONVENTIONS.scaledDownMarks.find((key) => key in annotations);
-  if (owner || mark) return owner ? label(owner) : `the tool that set ${mark ?? ''}`;
+  if (owner || mark) return { name: owner ? label(owner) : `the tool that set ${mark ?? ''}`, startsFromZero: true };
   const custom = CONVENTIONS.scalers.flatMap(({ group, kind, field }) => {
     const type = typeOfKind(read.discovery(), group, kind);
     return type ? [{ type, field }] : [];
   });
   return read.flatMap([...custom, { type: AUTOSCALERS, field: 'spec.scaleTargetRef.name' }], ({ type, field }) =>
     (listedIn(read, type, scopeOf(context, namespace), namespace) ?? [])
-      .filter((each) => textAt(each, ...field.split('.')) === name)
-      .map((each) => label(itemOf(type, each), namespace)),
+      .filter(
+        (each) =>
+          textAt(each, ...field.split('.')) === name &&
+          (textAt(each, 'spec', 'scaleTargetRef', 'kind') ?? workload.type.kind) === workload.type.kind,
+      )
+      .map((each) => ({
+        name: label(itemOf(type, each), namespace),
+        startsFromZero:
+          type !== AUTOSCALERS || fieldAt(each, 'spec', 'minReplicas') === 0 || controllerOf(each) !== undefined,
+      })),
   )[0];
 }
 
 function scaledToZero(read: Reader, context: Context, item: Item, workload: Item): Finding {
   const name = label(workload, item.metadata.namespace);
   const scaler = scalerOf(read, context, workload);
-  if (scaler)
+  if (scaler) {
+    const who = scaler.startsFromZero
+      ? `Its replicas are managed by ${scaler.name}.`
+      : `${scaler.name} does not scale up from zero. If no other tool does, scale it up yourself.`;
+    const summary = `${label(item)} has no endpoints, because ${name} is scaled to zero. ${who}`;
     return about(item, 'service-scaled-to-zero', {
-      notStuck: 'deliberate',
-      summary: `${label(item)} has no endpoints, because ${name} is scaled to zero. Its replicas are managed by ${scaler}.`,
+      notStuck: scaler.startsFromZero ? 'deliberate' : 'unknown',
+      summary,
     });
+  }
   const text = [revertWarning(read, workload), 'Someone may have stopped it on purpose. If it should run, scale it up']
     .filter(Boolean)
     .join(' ');
@@ -129,9 +146,10 @@ function matchesNothing(
   );
   const summary = `${label(item)} has no endpoints, because its selector ${formatSelector({ matchLabels: selector })} matches no pod.`;
   const owner = controllerOf(item);
+  const isMisspelt =
+    nearest && Object.entries(selector).every(([key, value]) => distance(value, nearest.labels[key] ?? '') <= 2);
   // Operators keep Services for roles that no pod has now. Charts add headless Services for components that may not exist.
-  const isSpare =
-    owner !== undefined || ((item.object as Service).spec?.clusterIP === 'None' && (nearest?.score ?? 0) < 0.7);
+  const isSpare = owner !== undefined || ((item.object as Service).spec?.clusterIP === 'None' && !isMisspelt);
   const text = [
     revertWarning(read, item),
     'If those are the right pods, correct the selector. They then get the traffic at once',

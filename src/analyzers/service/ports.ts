@@ -34,8 +34,11 @@ function mayListenOn(pod: Pod, port: number): boolean {
         ...args,
         ...env.filter((each) => /PORT|ADDR|LISTEN|BIND/i.test(each.name)).map(({ value = '' }) => value),
       ];
+      // Charts often declare only the port that a monitoring system must find.
       return (
-        (ports.length === 0 && !helpers.test(name)) || probed.includes(port) || settings.some((each) => word.test(each))
+        (ports.every((each) => /metric|prom|health|admin|telemetry/.test(each.name ?? '')) && !helpers.test(name)) ||
+        probed.includes(port) ||
+        settings.some((each) => word.test(each))
       );
     },
   );

@@ -35,8 +35,7 @@ function check(
   hook: ConfiguredWebhook,
   reach: Reach,
 ): { answers?: boolean; evidence: string[]; backend?: Backend } {
-  // In one namespace, a user may not be able to read the webhook's Service. The dry run then decides.
-  const backend = context.scanned === undefined ? backendFor(read, hook) : read.optional(() => backendFor(read, hook));
+  const backend = backendFor(read, hook);
   const evidence = backend ? [backend.evidence] : [];
   if (backend?.answers === false) return { answers: false, evidence, backend };
   const request = hook.webhook.failurePolicy === 'Ignore' ? undefined : probeFor(read, hook, reach, context.scanned);
@@ -48,8 +47,12 @@ function check(
       backend,
       evidence: [`A dry run fails: ${excerpt(maskCredentials(failure.problem))}`, ...evidence],
     };
+  // A request that succeeds may have skipped the webhook because of its matchConditions.
+  const hasAnswered =
+    reply &&
+    (reply.ok ? !hook.webhook.matchConditions?.length : deniedBy(reply.failure.message).webhook === hook.webhook.name);
   return {
-    answers: reply?.ok || (reply && deniedBy(reply.failure.message).webhook === hook.webhook.name) || undefined,
+    answers: hasAnswered || undefined,
     evidence,
     backend,
   };
@@ -61,6 +64,13 @@ function deadWebhook(read: Reader, context: Context, hook: ConfiguredWebhook): F
   const isHarmless = webhook.failurePolicy === 'Ignore' || reach.types.length === 0;
   if (isHarmless && !context.named) return [];
   const { answers, evidence, backend } = check(read, context, hook, reach);
+  if (answers === undefined && !isHarmless && !context.named)
+    return [
+      about(item, 'webhook-unreachable', {
+        notStuck: 'unknown',
+        summary: `No dry run could confirm that ${webhook.name} answers.`,
+      }),
+    ];
   if (answers !== false) return [];
   // Deleting the configuration would also turn off its other webhooks, so all of them must be without a backend.
   const backends = read.each(hooksOf(item), (each) => read.optional(() => backendFor(read, each)));
@@ -82,7 +92,7 @@ function deadWebhook(read: Reader, context: Context, hook: ConfiguredWebhook): F
       ...headOf(hook, webhook.name),
       ...needsChange(read, context, createdAt(item)),
       since: undefined,
-      because: backend?.because,
+      because: backend?.service && [backend.service],
       evidence: [`It blocks ${describeReach(hook, reach)}.`, ...evidence],
       advice:
         backend?.state !== 'gone'

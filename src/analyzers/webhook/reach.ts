@@ -1,5 +1,5 @@
 // Which requests a webhook checks, and a dry run that reaches it.
-import { emptyPatch } from '../../admission/live-object.ts';
+import { emptyPatch, obeysDryRun } from '../../admission/live-object.ts';
 import { rulesCover, type ConfiguredWebhook, type Operation } from '../../admission/webhooks.ts';
 import { MUTATING_WEBHOOKS, NAMESPACES } from '../../k8s/builtin-types.ts';
 import { preferredTypes } from '../../k8s/discovery.ts';
@@ -22,6 +22,7 @@ const SAMPLES: Readonly<Record<string, object>> = {
   serviceaccounts: {},
   namespaces: {},
   pods: { spec: POD_SPEC },
+  'ingresses.networking.k8s.io': { spec: { rules: [{ host: 'probe.invalid' }] } },
   services: { spec: { clusterIP: 'None' } },
   'deployments.apps': {
     spec: { selector: { matchLabels: LABELS }, template: { metadata: { labels: LABELS }, spec: POD_SPEC } },
@@ -97,16 +98,19 @@ export function probeFor(
     types.map(({ type }) => type).filter((type) => rulesCover(hook, { address: { type, name: '' }, verb }));
   const namespace = namespaces.includes('default') ? 'default' : namespaces[0];
   const labels = objectSelector?.matchLabels;
-  const sampled = covering('CREATE').find((type) => typeName(type) in SAMPLES && (!type.namespaced || namespace));
-  if (sampled && selects(objectSelector, labels)) {
-    const object = {
-      apiVersion: apiVersionOf(sampled),
-      kind: sampled.kind,
-      metadata: { name: 'kubectl-unstick-probe', labels },
-      ...SAMPLES[typeName(sampled)],
+  const creatable = selects(objectSelector, labels)
+    ? covering('CREATE').filter((type) => !type.namespaced || namespace)
+    : [];
+  const create = (type: ResourceType): Request => {
+    const metadata = { name: 'kubectl-unstick-probe', labels };
+    return {
+      method: 'POST',
+      path: collectionPath(type, namespace),
+      body: { apiVersion: apiVersionOf(type), kind: type.kind, metadata, ...SAMPLES[typeName(type)] },
     };
-    return { method: 'POST', path: collectionPath(sampled, namespace), body: object };
-  }
+  };
+  const sampled = creatable.find((type) => typeName(type) in SAMPLES);
+  if (sampled) return create(sampled);
   const selected = new Set(namespaces);
   const [existing] = read.flatMap(covering('UPDATE').slice(0, MOST_TYPES_TRIED), (type) => {
     const listed = read.tryList(type, { namespace: scope, form: 'metadata' });
@@ -116,5 +120,10 @@ export function probeFor(
     );
     return found ? [addressOf(itemOf(type, found))] : [];
   });
-  return existing && emptyPatch(existing);
+  if (existing) return emptyPatch(existing);
+  // An empty object reaches a mutating webhook, and a validating one if the schema requires nothing.
+  return creatable
+    .slice(0, 1)
+    .filter((type) => obeysDryRun(read, type))
+    .map(create)[0];
 }

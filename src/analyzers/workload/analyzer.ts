@@ -16,7 +16,6 @@ import {
   wantedPods,
 } from '../../k8s/readiness.ts';
 import { label, wholeItem } from '../../k8s/resource.ts';
-import { unique } from '../../text/words.ts';
 import {
   byNamespace,
   isChosen,
@@ -35,16 +34,17 @@ import { whyPodsAreMissing } from './missing-pods.ts';
 import { keptOnOldRevision, paused, stalled, waitsForDeletion } from './rollout.ts';
 
 const tooFewPods = byNamespace((ctx, items) =>
-  ctx.read.flatMap(unique(items.flatMap((item) => workloadOf(ctx.workloadIndex, item) ?? [])), (workload) => {
-    if (!(ctx.context.isRecheck || isChosen(ctx, templateOf(workload.object)))) return [];
-    const problem = whyPodsAreMissing(ctx, workload);
-    if (!problem) return [];
-    const finding = toFinding(ctx, { workload, problem, since: problem.since });
-    // A ReplicaSet that was named stands for its Deployment.
-    const affected = items.filter((item) => workloadOf(ctx.workloadIndex, item) === workload).slice(0, 1);
-    if (isOldEnough(ctx, problem.since)) return [{ ...finding, affected }];
-    return ctx.context.named ? [{ ...finding, affected, notStuck: 'too-young' as const }] : [];
-  }),
+  // The ReplicaSet of a Deployment stands for that Deployment.
+  ctx.read.flatMap(
+    [...Map.groupBy(items, (item) => workloadOf(ctx.workloadIndex, item))],
+    ([workload, same]): Finding[] => {
+      if (!workload || !(ctx.context.isRecheck || isChosen(ctx, templateOf(workload.object)))) return [];
+      const problem = whyPodsAreMissing(ctx, workload);
+      const notStuck = problem && isOldEnough(ctx, problem.since) ? undefined : 'too-young';
+      if (!problem || (notStuck && !ctx.context.named)) return [];
+      return [{ ...toFinding(ctx, { workload, problem, since: problem.since }), affected: same.slice(0, 1), notStuck }];
+    },
+  ),
 );
 
 /** `pods`, and a scan of pods alone, report nothing about the workloads themselves. */

@@ -36,6 +36,7 @@ import { changesBetween, revisionsOf } from '../../workloads/history.ts';
 import { suggest, suggestDescribe, suggestForPod } from '../../workloads/messages.ts';
 import { isBelowPartition, isOutdated, ordinalOf } from '../../workloads/revision.ts';
 import { rolloutEvidence } from '../../workloads/rollout.ts';
+import { outageWarning } from '../../workloads/strategy.ts';
 import { ownersLackingPods, readyPods, type Workload } from '../../workloads/workload-index.ts';
 
 /** A running controller sees a change in less time than this. */
@@ -58,14 +59,11 @@ export function paused(ctx: PodContext, workload: Workload): Finding | undefined
     newest && isChanged
       ? `The waiting change is to ${changesBetween(newest.template, templateOf(object))}.`
       : undefined;
-  const outage =
-    textAt(object, 'spec', 'strategy', 'type') === 'Recreate'
-      ? ' With the strategy Recreate, all pods stop first.'
-      : '';
+  const outage = isWaiting ? outageWarning(workload) : undefined;
   const effect = isWaiting
-    ? `The rollout starts at once, and replaces ${count(numberAt(object, 'status', 'replicas') - updated, 'pod')}.${outage}`
+    ? `${outage ? `${outage} ` : ''}When it is resumed, the rollout starts at once, and replaces ${count(numberAt(object, 'status', 'replicas') - updated, 'pod')}.`
     : 'No rollout starts, because no change is waiting.';
-  const fixes = [resumeOf(read, context, item, effect, [untilRolledOut(workload)])];
+  const fixes = [resumeOf(read, context, item, effect, [untilRolledOut(workload)], outage ? 'lossy' : 'safe')];
   if (!isWaiting)
     return about(item, 'rollout-paused', {
       notStuck: 'deliberate',

@@ -157,3 +157,7 @@ helperContainers: ['*proxy*', '*sidecar*', '*-agent', 'envoy*', 'istio*', 'linke
 
 # An Ingress backend with this port name refers to an annotation, and not to a Service.
 ingressActionPorts: [use-annotation]
+
+# Runs that have the same value in one of these labels are runs of the same schedule or pipeline.
+seriesLabels:
+  [velero.io/schedule-name, cnpg.io/scheduled-backup, workflows.argoproj.io/cron-workflow, tekton.dev/pipeline]

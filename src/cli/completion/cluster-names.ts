@@ -32,9 +32,20 @@ export class ClusterNames {
     return types.flatMap((type) => [typeName(type), ...(withShortNames ? type.shortNames : [])]);
   }
 
-  async objects(word: string): Promise<string[]> {
+  /** The Terminating objects whose name starts with `prefix`. If there are none, any object can be explained. */
+  async objects(word: string, prefix: string): Promise<string[]> {
     const [type] = resolveType(await this.discovery(), word);
-    return type ? this.names(type, () => true) : [];
+    const list =
+      type &&
+      (await listObjects(
+        this.client,
+        collectionPath(type, this.namespace),
+        'metadata',
+        ({ metadata: { name, deletionTimestamp } }) => ({ name, deletionTimestamp }),
+      ));
+    const matching = (list?.ok ? list.value : []).filter(({ name }) => name.startsWith(prefix));
+    const terminating = matching.filter(({ deletionTimestamp }) => deletionTimestamp);
+    return (terminating.length > 0 ? terminating : matching).map(({ name }) => name);
   }
 
   stuckPods(): Promise<string[]> {

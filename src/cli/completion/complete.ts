@@ -97,8 +97,8 @@ async function candidatesFor(before: readonly string[], partial: string): Promis
 
 async function objectWords(flags: Flags, [first]: readonly string[], partial: string): Promise<string[]> {
   const cluster = new ClusterNames(flags);
-  if (first !== undefined && !first.includes('/')) return cluster.objects(first);
+  if (first !== undefined && !first.includes('/')) return cluster.objects(first, partial);
   const [type = '', name] = partial.split('/');
   if (name === undefined) return (await cluster.types(partial !== '')).map((each) => `${each}/`);
-  return (await cluster.objects(type)).map((each) => `${type}/${each}`);
+  return (await cluster.objects(type, name)).map((each) => `${type}/${each}`);
 }
