@@ -77,7 +77,7 @@ export const FLAGS = {
   yes: toggle('Apply the plan without asking', 'y'),
   'dry-run': oneOf(['client', 'server'], text('Show the requests and change nothing')),
   cleanup: oneOf(['run', 'skip'], text('For a stopped controller: run its cleanup, or skip it')),
-  fix: oneOf(FIX_ACTIONS, text('The fix for a live object')),
+  fix: oneOf(FIX_ACTIONS, text(`Fix a live object: ${FIX_ACTIONS.join(', ')}`)),
   only: {
     ...list(`Scan only these areas: ${ALL_AREAS.join(', ')}`),
     coerce: (given: string | string[]) => unique(allOf(given).flatMap((each) => each.split(','))).map(areaNamed),

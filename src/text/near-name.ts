@@ -5,5 +5,9 @@ export function nearName(typed: string, names: readonly string[]): string | unde
   if (names.length === 0) return undefined;
   const best = closest(typed.toLowerCase(), names);
   if (distance(typed.toLowerCase(), best) <= (typed.length > 3 ? 2 : 1)) return best;
+  const letters = (name: string): string => [...name].sort().join('');
+  // Two swapped letters count as two edits, which is too many for a short name.
+  const swapped = typed.length === 3 ? names.find((name) => letters(name) === letters(typed)) : undefined;
+  if (swapped) return swapped;
   return typed.length > 2 ? names.find((name) => name.startsWith(typed)) : undefined;
 }

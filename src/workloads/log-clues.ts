@@ -52,6 +52,11 @@ function serviceClue(read: Reader, context: Context, pod: Pod, host: string, por
         : '';
     return [`The log names the host ${host}, but ${subject} does not exist.${hint}`];
   }
+  const { dnsPolicy = 'ClusterFirst', hostNetwork, dnsConfig } = pod.spec ?? {};
+  if (dnsPolicy === 'Default' || (dnsPolicy === 'ClusterFirst' && hostNetwork) || (dnsPolicy === 'None' && dnsConfig))
+    return [
+      `The log names ${subject}, which exists. With dnsPolicy ${dnsPolicy}${hostNetwork ? ' and hostNetwork' : ''}, the pod may not use the cluster's DNS.`,
+    ];
   const { ports = [], clusterIP, selector } = service.spec ?? {};
   if (port && clusterIP !== 'None' && ports.length > 0 && !ports.some((each) => String(each.port) === port))
     return [

@@ -18,7 +18,8 @@ const STACK_FRAME =
 const TROUBLE =
   /error|exception|fatal|panic|emerg|fail|denied|refused|forbidden|unauthorized|not found|no such|cannot|can't|could ?n[o']t|unable|missing|invalid|undefined|not set|timed? ?out|bad address|already in use|required|caused by/i;
 
-const ADDRESS = /:\/\/|[a-z][\w.-]*[a-z\d]:\d{2,5}\b(?!:)|(\d+\.){3}\d/;
+const ADDRESS =
+  /:\/\/|[a-z][\w.-]*[a-z\d]:\d{2,5}\b(?!:)|(\d+\.){3}\d|\b(host(name)?|address|endpoint|server) ?[:=] ?\w/i;
 
 /** The last errors and the last line. Without any error, the last lines. */
 export function tellingLines(log: readonly LogLine[], onlyErrors?: boolean): string[] {

@@ -44,8 +44,7 @@ export function editSpec(ctx: Pick<PodContext, 'read' | 'context'>, workload: Wo
   if (owner?.kind === 'Node')
     return { text: `${text}. Edit the static pod's file on node/${owner.name}, usually in /etc/kubernetes/manifests.` };
   if (!['Pod', 'Job'].includes(item.type.kind)) {
-    const sentences = [outageWarning(workload), revertWarning(ctx.read, item), text];
-    return suggest(ctx, sentences.filter(Boolean).join(' '), 'edit', ...kubectlArguments(item));
+    return suggestChange(ctx, item, [outageWarning(workload), text].filter(Boolean).join(' '), 'edit');
   }
   return specOwnerOf(workload).uid === item.metadata.uid
     ? { text: `${text}. Edit the manifest of ${label(item)}, and create the ${item.type.kind} again.` }
@@ -57,3 +56,19 @@ export function retryNow(ctx: Pick<PodContext, 'read' | 'context'>, owner: Item)
   const change = [`retried-at=${Math.floor(ctx.read.now / 1000)}`, '--overwrite'];
   return suggest(ctx, 'To make the controller retry now', 'annotate', ...kubectlArguments(owner), ...change);
 }
+
+/** Suggests a command that changes an object, after a warning if a tool may revert the change. */
+export const suggestChange = (
+  ctx: Pick<PodContext, 'read' | 'context'>,
+  item: Item,
+  text: string,
+  verb: string,
+  ...flags: string[]
+): Advice =>
+  suggest(
+    ctx,
+    [revertWarning(ctx.read, item), text].filter(Boolean).join(' '),
+    verb,
+    ...kubectlArguments(item),
+    ...flags,
+  );

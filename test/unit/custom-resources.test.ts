@@ -232,3 +232,10 @@ describe('the root cause below a resource', () => {
     expect(found).toEqual(['resource-failed apps', 'resource-failed repo']);
   });
 });
+
+test('hundreds of failures with different messages make a limited number of causes', () => {
+  const letters = (index: number) => String(index).replace(/\d/g, (digit) => 'abcdefghij'[Number(digit)]!);
+  const widgets = Array.from({ length: 200 }, (_, index) => widget(`w${index}`, failing(`no disk ${letters(index)}`)));
+  const { causes } = scanOf(widgets, { only: ['custom'] }).report;
+  expect([causes.length, causes.flatMap(({ affected }) => affected).length]).toEqual([21, 200]);
+});

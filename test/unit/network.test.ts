@@ -175,6 +175,10 @@ describe('an Ingress', () => {
     ['names a missing Secret', ingress({ tls: [{ secretName: 'cert' }] }), ['ingress-secret-missing cert']],
   ])('%s', (_, object, found) => expect(named([object, ...base], 'ingress/shop').found).toEqual(found));
 
+  test('suggests the Service whose letters are swapped', () => {
+    expect(named([ingress({}, { name: 'wbe' }), ...base], 'ingress/shop').text).toContain('Did you mean service/web?');
+  });
+
   test('leads through its Service to the pods', () => {
     const { report } = named([ingress(), base[0], service(), ...web({}, crashing(1))], 'ingress/shop');
     expect(report.causes.map(({ chain }) => chain.map(({ kind }) => kind))).toEqual([

@@ -37,6 +37,7 @@ test.each([
     ['target is db-1:5432', 'loading', 'ERROR cannot connect'],
     ['target is db-1:5432', 'ERROR cannot connect'],
   ],
+  ['a host after the error', ['connection refused', 'host=db-1', 'bye'], ['connection refused', 'host=db-1', 'bye']],
   ['an error long before the end', ['ERROR once', ...noise], ['served request 199']],
 ])('the lines that are quoted from %s', (_, log, expected) => {
   expect(tellingLines(parseMessage(log.join('\n')))).toEqual(expected);
@@ -277,4 +278,10 @@ test.each<[string, object, object?]>([
   ['Terminating', READY, { deletionTimestamp: ago(1) }],
 ])('the status %s', (word, status, metadata = {}) => {
   expect(statusWord(podWith('p', { initContainers: [{ name: 'a' }, { name: 'b' }] }, status, metadata))).toBe(word);
+});
+
+test("a log that names a Service leads to a dnsPolicy that bypasses the cluster's DNS", () => {
+  const objects = [...web(crashing(1), {}, { dnsPolicy: 'Default' }), old('v1', 'Service', 'db', { spec: {} })];
+  const { text } = named(objects, 'deployment/web', {}, { logs: { 'web-0': [[60, "wget: bad address 'db'"]] } });
+  expect(text).toContain('which exists. With dnsPolicy Default');
 });

@@ -1,5 +1,4 @@
 import type { V1LabelSelector, V2HorizontalPodAutoscaler } from '@kubernetes/client-node';
-import { revertWarning } from '../../controllers/manager.ts';
 import type { Analyzer } from '../../engine/analyzer.ts';
 import { scopeOf, type Context } from '../../findings/context.ts';
 import type { Finding } from '../../findings/finding.ts';
@@ -24,7 +23,7 @@ import { groupOf, kubectlArguments, label, wholeItem, type Address, type Item } 
 import { findListed, listedIn, listItems } from '../../snapshot/lookups.ts';
 import { Reader } from '../../snapshot/reader.ts';
 import { count, listOf, unique } from '../../text/words.ts';
-import { quoted, suggest, suggestDescribe } from '../../workloads/messages.ts';
+import { quoted, suggest, suggestChange, suggestDescribe } from '../../workloads/messages.ts';
 import { WORKLOAD_KINDS } from '../../workloads/workload-index.ts';
 
 type Autoscaler = Stored<V2HorizontalPodAutoscaler>;
@@ -141,12 +140,7 @@ function cannotScale(read: Reader, context: Context, item: Item): Finding | unde
     () => missingApis(read, item),
   );
   if (target && requests.length > 0) {
-    const text = [
-      revertWarning(read, target),
-      'Set the requests. That replaces the pods, and the autoscaler may then lower the replicas',
-    ]
-      .filter(Boolean)
-      .join(' ');
+    const text = 'Set the requests. That replaces the pods, and the autoscaler may then lower the replicas';
     return about(item, 'autoscaler-no-requests', {
       ...needsChange(read, context, since),
       summary: `${label(item)} cannot compute the utilization, because in ${label(target, item.metadata.namespace)}, ${listOf(requests)}.`,
@@ -155,7 +149,7 @@ function cannotScale(read: Reader, context: Context, item: Item): Finding | unde
         ...apis.map((each) => `There is a second problem. ${each.text}`),
         ...(apis.length > 0 ? [] : reported),
       ],
-      advice: [suggest({ context }, text, 'edit', ...kubectlArguments(target))],
+      advice: [suggestChange({ read, context }, target, text, 'edit')],
     });
   }
   const hasNoReadyPod =

@@ -29,6 +29,7 @@ import { relatedTo } from './related.ts';
 import type { Signal } from './status-fields.ts';
 
 const MOST_SIGNALS = 3;
+const MOST_MESSAGES = 20;
 
 const healths = new WeakMap<KubeObject, Health>();
 
@@ -60,9 +61,29 @@ function laterSuccess(read: Reader, context: Context, item: Item): Item | undefi
     .find((each) => healthOfItem(each).state === 'healthy');
 }
 
+/**
+ * Objects share a cause if their messages differ only in names and numbers. If a type has very many different messages,
+ * the later objects are grouped by their reason alone.
+ */
+function groupKeyOf(
+  read: Reader,
+  { type, metadata: { name, namespace = name } }: Item,
+  signals: readonly Signal[],
+): string {
+  const shown = signals.slice(0, MOST_SIGNALS);
+  const words = shown
+    .map(quote)
+    .join()
+    .replaceAll(name, '')
+    .replaceAll(namespace, '')
+    .replace(/\S*\d\S*/g, '');
+  const hasOwnCause = read.isAmongFirst(`messages ${typeName(type)}`, MOST_MESSAGES, words);
+  return `${typeName(type)} ${hasOwnCause ? words : (shown[0]?.what ?? '')}`;
+}
+
 function reportsProblem(read: Reader, context: Context, item: Item, { state, signals }: Health): Finding {
   const [first] = signals;
-  const { name, namespace = name } = item.metadata;
+  const { namespace } = item.metadata;
   const isFailed = state === 'failed';
   const later = isFailed ? laterSuccess(read, context, item) : undefined;
   if (later)
@@ -92,8 +113,7 @@ function reportsProblem(read: Reader, context: Context, item: Item, { state, sig
   return about(item, isFailed ? 'resource-failed' : 'resource-stalled', {
     since,
     notStuck,
-    // Objects share a cause if their messages differ only in their own names.
-    groupKey: `${typeName(item.type)} ${signals.slice(0, MOST_SIGNALS).map(quote).join().replaceAll(name, '').replaceAll(namespace, '')}`,
+    groupKey: groupKeyOf(read, item, signals),
     verdict: controller?.verdict,
     because: notStuck ? [] : [...(controller?.because ?? []), ...relatedTo(read, context, item, true)],
     summary,

@@ -38,7 +38,7 @@ function pauseOf(object: KubeObject, conditions: readonly FoundCondition[]): str
     ({ type, status, reason, path }) =>
       !path &&
       (status === 'True'
-        ? /^(\w*Paused|Suspended|Hibernated|Ignored)$/.test(type) && saysPaused(type)
+        ? /^(\w*Paused|Suspended|Hibernated|Ignored|Stopped)$/.test(type) && !wordsOf(type).includes('not')
         : (SUMMARY.test(type) || INDEPENDENT.test(type)) && saysPaused(reason) && !saysFailure(reason)),
   );
   if (condition) return signalOf(condition).what;

@@ -1,6 +1,5 @@
 import type { V1Ingress, V1Service } from '@kubernetes/client-node';
 import { CONVENTIONS } from '../../catalogue/conventions.ts';
-import { revertWarning } from '../../controllers/manager.ts';
 import type { Analyzer } from '../../engine/analyzer.ts';
 import { scopeOf, type Context } from '../../findings/context.ts';
 import type { Advice, Finding } from '../../findings/finding.ts';
@@ -8,14 +7,14 @@ import { about, mayPass, needsChange } from '../../findings/live.ts';
 import { edgesTo, forEachItem } from '../../graph/graph.ts';
 import { INGRESS_CLASSES, INGRESSES, SECRETS, SERVICES } from '../../k8s/builtin-types.ts';
 import { createdAt, type Stored } from '../../k8s/objects.ts';
-import { kubectlArguments, label, referenceTo, wholeItem, type Item } from '../../k8s/resource.ts';
+import { label, referenceTo, wholeItem, type Item } from '../../k8s/resource.ts';
 import { eventsOf } from '../../snapshot/events.ts';
 import { findListed, listedIn, listItems } from '../../snapshot/lookups.ts';
 import type { Known } from '../../snapshot/query.ts';
 import { Reader } from '../../snapshot/reader.ts';
 import { nearName } from '../../text/near-name.ts';
 import { listOf, unique, uniqueBy } from '../../text/words.ts';
-import { quoted, suggest, suggestDescribe } from '../../workloads/messages.ts';
+import { quoted, suggestChange, suggestDescribe } from '../../workloads/messages.ts';
 
 type Ingress = Stored<V1Ingress>;
 type Backend = NonNullable<NonNullable<NonNullable<Ingress['spec']>['defaultBackend']>['service']>;
@@ -41,7 +40,7 @@ function backendsOf(
 }
 
 const editAdvice = (read: Reader, context: Context, item: Item, text: string): Advice =>
-  suggest({ context }, [revertWarning(read, item), text].filter(Boolean).join(' '), 'edit', ...kubectlArguments(item));
+  suggestChange({ read, context }, item, text, 'edit');
 
 /** An address shows that a controller serves the Ingress, even if its class has no object. */
 function missingClass(read: Reader, context: Context, item: Item): Finding | undefined {

@@ -257,7 +257,11 @@ function volumeZone(ctx: PodContext, unready: UnreadyPod): Problem {
     ...(volumes[0] && { subject: referenceTo(itemOf(CLAIMS, volumes[0].claim)) }),
     summary: ({ workloads }) => `No usable node can reach the volumes of ${workloads}.`,
     evidence: [
-      ...volumes.map(({ claim, terms }) => `The volume of claim ${claim.metadata.name} needs ${formatTerms(terms)}.`),
+      ...volumes.map(
+        ({ claim, terms }) =>
+          `The volume of claim ${claim.metadata.name} needs ${formatTerms(terms)} (the node affinity of persistentvolume/${claim.spec?.volumeName ?? ''}).`,
+      ),
+      ...(formatNodeSelection(unready.pod) ? [`The pods require ${formatNodeSelection(unready.pod)}.`] : []),
       schedulerEvidence(unready),
     ],
     advice: [

@@ -22,7 +22,7 @@ export function podsBeside(
   context: Context,
   { metadata: { namespace } }: Item,
 ): readonly Pod[] | undefined {
-  return read.once(`unfinished pods ${String(context.isClusterWide)} ${namespace ?? ''}`, () =>
+  return read.once(`unfinished pods ${namespace ?? ''}`, () =>
     listedIn<Pod>(read, PODS, scopeOf(context, namespace), namespace)?.filter((pod) => !isFinished(pod)),
   );
 }
@@ -30,23 +30,34 @@ export function podsBeside(
 /** The pods that a Service selects. Undefined if it has no selector, or if the pods cannot be listed. */
 export function backendsOf(read: Reader, context: Context, item: Item): Pod[] | undefined {
   const matchLabels = selectorOf(item);
-  return (
-    matchLabels &&
-    read.once(`backends ${item.metadata.uid}`, () =>
-      podsBeside(read, context, item)?.filter((pod) => selects({ matchLabels }, pod.metadata.labels)),
-    )
+  const pods = matchLabels && podsBeside(read, context, item);
+  if (!pods) return undefined;
+  const byLabel = read.once(`pods by label ${item.metadata.namespace ?? ''}`, () =>
+    Map.groupBy(
+      pods.flatMap((pod) => Object.entries(pod.metadata.labels ?? {}).map((pair) => ({ pair: pair.join('='), pod }))),
+      ({ pair }) => pair,
+    ),
   );
+  const [fewest = []] = Object.entries(matchLabels)
+    .map((pair) => byLabel.get(pair.join('=')) ?? [])
+    .sort((a, b) => a.length - b.length);
+  return fewest.map(({ pod }) => pod).filter((pod) => selects({ matchLabels }, pod.metadata.labels));
 }
 
 /** The workloads in a Service's namespace. Undefined if they cannot all be listed. */
-export function workloadsBeside(read: Reader, context: Context, { metadata: { namespace } }: Item): Item[] | undefined {
-  const lists = read.each([...WORKLOAD_KINDS, CRON_JOBS], (type) =>
-    listedIn(read, type, scopeOf(context, namespace), namespace)
-      ?.filter((each) => controllerOf(each)?.kind !== 'Deployment')
-      .map((each) => wholeItem(type, each)),
-  );
-  return lists.every((each) => each !== undefined) ? lists.flat() : undefined;
-}
+export const workloadsBeside = (
+  read: Reader,
+  context: Context,
+  { metadata: { namespace } }: Item,
+): Item[] | undefined =>
+  read.once(`workloads beside ${namespace ?? ''}`, () => {
+    const lists = read.each([...WORKLOAD_KINDS, CRON_JOBS], (type) =>
+      listedIn(read, type, scopeOf(context, namespace), namespace)
+        ?.filter((each) => controllerOf(each)?.kind !== 'Deployment')
+        .map((each) => wholeItem(type, each)),
+    );
+    return lists.every((each) => each !== undefined) ? lists.flat() : undefined;
+  });
 
 export const podLabelsOf = ({ object }: Item): Record<string, string> =>
   templateOf(object as KubeObject).metadata?.labels ?? {};

@@ -1,6 +1,5 @@
 import { distance } from 'fastest-levenshtein';
 import { CONVENTIONS } from '../../catalogue/conventions.ts';
-import { revertWarning } from '../../controllers/manager.ts';
 import { scopeOf, type Context } from '../../findings/context.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { about, needsChange } from '../../findings/live.ts';
@@ -9,12 +8,12 @@ import { typeOfKind } from '../../k8s/discovery.ts';
 import { formatSelector } from '../../k8s/labels.ts';
 import { conditionsOf, controllerOf, createdAt, fieldAt, textAt, timeAt } from '../../k8s/objects.ts';
 import { isLive } from '../../k8s/pods.ts';
-import { itemOf, kubectlArguments, label, labelsOf, referenceTo, wholeItem, type Item } from '../../k8s/resource.ts';
+import { itemOf, label, labelsOf, referenceTo, wholeItem, type Item } from '../../k8s/resource.ts';
 import { listedIn } from '../../snapshot/lookups.ts';
 import { Reader } from '../../snapshot/reader.ts';
-import { listOf } from '../../text/words.ts';
+import { listOf, uniqueBy } from '../../text/words.ts';
 import { whoSet } from '../../workloads/fixes.ts';
-import { suggest } from '../../workloads/messages.ts';
+import { suggestChange } from '../../workloads/messages.ts';
 import {
   backendsOf,
   podLabelsOf,
@@ -69,9 +68,7 @@ function scaledToZero(read: Reader, context: Context, item: Item, workload: Item
       summary,
     });
   }
-  const text = [revertWarning(read, workload), 'Someone may have stopped it on purpose. If it should run, scale it up']
-    .filter(Boolean)
-    .join(' ');
+  const text = 'Someone may have stopped it on purpose. If it should run, scale it up';
   const since = Math.max(
     createdAt(item),
     ...conditionsOf(workload.object).map(({ lastTransitionTime }) => timeAt(lastTransitionTime)),
@@ -82,7 +79,7 @@ function scaledToZero(read: Reader, context: Context, item: Item, workload: Item
     explain: () => ({
       summary: `${label(item)} has no endpoints, because ${name} is scaled to zero.`,
       evidence: [`No autoscaler manages that ${workload.type.kind}.${whoSet(read, workload, 'replicas')}`],
-      advice: [suggest({ context }, text, 'scale', ...kubectlArguments(workload), '--replicas=1')],
+      advice: [suggestChange({ read, context }, workload, text, 'scale', '--replicas=1')],
     }),
   });
 }
@@ -123,7 +120,8 @@ function matchesNothing(
   workloads: readonly Item[],
 ): Finding {
   const pods = (podsBeside(read, context, item) ?? []).filter(isLive);
-  const [nearest] = [...pods.map((pod) => wholeItem(PODS, pod)), ...workloads]
+  const examples = uniqueBy(pods, (pod) => controllerOf(pod)?.uid ?? pod.metadata.uid);
+  const [nearest] = [...examples.map((pod) => wholeItem(PODS, pod)), ...workloads]
     .map((each) => ({ item: each, labels: podLabelsOf(each) }))
     .map((each) => ({ ...each, score: closeness(selector, each.labels) }))
     .filter(({ score }) => score > 0)
@@ -150,12 +148,7 @@ function matchesNothing(
     nearest && Object.entries(selector).every(([key, value]) => distance(value, nearest.labels[key] ?? '') <= 2);
   // Operators keep Services for roles that no pod has now. Charts add headless Services for components that may not exist.
   const isSpare = owner !== undefined || ((item.object as Service).spec?.clusterIP === 'None' && !isMisspelt);
-  const text = [
-    revertWarning(read, item),
-    'If those are the right pods, correct the selector. They then get the traffic at once',
-  ]
-    .filter(Boolean)
-    .join(' ');
+  const text = 'If those are the right pods, correct the selector. They then get the traffic at once';
   return about(item, 'service-selector', {
     ...needsChange(read, context, createdAt(item)),
     ...(isSpare && !context.named && !context.isDeeper && { notStuck: 'deliberate' }),
@@ -168,7 +161,7 @@ function matchesNothing(
     ],
     advice: [
       nearest
-        ? suggest({ context }, text, 'edit', ...kubectlArguments(item))
+        ? suggestChange({ read, context }, item, text, 'edit')
         : { text: 'Deploy the pods that it should select. A Service selects only pods in its own namespace.' },
     ],
   });

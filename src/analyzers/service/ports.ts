@@ -1,14 +1,13 @@
 import { CONVENTIONS } from '../../catalogue/conventions.ts';
-import { revertWarning } from '../../controllers/manager.ts';
 import type { Context } from '../../findings/context.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { about, needsChange } from '../../findings/live.ts';
 import { createdAt } from '../../k8s/objects.ts';
 import { containersOf, isLive, podLabel, type Pod } from '../../k8s/pods.ts';
-import { kubectlArguments, label, type Item } from '../../k8s/resource.ts';
+import { label, type Item } from '../../k8s/resource.ts';
 import { Reader } from '../../snapshot/reader.ts';
 import { anyOf, listOf, unique } from '../../text/words.ts';
-import { suggest } from '../../workloads/messages.ts';
+import { suggestChange } from '../../workloads/messages.ts';
 import { backendsOf, type Service } from './backends.ts';
 
 type ServicePort = NonNullable<NonNullable<Service['spec']>['ports']>[number];
@@ -68,12 +67,9 @@ export function wrongTargetPort(read: Reader, context: Context, item: Item): Fin
   if (!wrong) return undefined;
   // Charts often keep a port for a feature that is turned off, such as metrics.
   const isSpare = named !== undefined && unknown.length < ports.length && !context.named;
-  const text = [
-    revertWarning(read, item),
-    named
-      ? 'Correct the targetPort'
-      : `Check on which port the container listens. If that is not ${targetOf(wrong)}, correct the targetPort`,
-  ];
+  const text = named
+    ? 'Correct the targetPort'
+    : `Check on which port the container listens. If that is not ${targetOf(wrong)}, correct the targetPort`;
   return about(item, 'service-target-port', {
     ...needsChange(read, context, createdAt(item)),
     ...(isSpare && { notStuck: 'deliberate' }),
@@ -83,6 +79,6 @@ export function wrongTargetPort(read: Reader, context: Context, item: Item): Fin
         ? `${podLabel(pod)} has no port with that name, so this port of the Service has no endpoints.`
         : `Nothing in the spec of ${podLabel(pod)} names port ${targetOf(wrong)}. A container can still listen on a port that it does not declare.`,
     ],
-    advice: [suggest({ context }, text.filter(Boolean).join(' '), 'edit', ...kubectlArguments(item))],
+    advice: [suggestChange({ read, context }, item, text, 'edit')],
   });
 }
