@@ -8,10 +8,10 @@ metadata:
   name: unstick
 spec:
   version: v0.1.0
-  shortDescription: Explain and safely fix stuck deletions and pods
+  shortDescription: Explain and safely fix anything that is stuck
   description: |
-    Explains why a namespace or any other object does not finish deleting, or
-    why pods do not start or stop. It names the root cause and the evidence.
+    Explains why a deletion, a pod, a rollout, a Job, a claim, a Service or a
+    custom resource is stuck. It names the root cause and the evidence.
 
     It shows the smallest fix as the exact requests that it would send. When you
     confirm, it sends them and checks the result. It can also delete the objects

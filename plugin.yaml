@@ -1,10 +1,10 @@
 # Edit the plugin's description here. The version comes from package.json.
 # After a change, run `npm run manifest`, which writes krew-manifest.yaml.
 name: unstick
-shortDescription: Explain and safely fix stuck deletions and pods
+shortDescription: Explain and safely fix anything that is stuck
 description: |
-  Explains why a namespace or any other object does not finish deleting, or
-  why pods do not start or stop. It names the root cause and the evidence.
+  Explains why a deletion, a pod, a rollout, a Job, a claim, a Service or a
+  custom resource is stuck. It names the root cause and the evidence.
 
   It shows the smallest fix as the exact requests that it would send. When you
   confirm, it sends them and checks the result. It can also delete the objects
