@@ -79,7 +79,7 @@ export const FLAGS = {
   cleanup: oneOf(['run', 'skip'], text('For a stopped controller: run its cleanup, or skip it')),
   fix: oneOf(FIX_ACTIONS, text(`Fix a live object: ${FIX_ACTIONS.join(', ')}`)),
   only: {
-    ...list(`Scan only these areas: ${ALL_AREAS.join(', ')}`),
+    ...list('Scan only some areas, such as pods,storage'),
     coerce: (given: string | string[]) => unique(allOf(given).flatMap((each) => each.split(','))).map(areaNamed),
   } as Flag<Area[]>,
   force: toggle('Allow dangerous steps'),

@@ -1,4 +1,4 @@
-import { AREAS, type Area } from '../../findings/context.ts';
+import { ALL_AREAS, AREAS, type Area } from '../../findings/context.ts';
 import type { Notice } from '../../findings/diagnosis.ts';
 import { CommandError } from '../../k8s/failure.ts';
 import { parseSelector } from '../../k8s/selector.ts';
@@ -10,7 +10,7 @@ import { drive } from '../drive.ts';
 
 export const scan: Command = {
   name: 'scan',
-  usage: '[-n NAMESPACE]',
+  usage: `[-n NAMESPACE] [--only AREA,...]\nAreas: ${ALL_AREAS.join(', ')}`,
   summary: 'List everything that is stuck, by cause; changes nothing',
   examples: ['scan', 'scan -n team-a --only storage,network', 'scan --stuck-after 10m -o json'],
   flags: ['only', 'stuck-after', 'logs', 'catalogue', 'output', 'all-namespaces'],
