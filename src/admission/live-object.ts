@@ -17,7 +17,7 @@ import {
   type ResourceType,
 } from '../k8s/resource.ts';
 import { maskCredentials } from '../snapshot/credentials.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { requestFor } from '../steps/change.ts';
 import { isNamedBy } from '../steps/exemption.ts';
 import { excerpt } from '../text/words.ts';

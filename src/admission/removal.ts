@@ -4,7 +4,7 @@ import type { Fix } from '../findings/finding.ts';
 import { fixWrite, offer } from '../findings/live.ts';
 import { untilGone } from '../graph/steps.ts';
 import { label, type Item } from '../k8s/resource.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import type { Backend } from './backend.ts';
 
 /**

@@ -18,18 +18,15 @@ export interface Operation {
   readonly subresource?: string;
 }
 
+export const webhooksIn = (item: Item, configuration: WebhookConfiguration): ConfiguredWebhook[] =>
+  (configuration.webhooks ?? []).map((webhook) => ({ item, configuration, webhook }));
+
 /** Every admission webhook, or undefined if they cannot be read. */
 export function allWebhooks(read: Reader): ConfiguredWebhook[] | undefined {
   return read.once('hooks', () => {
     const lists = read.each([MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS], (type) => {
       const listed = read.list<WebhookConfiguration>(type);
-      const webhooksOf = (configuration: WebhookConfiguration): ConfiguredWebhook[] =>
-        (configuration.webhooks ?? []).map((webhook) => ({
-          item: itemOf(type, configuration),
-          configuration,
-          webhook,
-        }));
-      return listed.ok ? listed.value.flatMap(webhooksOf) : undefined;
+      return listed.ok ? listed.value.flatMap((each) => webhooksIn(itemOf(type, each), each)) : undefined;
     });
     return lists.every((each) => each !== undefined) ? lists.flat() : undefined;
   });

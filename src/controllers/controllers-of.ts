@@ -4,7 +4,7 @@ import { entryWith } from '../catalogue/user-entries.ts';
 import { ancestorsOf } from '../impact/owners.ts';
 import { isCustomGroup } from '../k8s/builtin-types.ts';
 import { typeName, type Item } from '../k8s/resource.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { unique, uniqueBy } from '../text/words.ts';
 import { search } from './candidates.ts';
 import { strongest } from './ranking.ts';

@@ -4,7 +4,7 @@ import { typeOfKind } from '../k8s/discovery.ts';
 import { controllerOf } from '../k8s/objects.ts';
 import { groupOf, label, type Item } from '../k8s/resource.ts';
 import { MASK } from '../snapshot/credentials.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 
 export interface Manager {
   readonly name: string;

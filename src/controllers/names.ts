@@ -42,12 +42,14 @@ export function domainOf(finalizer: string): string | undefined {
   return domain.includes('.') ? domain : undefined;
 }
 
+/** The last two parts of a domain or an API group: `rook.io` for `ceph.rook.io`. */
+export const siteOf = (name: string): string => name.split('.').slice(-2).join('.');
+
 export function domainMatchesGroup(domain: string | undefined, group: string): boolean {
   if (domain === undefined) return false;
   const [shorter = '', longer = ''] = [domain, group].sort((a, b) => a.length - b.length);
   if (!SHARED_DOMAINS.has(shorter) && `.${longer}`.endsWith(`.${shorter}`)) return true;
-  const site = (name: string): string => name.split('.').slice(-2).join('.');
-  return domain === group || (site(domain) === site(group) && !SHARED_DOMAINS.has(site(domain)));
+  return domain === group || (siteOf(domain) === siteOf(group) && !SHARED_DOMAINS.has(siteOf(domain)));
 }
 
 /** The words in a finalizer that identify its controller: `ceph` and `rook` for `ceph.rook.io/x`. */

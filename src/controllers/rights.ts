@@ -118,11 +118,13 @@ export function allowsUpdate(grant: Grant, item: Item): boolean {
   );
 }
 
-export const userOf = ({ namespace, serviceAccount }: WorkloadProfile): string =>
+type Account = Pick<WorkloadProfile, 'namespace' | 'serviceAccount'>;
+
+export const userOf = ({ namespace, serviceAccount }: Account): string =>
   `system:serviceaccount:${namespace}:${serviceAccount}`;
 
 /** A SubjectAccessReview for the service account of a workload. Undefined if the review fails. */
-export function isAllowed(read: Reader, workload: WorkloadProfile, right: Right): boolean | undefined {
+export function isAllowed(read: Reader, workload: Account, right: Right): boolean | undefined {
   const groups = ['system:serviceaccounts', `system:serviceaccounts:${workload.namespace}`, 'system:authenticated'];
   const answer = read.access({ user: userOf(workload), groups, resourceAttributes: right });
   return answer.ok ? answer.value : undefined;

@@ -4,7 +4,7 @@ import { label, type Item } from '../k8s/resource.ts';
 import { eventsSinceDeletion } from '../snapshot/events.ts';
 import { isNamespaceTerminating } from '../snapshot/lookups.ts';
 import { couldNotRead } from '../snapshot/query.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { count } from '../text/words.ts';
 import { search } from './candidates.ts';
 import { describeCandidate, describeLease, describeOrigin, describeUser } from './describe.ts';

@@ -83,6 +83,18 @@ export function singleCause(
   };
 }
 
+/** A target that could not be diagnosed again. It does not count as fixed. `why` follows its name. */
+export const notConfirmed = (target: Address, code: Observation['code'], why: string): Diagnosis =>
+  singleCause(target, 'The result could not be confirmed.', {
+    code,
+    groupKey: label(target),
+    subject: referenceTo(target),
+    affected: [],
+    state: 'blocked',
+    summary: `${label(target)} ${why}.`,
+    advice: [{ text: 'Run this command again to see what is still stuck.' }],
+  });
+
 /** Nothing was found to be stuck, but something could not be read. The target is then only the scope of the search. */
 export const isInconclusive = ({ findings }: TargetResult): boolean =>
   findings.length > 0 && findings.every((each) => traitsOf(each).isInconclusive && each.affected.length === 0);

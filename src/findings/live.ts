@@ -8,7 +8,7 @@ import {
   uniqueItems,
   type Item,
 } from '../k8s/resource.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import type { Change } from '../steps/change.ts';
 import {
   openingWrites,
@@ -53,7 +53,13 @@ export const needsChange = (read: Reader, context: Context, since: number, usual
 
 const RISKS: readonly Risk[] = ['forced', 'lossy', 'safe'];
 
-export function offer(context: Context, action: FixAction, item: Item, summary: string, steps: Proposal[]): Fix {
+export function offer(
+  context: Context,
+  action: FixAction,
+  item: Item,
+  summary: string,
+  steps: readonly Proposal[],
+): Fix {
   const risk = RISKS.find((each) => openingWrites(steps).some((write) => write.risk === each)) ?? 'safe';
   const command = unstick(
     context,

@@ -5,7 +5,7 @@ import { parseJson, textAt } from '../k8s/objects.ts';
 import type { Pod } from '../k8s/pods.ts';
 import { itemOf, keyOf, keyOfItem, type Address, type Item } from '../k8s/resource.ts';
 import { inventoryOf, listType } from '../snapshot/inventory.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { ownersOf } from './owners.ts';
 
 /** The annotation that leader election used before Leases existed. */

@@ -1,5 +1,5 @@
 import type { Context, FixAction, PlanOptions } from '../findings/context.ts';
-import type { Diagnosis } from '../findings/diagnosis.ts';
+import type { Diagnosis, TargetResult } from '../findings/diagnosis.ts';
 import type { CheckedFinding, Fix } from '../findings/finding.ts';
 import { requireForce } from '../findings/rule.ts';
 import { couldNotRead } from '../snapshot/query.ts';
@@ -44,15 +44,16 @@ export function withChosenFix(context: Context, finding: CheckedFinding): Checke
   return requireForce(planned, warning, 'To continue without that check');
 }
 
+/** The offered fixes that change the target itself, and not an object that it waits for. */
+export const ownFixes = ({ target, findings }: TargetResult): Fix[] =>
+  findings.flatMap(({ fixes = [] }) => fixes).filter((fix) => fix.target.uid === target.uid);
+
 /** The values of --fix that would change one of the named targets. */
 export const offeredActions = ({ results }: Diagnosis, { force }: PlanOptions): FixAction[] =>
   unique(
     results
       .filter(({ isNamedLive }) => isNamedLive)
-      .flatMap(({ target, findings }) =>
-        findings
-          .flatMap(({ fixes = [] }) => fixes)
-          .filter((fix) => fix.target.uid === target.uid && (force || fix.risk !== 'forced')),
-      )
+      .flatMap(ownFixes)
+      .filter(({ risk }) => force || risk !== 'forced')
       .map(({ action }) => action),
   );

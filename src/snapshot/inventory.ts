@@ -117,12 +117,17 @@ function hasJustGone(read: Reader, type: ResourceType, failure: Failure): boolea
   return crd.ok && !crd.value && api.ok && !fieldAt(api.value, 'spec', 'service');
 }
 
+/** Records each API group whose discovery failed, because its objects cannot be listed. */
+export function reportFailedGroups(read: Reader): void {
+  for (const failed of read.discovery().failed)
+    read.couldNotSee(`the API ${apiVersionOf(failed)}`, failed.reason, !storesNothing(failed.group));
+}
+
 /** Everything in one namespace, or in the cluster. Across the cluster, events are left out: they are many, and expire. */
 export function inventoryOf(read: Reader, namespace?: string): Inventory {
   return read.once(`inventory ${namespace ?? ''}`, () => {
     const discovery = read.discovery();
-    for (const failed of discovery.failed)
-      read.couldNotSee(`the API ${apiVersionOf(failed)}`, failed.reason, !storesNothing(failed.group));
+    reportFailedGroups(read);
     const types = storedTypes(discovery).filter((type) => (namespace ? type.namespaced : !sameType(type, EVENTS)));
     return { ...listTypes(read, types, namespace), failedGroups: discovery.failed };
   });

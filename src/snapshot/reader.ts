@@ -174,7 +174,7 @@ export class Reader {
     return this.optional(() => write(detail));
   }
 
-  /** Reads whose failures are reported, but do not prevent an all-clear. Never use their result for a write. */
+  /** Reads whose failures are reported, but do not prevent an all-clear. A failure here may remove a fix, but never add one. */
   optional<T>(compute: () => T): T {
     const { relied } = this;
     this.relied = new Map();

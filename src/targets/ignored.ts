@@ -4,7 +4,7 @@ import { isWorkload, NAMESPACES } from '../k8s/builtin-types.ts';
 import { typeOfKind } from '../k8s/discovery.ts';
 import { controllerOf, type KubeObject } from '../k8s/objects.ts';
 import { groupOf, labelsOf, referenceTo, typeName, type Address } from '../k8s/resource.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { count } from '../text/words.ts';
 
 const IGNORE = 'kubectl-unstick/ignore';

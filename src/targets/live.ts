@@ -1,12 +1,22 @@
 import { admissionNotices } from '../admission/live-object.ts';
 import { engine } from '../analyzers/index.ts';
 import type { Context } from '../findings/context.ts';
-import { gather, onlyNotice, singleCause, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
+import { gather, notConfirmed, onlyNotice, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
 import type { Fix } from '../findings/finding.ts';
 import { fromLive } from '../graph/graph.ts';
 import { CONFIG_MAPS, CRON_JOBS, DEPLOYMENTS, isWorkload, JOBS, REPLICA_SETS, SECRETS } from '../k8s/builtin-types.ts';
 import { isTerminating, lastWriter } from '../k8s/objects.ts';
-import { addressOf, label, referenceTo, sameType, wholeItem, type Address, type Item } from '../k8s/resource.ts';
+import {
+  addressOf,
+  label,
+  referenceTo,
+  sameType,
+  wholeItem,
+  type Address,
+  type Item,
+  type ResourceType,
+} from '../k8s/resource.ts';
+import { ownFixes } from '../plan/chosen-fix.ts';
 import { collectionName, Reader } from '../snapshot/reader.ts';
 import { consentKey, openingWrites } from '../steps/step.ts';
 import { WORKLOAD_KINDS } from '../workloads/workload-index.ts';
@@ -18,12 +28,10 @@ export type FixMemory = Map<string, ReadonlySet<string> | undefined>;
 
 /** The consent keys of the writes that the fixes for a target offer. */
 const offeredWrites = ({ results }: Diagnosis, isWanted: (fix: Fix) => boolean): string[] =>
-  results.flatMap(({ target, findings }) =>
-    findings
-      .flatMap(({ fixes = [] }) => fixes)
-      .filter((fix) => fix.target.uid === target.uid && isWanted(fix))
-      .flatMap(({ steps }) => openingWrites(steps).map(consentKey)),
-  );
+  results
+    .flatMap(ownFixes)
+    .filter(isWanted)
+    .flatMap(({ steps }) => openingWrites(steps).map(consentKey));
 
 /**
  * The user has chosen a fix, so it is planned whatever the age of the problem. After it has been made, new pods get
@@ -92,30 +100,27 @@ function readWhole(read: Reader, context: Context, address: Address): Item | und
   return found.value && wholeItem(address.type, found.value);
 }
 
+/** The index of workloads lists every kind. Only a workload's own kind, and the kind that it creates, can hide its problem. */
+function unrelatedKinds(item: Item): ResourceType[] {
+  if (!isWorkload(item)) return [];
+  const related = [item.type];
+  if (sameType(item.type, CRON_JOBS)) related.push(JOBS);
+  if (sameType(item.type, DEPLOYMENTS)) related.push(REPLICA_SETS);
+  return WORKLOAD_KINDS.filter((type) => !related.some((each) => sameType(each, type)));
+}
+
 /** Explains a named object that is not being deleted. */
 export function explainLive(read: Reader, context: Context, known: Item, memory: FixMemory): Diagnosis {
-  const item = (hasNoStatus(known) ? known : readWhole(read, context, addressOf(known))) ?? known;
-  if (!item.object && !hasNoStatus(known))
-    return onlyNotice(read.explain((detail) => absent(read, detail, context, addressOf(known))));
+  const item = hasNoStatus(known) ? known : readWhole(read, context, addressOf(known));
+  if (!item) return onlyNotice(read.explain((detail) => absent(read, detail, context, addressOf(known))));
   if (!memory.has(item.metadata.uid)) memory.set(item.metadata.uid, undefined);
   const [found, refusals] = read.all(
     () => asNamed(analyzeWithFix(read, context, item, memory), context, item),
     () => (context.options.fix ? [] : admissionNotices(read, context, item)),
   );
-  // The index of workloads lists every kind, but the other kinds cannot hide a problem of this one.
-  const otherKinds = WORKLOAD_KINDS.filter(
-    (type) =>
-      isWorkload(item) &&
-      !sameType(type, item.type) &&
-      type !== (sameType(item.type, CRON_JOBS) ? JOBS : sameType(item.type, DEPLOYMENTS) && REPLICA_SETS),
-  );
   const { namespace } = item.metadata;
-  const checked = unlessUnseen(
-    read,
-    namespace,
-    found,
-    otherKinds.map((type) => collectionName(type, namespace)),
-  );
+  const unrelated = unrelatedKinds(item).map((type) => collectionName(type, namespace));
+  const checked = unlessUnseen(read, namespace, found, unrelated);
   const notices = checked.results.length > 0 ? checked.notices : stateNotices(read, context, item, checked.notices);
   // A failed read is reported for the object itself, so that a later diagnosis reads this object again.
   const results = checked.results.map((result) => ({
@@ -143,17 +148,7 @@ export function explainLiveAgain(read: Reader, context: Context, target: Address
     return { results: checked.results.map((result) => ({ ...result, target })), notices: [] };
   }
   if (fix === 'remove' && (!item || isSame)) return item ? objectAt(read, context, target) : gather([]);
-  const what =
-    item && !isSame
-      ? `has been created again${lastWriter(item) ? ` by "${lastWriter(item) ?? ''}"` : ''}`
-      : 'was deleted during this run';
-  return singleCause(target, 'The result could not be confirmed.', {
-    code: item && !isSame ? 'recreated' : 'unexplained',
-    groupKey: label(target),
-    subject: referenceTo(target),
-    affected: [],
-    state: 'blocked',
-    summary: `${label(target)} ${what}.`,
-    advice: [{ text: 'Run this command again to see what is still stuck.' }],
-  });
+  if (!item || isSame) return notConfirmed(target, 'unexplained', 'was deleted during this run');
+  const writer = lastWriter(item);
+  return notConfirmed(target, 'recreated', `has been created again${writer ? ` by "${writer}"` : ''}`);
 }

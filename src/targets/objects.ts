@@ -5,7 +5,7 @@ import { CommandError } from '../k8s/failure.ts';
 import { isTerminating } from '../k8s/objects.ts';
 import { label, sameType, type Address } from '../k8s/resource.ts';
 import { readObject } from '../snapshot/inventory.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { rediagnose } from './diagnose.ts';
 import { explainLive, explainLiveAgain, type FixMemory } from './live.ts';
 import { addressNamed, namedNamespace, objectAt } from './named.ts';

@@ -2,7 +2,7 @@ import { admissionNotices } from '../admission/live-object.ts';
 import { engine } from '../analyzers/index.ts';
 import { podAnalyzer, unreadyPodsIn } from '../analyzers/pod/analyzer.ts';
 import type { Context, PodSelection } from '../findings/context.ts';
-import { gather, singleCause, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
+import { gather, notConfirmed, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
 import { fromLive } from '../graph/graph.ts';
 import { isPod, NAMESPACES, PODS } from '../k8s/builtin-types.ts';
 import { isTerminating, stuckAt } from '../k8s/objects.ts';
@@ -12,7 +12,6 @@ import {
   addressOf,
   itemOf,
   keyOfItem,
-  label,
   labelsOf,
   referenceTo,
   sameType,
@@ -135,13 +134,5 @@ function unconfirmed(target: Address, unlisted: readonly ResourceType[], hasOwne
     : isUnread
       ? 'could not be read again'
       : 'was deleted before it became ready';
-  return singleCause(target, 'The result could not be confirmed.', {
-    code: hasOwner || isUnread ? 'not-fully-seen' : 'unexplained',
-    groupKey: label(target),
-    subject: referenceTo(target),
-    affected: [],
-    state: 'blocked',
-    summary: `${label(target)} ${why}.`,
-    advice: [{ text: 'Run this command again to see what is still stuck.' }],
-  });
+  return notConfirmed(target, hasOwner || isUnread ? 'not-fully-seen' : 'unexplained', why);
 }

@@ -19,13 +19,13 @@ import { hasNoStatus } from './live.ts';
 import { absent, cannotRead, typeNamed } from './named.ts';
 import { tooYoung } from './pods.ts';
 
-/** The areas that a scan covers. Nodes belong to no namespace, and `diff` covers only deletions. */
-export const areasOf = ({ only = ALL_AREAS, namespace }: ScanSelection, mode: Context['mode']): Area[] =>
-  ALL_AREAS.filter((area) =>
-    mode === 'scan'
-      ? only.includes(area) && (area !== 'nodes' || namespace === undefined || only !== ALL_AREAS)
-      : area === 'deletions',
-  );
+/** The areas that a scan covers. `diff` covers only deletions. */
+export function areasOf({ only, namespace }: ScanSelection, mode: Context['mode']): Area[] {
+  if (mode !== 'scan') return ['deletions'];
+  if (only) return ALL_AREAS.filter((area) => only.includes(area));
+  // Nodes belong to no namespace.
+  return ALL_AREAS.filter((area) => area !== 'nodes' || namespace === undefined);
+}
 
 /** Finds everything that is stuck in the cluster, in one namespace, or among some types. */
 export function scan(read: Reader, given: Context, selection: ScanSelection): Diagnosis {
@@ -120,9 +120,7 @@ function withoutRepeats(deletions: Diagnosis, { results, notices }: Diagnosis): 
     for (const finding of result.findings)
       for (const uid of [...reportedBy(finding), ...finding.affected.map(({ metadata }) => metadata.uid)])
         reported.add(uid);
-    return isRepeat
-      ? []
-      : { ...result, findings: result.findings.map((each) => ({ ...each, isLive: each.isLive ?? true })) };
+    return isRepeat ? [] : { ...result, findings: result.findings.map((each) => ({ ...each, isLive: true })) };
   });
   return { results: fresh, notices };
 }

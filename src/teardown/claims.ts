@@ -4,7 +4,7 @@ import { isKind, isWorkload, PODS } from '../k8s/builtin-types.ts';
 import { textAt, type KubeObject } from '../k8s/objects.ts';
 import { keysUsedBy } from '../k8s/pods.ts';
 import { addressOf, itemOf, keyOfItem, type Item } from '../k8s/resource.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { unique } from '../text/words.ts';
 import { isCustom } from './containers.ts';
 import { driversAmong } from './volumes.ts';

@@ -21,7 +21,7 @@ import {
 } from '../k8s/resource.ts';
 import { isDefault } from '../snapshot/inventory.ts';
 import { isNamespaceTerminating } from '../snapshot/lookups.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { absent as notFound } from '../targets/named.ts';
 import { count, listOf, unique } from '../text/words.ts';
 import { keptBy, type Guard } from './guard.ts';

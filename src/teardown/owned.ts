@@ -7,7 +7,7 @@ import { Ownership } from '../impact/ownership.ts';
 import { isCustomGroup, isKind, isWorkload, uidsOf } from '../k8s/builtin-types.ts';
 import { uniqueItems, type Address, type Item } from '../k8s/resource.ts';
 import { inventoryOf } from '../snapshot/inventory.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { unique } from '../text/words.ts';
 import { operatorsAmong } from './operators.ts';
 

@@ -10,7 +10,7 @@ import { fromObjects } from '../graph/graph.ts';
 import { isKind } from '../k8s/builtin-types.ts';
 import { isTerminating, stuckAt } from '../k8s/objects.ts';
 import { addressOf, referenceTo, type Address, type Item } from '../k8s/resource.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { homeOf } from '../steps/step.ts';
 import { namedNamespace } from '../targets/named.ts';
 import { count } from '../text/words.ts';

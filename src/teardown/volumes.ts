@@ -8,7 +8,7 @@ import { CLAIMS, isKind, uidsOf, VOLUMES } from '../k8s/builtin-types.ts';
 import { templateOf } from '../k8s/pods.ts';
 import { itemOf, keyOf, type Item } from '../k8s/resource.ts';
 import { listType } from '../snapshot/inventory.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { unique } from '../text/words.ts';
 import { operatorsAmong } from './operators.ts';
 

@@ -3,7 +3,7 @@ import { byKindAndName, controllersOf, installersOf, type Served } from '../cont
 import { ancestorsOf } from '../impact/owners.ts';
 import { isKind, isWorkload, uidsOf } from '../k8s/builtin-types.ts';
 import { keyOfItem, type Item } from '../k8s/resource.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { unique } from '../text/words.ts';
 import { claimsServed, mountsOf } from './claims.ts';
 import { isCustom } from './containers.ts';

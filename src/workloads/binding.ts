@@ -10,7 +10,7 @@ import { isTerminating, textAt } from '../k8s/objects.ts';
 import type { Claim } from '../k8s/pods.ts';
 import { quantity } from '../k8s/quantity.ts';
 import { label, wholeItem, type Item } from '../k8s/resource.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import type { Edit } from '../steps/edit.ts';
 import type { Wait } from '../steps/step.ts';
 import { listOf } from '../text/words.ts';

@@ -4,11 +4,12 @@ import type { Context } from '../findings/context.ts';
 import type { Fix } from '../findings/finding.ts';
 import { fixWrite, offer, waitUntil } from '../findings/live.ts';
 import { DEPLOYMENTS, PODS, STATEFUL_SETS } from '../k8s/builtin-types.ts';
-import { fieldAt, finalizersOf, setterOf } from '../k8s/objects.ts';
+import { fieldAt, finalizersOf } from '../k8s/objects.ts';
 import { templateOf, type Pod } from '../k8s/pods.ts';
 import { hasRollouts, isObserved, isTrue, updatesOnDelete } from '../k8s/readiness.ts';
-import { addressOf, itemOf, label, type Item } from '../k8s/resource.ts';
-import { Reader } from '../snapshot/reader.ts';
+import { itemOf, label, type Item } from '../k8s/resource.ts';
+import type { Reader } from '../snapshot/reader.ts';
+import { readSetter } from '../snapshot/setters.ts';
 import { isSameValue, type Edit } from '../steps/edit.ts';
 import type { Proposal, Risk, Wait, Write } from '../steps/step.ts';
 import { count } from '../text/words.ts';
@@ -125,9 +126,7 @@ export function rollbackOf(ctx: PodContext, workload: Workload): Fix | undefined
 }
 
 export const recreateWith = ({ context }: PodContext, { item }: Workload, steps: readonly Proposal[]): Fix =>
-  offer(context, 'recreate', item, `Delete the stuck pods of ${label(item)}. Its controller replaces them.`, [
-    ...steps,
-  ]);
+  offer(context, 'recreate', item, `Delete the stuck pods of ${label(item)}. Its controller replaces them.`, steps);
 
 /** Sets `spec.paused` or `spec.suspend` to false. `effect` says what then starts. */
 export function resumeOf(
@@ -151,9 +150,8 @@ export function resumeOf(
   ]);
 }
 
-/** Such as ` "kubectl-rollout" set that 3h ago.` Only a few objects are read for this. */
+/** A sentence that says who set a field of the spec, with a space before it. It is empty if that is not known. */
 export function whoSet(read: Reader, item: Item, field: string): string {
-  const whole = read.isAmongFirst('setters', 10, item.metadata.uid) ? read.ifReadable(addressOf(item)) : undefined;
-  const setter = setterOf(whole, 'spec', field);
+  const setter = readSetter(read, { purpose: 'setters', most: 10 }, item, 'spec', field);
   return setter ? ` spec.${field} was set by "${setter.name}", whose last change was ${ago({ read }, setter.at)}.` : '';
 }

@@ -1,12 +1,13 @@
 // Checks the Services and the permissions that a log line names. The sentences hold names, and never the line itself.
 import type { V1Service } from '@kubernetes/client-node';
+import { isAllowed } from '../controllers/rights.ts';
 import { scopeOf, type Context } from '../findings/context.ts';
 import { NAMESPACES, PODS, SERVICES } from '../k8s/builtin-types.ts';
 import { selects } from '../k8s/labels.ts';
 import type { Stored } from '../k8s/objects.ts';
 import { isServing, type Pod } from '../k8s/pods.ts';
 import { label, typeName } from '../k8s/resource.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { nearName } from '../text/near-name.ts';
 import { listOf, unique, uniqueBy } from '../text/words.ts';
 
@@ -20,7 +21,7 @@ const HOST_PATTERNS = [
   String.raw`(?:\b(?:for|to|at|on|tcp|host|server|database|reach)[:= ] ?["']?|["'])${HOST}:(\d{2,5})\b`,
 ].map((pattern) => new RegExp(pattern, 'g'));
 const REFUSAL =
-  /User \W{0,2}(system:serviceaccount:([\w-]+):([\w.-]+))\W{0,2} cannot (\w+) resource \W{0,2}([\w./-]+)\W{0,2} in API group \\?"([\w.-]*)\\?"(?: in the namespace \\?"([\w-]+))?/;
+  /User \W{0,2}system:serviceaccount:([\w-]+):([\w.-]+)\W{0,2} cannot (\w+) resource \W{0,2}([\w./-]+)\W{0,2} in API group \\?"([\w.-]*)\\?"(?: in the namespace \\?"([\w-]+))?/;
 
 function serviceClue(read: Reader, context: Context, pod: Pod, host: string, port: string | undefined): string[] {
   // Only NAME, NAME.NAMESPACE.svc and longer forms of that are surely names of Services.
@@ -73,17 +74,16 @@ function serviceClue(read: Reader, context: Context, pod: Pod, host: string, por
 }
 
 function rightClue(read: Reader, line: string): string[] {
-  const [, user, home = '', account, verb = '', resource = '', group = '', namespace] = REFUSAL.exec(line) ?? [];
-  if (!user) return [];
-  const groups = ['system:serviceaccounts', `system:serviceaccounts:${home}`, 'system:authenticated'];
+  const [, home = '', account, verb = '', resource = '', group = '', namespace] = REFUSAL.exec(line) ?? [];
+  if (!account) return [];
   const [plural = '', subresource] = resource.split('/');
-  const resourceAttributes = { verb, group, resource: plural, subresource, namespace };
-  const answer = read.access({ user, groups, resourceAttributes });
+  const asked = { verb, group, resource: plural, subresource, namespace };
+  const allowed = isAllowed(read, { namespace: home, serviceAccount: account }, asked);
   const right = `${verb} ${typeName({ group, plural: resource })} ${namespace ? `in ${namespace}` : 'in the whole cluster'}`;
-  const who = `serviceaccount/${account ?? ''} in ${home}`;
-  if (answer.ok && answer.value) return [`The log says that ${who} may not ${right}, but it has that permission now.`];
+  const who = `serviceaccount/${account} in ${home}`;
+  if (allowed) return [`The log says that ${who} may not ${right}, but it has that permission now.`];
   return [
-    `${answer.ok ? 'As the log says,' : 'The log says that'} ${who} may not ${right}. It needs a role and a binding that allow this.`,
+    `${allowed === false ? 'As the log says,' : 'The log says that'} ${who} may not ${right}. It needs a role and a binding that allow this.`,
   ];
 }
 

@@ -2,7 +2,7 @@
 import type { Explanation } from '../findings/finding.ts';
 import { statusesOf, type Pod } from '../k8s/pods.ts';
 import { parseMessage, type LogLine } from '../snapshot/log-lines.ts';
-import { Reader } from '../snapshot/reader.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { excerpt, uniqueBy } from '../text/words.ts';
 import type { PodContext } from './context.ts';
 import { cluesIn } from './log-clues.ts';

@@ -12,7 +12,7 @@ import { conditionOf, createdAt, describeCondition, timeAt, type Stored } from '
 import { isTrue } from '../../k8s/readiness.ts';
 import { apiVersionOf, label, type Item } from '../../k8s/resource.ts';
 import { listItems } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { excerpt } from '../../text/words.ts';
 import { suggestDescribe } from '../../workloads/messages.ts';
 

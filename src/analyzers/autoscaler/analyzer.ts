@@ -21,7 +21,7 @@ import { isLive, templateOf, type Pod } from '../../k8s/pods.ts';
 import { numberAt } from '../../k8s/readiness.ts';
 import { groupOf, kubectlArguments, label, wholeItem, type Address, type Item } from '../../k8s/resource.ts';
 import { findListed, listedIn, listItems } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { count, listOf, unique } from '../../text/words.ts';
 import { quoted, suggest, suggestChange, suggestDescribe } from '../../workloads/messages.ts';
 import { WORKLOAD_KINDS } from '../../workloads/workload-index.ts';

@@ -8,7 +8,7 @@ import { textAt } from '../../k8s/objects.ts';
 import { label, type Item } from '../../k8s/resource.ts';
 import { eventsIfReadable, lastWarning } from '../../snapshot/events.ts';
 import { listItems } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { phaseOf } from '../../workloads/binding.ts';
 import { quoted, suggestDescribe } from '../../workloads/messages.ts';
 import { pendingClaim } from './pending.ts';

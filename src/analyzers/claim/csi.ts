@@ -5,7 +5,7 @@ import { lapsedFor, type Lease } from '../../k8s/leases.ts';
 import type { KubeObject } from '../../k8s/objects.ts';
 import { containersOf, templateOf } from '../../k8s/pods.ts';
 import { itemOf, label, labelsOf, wholeItem } from '../../k8s/resource.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { duration } from '../../text/words.ts';
 
 /** Says whether a driver's provisioner or resizer runs, according to its Lease and to the workloads. */

@@ -10,7 +10,7 @@ import { claimsOf, isLive, type Claim, type Pod } from '../../k8s/pods.ts';
 import { itemOf, label, labelsOf, referenceTo, sameType, type Item } from '../../k8s/resource.ts';
 import { eventsIfReadable, lastWarning } from '../../snapshot/events.ts';
 import { findListed, listedIn, listItems } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { nearName } from '../../text/near-name.ts';
 import { listOf, unique } from '../../text/words.ts';
 import { blamesVolumes, classOf, phaseOf } from '../../workloads/binding.ts';

@@ -3,13 +3,14 @@ import type { Finding } from '../../findings/finding.ts';
 import { about, mayPass } from '../../findings/live.ts';
 import type { Volume } from '../../impact/volumes.ts';
 import { VOLUMES } from '../../k8s/builtin-types.ts';
-import { conditionsOf, createdAt, setterOf, timeAt, type KubeObject } from '../../k8s/objects.ts';
+import { conditionsOf, createdAt, timeAt } from '../../k8s/objects.ts';
 import type { Claim } from '../../k8s/pods.ts';
 import { quantity } from '../../k8s/quantity.ts';
-import { addressOf, label, type Item } from '../../k8s/resource.ts';
+import { label, type Item } from '../../k8s/resource.ts';
 import { eventsIfReadable, lastWarning, timeOf } from '../../snapshot/events.ts';
 import { findListed } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
+import { readSetter } from '../../snapshot/setters.ts';
 import { quoted, suggestDescribe } from '../../workloads/messages.ts';
 import { sidecarEvidence } from './csi.ts';
 import { usersOf } from './pending.ts';
@@ -30,18 +31,16 @@ export function hangingResize(read: Reader, context: Context, item: Item): Findi
   if (!isResizing(item)) return undefined;
   const claim = item.object as Claim;
   const sizes = `${label(item)} requests ${claim.spec?.resources?.requests?.storage ?? ''}, and still has ${claim.status?.capacity?.storage ?? ''}.`;
-  const [all = [], volume, whole] = read.all(
+  const [all = [], volume, setter] = read.all(
     () => eventsIfReadable(read, scopeOf(context, item.metadata.namespace), item),
     () =>
       read.optional(() => findListed<Volume>(read, { type: VOLUMES, name: claim.spec?.volumeName ?? '' }, undefined)),
-    (): KubeObject | undefined =>
-      read.isAmongFirst('resizes', 10, item.metadata.uid) ? read.ifReadable(addressOf(item)) : undefined,
+    () => readSetter(read, { purpose: 'resizes', most: 10 }, item, 'spec', 'resources', 'requests', 'storage'),
   );
   const events = all.filter(({ reason = '' }) => /Resiz|Expand/.test(reason));
   const conditions = conditionsOf(claim).filter(({ type, status }) => status === 'True' && type.includes('Resiz'));
-  const requestedAt = setterOf(whole, 'spec', 'resources', 'requests', 'storage')?.at;
   const since =
-    requestedAt || timeAt(conditions[0]?.lastTransitionTime) || (events[0] ? timeOf(events[0]) : createdAt(claim));
+    setter?.at || timeAt(conditions[0]?.lastTransitionTime) || (events[0] ? timeOf(events[0]) : createdAt(claim));
   const error =
     conditions.find(({ type }) => type.endsWith('Error'))?.message ??
     lastWarning(events.filter(({ reason }) => reason !== 'ExternalExpanding'))?.message;

@@ -6,7 +6,7 @@ import { CLAIMS, VOLUMES } from '../../k8s/builtin-types.ts';
 import { isTerminating } from '../../k8s/objects.ts';
 import type { Claim } from '../../k8s/pods.ts';
 import { itemOf, label, wholeItem, type Item } from '../../k8s/resource.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { differences, isReservedFor, rebindOf, untilBound } from '../../workloads/binding.ts';
 
 type Details = Partial<Finding> & Pick<Finding, 'summary'>;

@@ -7,7 +7,7 @@ import { createdAt, isTerminating, textAt, timeAt } from '../../k8s/objects.ts';
 import { label, labelsOf, slashArguments, type Item } from '../../k8s/resource.ts';
 import { eventsOf, lastWarning, timeOf, type Event } from '../../snapshot/events.ts';
 import { expiredLease } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { count } from '../../text/words.ts';
 import { resumeOf, whoSet } from '../../workloads/fixes.ts';
 import { ago, quoted, suggest, suggestDescribe } from '../../workloads/messages.ts';

@@ -5,13 +5,13 @@ import { controllerOf, createdAt, timeAt, type Stored } from '../../k8s/objects.
 import { isTrue } from '../../k8s/readiness.ts';
 import { wholeItem, type Item } from '../../k8s/resource.ts';
 import { timesAfter } from '../../k8s/schedule.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { count, duration } from '../../text/words.ts';
 
 export type CronJob = Stored<V1CronJob>;
 
 /** More missed schedules than this are not counted. */
-export const MOST_MISSED = 100;
+const MOST_MISSED = 100;
 
 export interface Runs {
   /** Newest first. */

@@ -5,13 +5,13 @@ import type { Finding } from '../../findings/finding.ts';
 import { about, mayPass, needsChange } from '../../findings/live.ts';
 import { edgesTo, forEachItem } from '../../graph/graph.ts';
 import { isCustomGroup } from '../../k8s/builtin-types.ts';
-import { storedTypes, storesNothing } from '../../k8s/discovery.ts';
+import { storedTypes } from '../../k8s/discovery.ts';
 import { controllerOf, createdAt, textAt, type KubeObject } from '../../k8s/objects.ts';
-import { apiVersionOf, label, typeName, wholeItem, type Item } from '../../k8s/resource.ts';
+import { label, typeName, wholeItem, type Item } from '../../k8s/resource.ts';
 import { maskCredentials } from '../../snapshot/credentials.ts';
-import { listType } from '../../snapshot/inventory.ts';
+import { listType, reportFailedGroups } from '../../snapshot/inventory.ts';
 import { listedIn, listItems } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { duration, excerpt, uniqueBy } from '../../text/words.ts';
 import { quoted, suggestDescribe } from '../../workloads/messages.ts';
 import {
@@ -176,8 +176,7 @@ export const customAnalyzer: Analyzer = {
     const types = storedTypes(read.discovery()).filter(
       (type) => isCustomGroup(type.group) && (type.namespaced || namespace === undefined),
     );
-    for (const failed of read.discovery().failed)
-      read.couldNotSee(`the API ${apiVersionOf(failed)}`, failed.reason, !storesNothing(failed.group));
+    reportFailedGroups(read);
     // Most types have no objects, and the list of their metadata is shared with the scan of deletions.
     return read.flatMap(types, (type) => {
       const [first] = listType(read, type, namespace).items;

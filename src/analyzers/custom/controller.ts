@@ -1,16 +1,18 @@
 // Custom resources that no controller has picked up, or whose latest change no controller has seen.
 import { controllerFinalizers } from '../../catalogue/catalogue.ts';
 import { entryWith } from '../../catalogue/user-entries.ts';
+import { siteOf } from '../../controllers/names.ts';
 import { judge, type Judgement } from '../../controllers/verdict.ts';
 import { scopeOf, type Context } from '../../findings/context.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { about, mayPass } from '../../findings/live.ts';
 import { CRDS } from '../../k8s/builtin-types.ts';
 import { isNotFound } from '../../k8s/failure.ts';
-import { createdAt, fieldAt, recordsAt, setterOf, type KubeObject } from '../../k8s/objects.ts';
-import { addressOf, collectionKey, label, typeName, wholeItem, type Item } from '../../k8s/resource.ts';
+import { createdAt, fieldAt, recordsAt, type KubeObject } from '../../k8s/objects.ts';
+import { collectionKey, label, typeName, wholeItem, type Item } from '../../k8s/resource.ts';
 import type { Crd } from '../../snapshot/inventory.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
+import { readSetter } from '../../snapshot/setters.ts';
 import { isSameValue } from '../../steps/edit.ts';
 import { healthOf } from './health.ts';
 
@@ -26,9 +28,7 @@ export function verdictFor(read: Reader, item: Item): Judgement {
   const namespace = read.isAmongFirst(`verdicts ${typeName(type)}`, MOST_NAMESPACES, metadata.namespace ?? '')
     ? metadata.namespace
     : '*';
-  const finalizer =
-    controllerFinalizers(item).find((each) => each.includes(type.group.split('.').slice(-2).join('.'))) ??
-    `${type.group}/any`;
+  const finalizer = controllerFinalizers(item).find((each) => each.includes(siteOf(type.group))) ?? `${type.group}/any`;
   const question = { finalizer, item, entry: entryWith(read.userEntries, finalizer, type) };
   const judgement = read.once(`verdict ${typeName(type)} ${namespace ?? ''}`, () =>
     read.optional(() => judge(read, question, [item], false)),
@@ -126,13 +126,9 @@ export function observedEarlier({ object, metadata: { generation = 0 } }: Item):
   return typeof observed === 'number' && observed < generation ? observed : undefined;
 }
 
-/** When the spec or the status was last written. A list has no managedFields, so a few objects are read by name. */
-export function lastWrite(read: Reader, item: Item, field: 'spec' | 'status'): number | undefined {
-  const whole = read.isAmongFirst('last writes', MOST_READS, item.metadata.uid)
-    ? read.ifReadable(addressOf(item))
-    : undefined;
-  return setterOf(whole, field)?.at || undefined;
-}
+/** When the spec or the status was last written. */
+export const lastWrite = (read: Reader, item: Item, field: 'spec' | 'status'): number | undefined =>
+  readSetter(read, { purpose: 'last writes', most: MOST_READS }, item, field)?.at || undefined;
 
 export function changeNotSeen(read: Reader, context: Context, item: Item): Finding | undefined {
   const observed = observedEarlier(item);

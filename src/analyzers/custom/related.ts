@@ -1,12 +1,13 @@
 // The objects that a custom resource owns, manages or depends on.
 import { CONVENTIONS } from '../../catalogue/conventions.ts';
+import { siteOf } from '../../controllers/names.ts';
 import { scopeOf, type Context } from '../../findings/context.ts';
 import { AUTOSCALERS, CLAIMS, CRON_JOBS, INGRESSES, isCustomGroup, PODS, SERVICES } from '../../k8s/builtin-types.ts';
 import { storedTypes } from '../../k8s/discovery.ts';
 import { fieldAt, isRecord, recordsAt, textAt } from '../../k8s/objects.ts';
 import { groupOf, itemOf, sameType, uniqueItems, wholeItem, type Item, type ResourceType } from '../../k8s/resource.ts';
 import { findListed } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { WORKLOAD_KINDS } from '../../workloads/workload-index.ts';
 
 /** The built-in types whose objects can explain why their owner is stuck. */
@@ -63,7 +64,7 @@ function dependenciesOf({ object, type }: Item): Pointer[] {
 function resolve(read: Reader, context: Context, from: Item, { group, kind, name, namespace: given }: Pointer): Item[] {
   const { types } = read.discovery();
   // A reference without a group means a type of the same project, whose groups share a domain.
-  const domain = from.type.group.split('.').slice(-2).join('.');
+  const domain = siteOf(from.type.group);
   const type = types.find(
     (each) => each.kind === kind && (group === undefined ? each.group.endsWith(domain) : each.group === group),
   );

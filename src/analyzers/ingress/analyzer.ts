@@ -11,7 +11,7 @@ import { label, referenceTo, wholeItem, type Item } from '../../k8s/resource.ts'
 import { eventsOf } from '../../snapshot/events.ts';
 import { findListed, listedIn, listItems } from '../../snapshot/lookups.ts';
 import type { Known } from '../../snapshot/query.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { nearName } from '../../text/near-name.ts';
 import { listOf, unique, uniqueBy } from '../../text/words.ts';
 import { quoted, suggestChange, suggestDescribe } from '../../workloads/messages.ts';

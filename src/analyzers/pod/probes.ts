@@ -1,14 +1,10 @@
-import { containerNamed, containersOf, type Container, type Pod } from '../../k8s/pods.ts';
+import { containerNamed, containersOf, type Pod } from '../../k8s/pods.ts';
+import { declaredPorts, declaresPort, probedPort } from '../../k8s/ports.ts';
 import { maskCredentials } from '../../snapshot/credentials.ts';
 import { maskForDisplay } from '../../snapshot/display.ts';
 import { excerpt, listOf } from '../../text/words.ts';
 
 type ProbeKind = 'liveness' | 'readiness' | 'startup';
-
-const portsOf = (containers: readonly Container[]): string[] =>
-  containers.flatMap(({ ports = [] }) =>
-    ports.map(({ name, containerPort }) => `${containerPort}${name ? ` (${name})` : ''}`),
-  );
 
 /** Says what a probe asks for. If the pod does not declare that port, it names the ports that it does declare. */
 export function describeProbe(
@@ -18,18 +14,14 @@ export function describeProbe(
 ): { text: string; hasWrongPort: boolean } | undefined {
   const probe = containerNamed(pod, container)?.[`${kind}Probe`];
   if (!probe) return undefined;
-  const port = probe.httpGet?.port ?? probe.tcpSocket?.port ?? probe.grpc?.port;
+  const port = probedPort(probe);
   if (port === undefined)
     return { text: `The ${kind} probe runs: ${commandText(probe.exec?.command)}`, hasWrongPort: false };
   const request = probe.httpGet
     ? `asks for ${maskCredentials(probe.httpGet.path ?? '/')} on port ${port}`
     : `connects to port ${port}`;
-  // The containers of a pod share their ports.
-  const isDeclared = containersOf(pod).some(({ ports = [] }) =>
-    ports.some(({ name, containerPort }) => port === name || port === containerPort),
-  );
-  const declared = portsOf(containersOf(pod).filter(({ name }) => name === container));
-  const hasWrongPort = !isDeclared && (declared.length > 0 || typeof port === 'string');
+  const declared = declaredPorts(containersOf(pod).filter(({ name }) => name === container));
+  const hasWrongPort = !declaresPort(pod, port) && (declared.length > 0 || typeof port === 'string');
   const but = hasWrongPort
     ? `, but the container declares ${declared.length > 0 ? `only port ${listOf(declared)}` : 'no port'}`
     : '';

@@ -9,7 +9,7 @@ import { isLive, isServing } from '../../k8s/pods.ts';
 import { label, wholeItem, type Item } from '../../k8s/resource.ts';
 import { eventsIfReadable, lastWarning } from '../../snapshot/events.ts';
 import { listItems } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { count } from '../../text/words.ts';
 import { quoted, suggestDescribe } from '../../workloads/messages.ts';
 import { backendsOf, selectorOf, workloadsBehind, type Service } from './backends.ts';

@@ -6,7 +6,7 @@ import { controllerOf, type KubeObject, type Stored } from '../../k8s/objects.ts
 import { isFinished, templateOf, type Pod } from '../../k8s/pods.ts';
 import { wholeItem, type Item } from '../../k8s/resource.ts';
 import { listedIn } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { WORKLOAD_KINDS } from '../../workloads/workload-index.ts';
 
 export type Service = Stored<V1Service>;

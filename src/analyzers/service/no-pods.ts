@@ -10,7 +10,7 @@ import { conditionsOf, controllerOf, createdAt, fieldAt, textAt, timeAt } from '
 import { isLive } from '../../k8s/pods.ts';
 import { itemOf, label, labelsOf, referenceTo, wholeItem, type Item } from '../../k8s/resource.ts';
 import { listedIn } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { listOf, uniqueBy } from '../../text/words.ts';
 import { whoSet } from '../../workloads/fixes.ts';
 import { suggestChange } from '../../workloads/messages.ts';

@@ -4,8 +4,9 @@ import type { Finding } from '../../findings/finding.ts';
 import { about, needsChange } from '../../findings/live.ts';
 import { createdAt } from '../../k8s/objects.ts';
 import { containersOf, isLive, podLabel, type Pod } from '../../k8s/pods.ts';
+import { declaredPorts, declaresPort, probedPort } from '../../k8s/ports.ts';
 import { label, type Item } from '../../k8s/resource.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { anyOf, listOf, unique } from '../../text/words.ts';
 import { suggestChange } from '../../workloads/messages.ts';
 import { backendsOf, type Service } from './backends.ts';
@@ -14,20 +15,13 @@ type ServicePort = NonNullable<NonNullable<Service['spec']>['ports']>[number];
 
 const targetOf = ({ targetPort, port }: ServicePort): string | number => targetPort ?? port;
 
-const declares = (pod: Pod, port: ServicePort): boolean =>
-  containersOf(pod).some(({ ports = [] }) =>
-    ports.some(({ name, containerPort }) => [name, containerPort].includes(targetOf(port))),
-  );
-
 /** A container can listen on a port that it does not declare. Its probes, arguments or variables then often name that port. */
 function mayListenOn(pod: Pod, port: number): boolean {
   const helpers = anyOf(CONVENTIONS.helperContainers);
   const word = new RegExp(`(?<![\\d.])${port}(?![\\d.])`);
   return (pod.spec?.containers ?? []).some(
     ({ name, ports = [], command = [], args = [], env = [], readinessProbe, livenessProbe }) => {
-      const probed = [readinessProbe, livenessProbe].map(
-        (probe) => probe?.httpGet?.port ?? probe?.tcpSocket?.port ?? probe?.grpc?.port,
-      );
+      const probed = [readinessProbe, livenessProbe].map(probedPort);
       const settings = [
         ...command,
         ...args,
@@ -50,16 +44,12 @@ export function wrongTargetPort(read: Reader, context: Context, item: Item): Fin
   const [pod] = pods;
   // The clients of a headless Service connect to the pods directly.
   if (!pod || clusterIP === 'None') return undefined;
-  const unknown = ports.filter((port) => !pods.some((each) => declares(each, port)));
+  const unknown = ports.filter((port) => !pods.some((each) => declaresPort(each, targetOf(port))));
   const named = unknown.find((port) => typeof targetOf(port) === 'string');
-  const declared = unique(
-    containersOf(pod).flatMap((each) =>
-      (each.ports ?? []).map(({ name, containerPort }) => `${containerPort}${name ? ` (${name})` : ''}`),
-    ),
-  );
+  const declared = unique(declaredPorts(containersOf(pod)));
   // The Service's own port number is declared, and nothing is sent there.
   const missesOwnPort = ({ port }: ServicePort): boolean =>
-    declares(pod, { port }) && !ports.some((each) => targetOf(each) === port || typeof targetOf(each) === 'string');
+    declaresPort(pod, port) && !ports.some((each) => targetOf(each) === port || typeof targetOf(each) === 'string');
   const unlikely = unknown.filter(
     (port) => declared.length > 0 && !pods.some((each) => mayListenOn(each, Number(targetOf(port)))),
   );

@@ -10,7 +10,7 @@ import type { Claim } from '../../k8s/pods.ts';
 import { label, wholeItem, type Item } from '../../k8s/resource.ts';
 import { eventsIfReadable, lastWarning } from '../../snapshot/events.ts';
 import { findListed, listItems } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { differences, phaseOf, rebindOf, untilBound } from '../../workloads/binding.ts';
 import { quoted, suggestDescribe } from '../../workloads/messages.ts';
 

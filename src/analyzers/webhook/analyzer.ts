@@ -1,7 +1,7 @@
 import { backendOf, type Backend } from '../../admission/backend.ts';
 import { headOf, removeWebhook } from '../../admission/dead-webhook.ts';
 import { removalOf } from '../../admission/removal.ts';
-import type { ConfiguredWebhook } from '../../admission/webhooks.ts';
+import { webhooksIn, type ConfiguredWebhook } from '../../admission/webhooks.ts';
 import type { Analyzer } from '../../engine/analyzer.ts';
 import type { Context } from '../../findings/context.ts';
 import type { Finding } from '../../findings/finding.ts';
@@ -13,17 +13,14 @@ import { createdAt } from '../../k8s/objects.ts';
 import { label, type Item } from '../../k8s/resource.ts';
 import { maskCredentials } from '../../snapshot/credentials.ts';
 import { listItems } from '../../snapshot/lookups.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { isNamedBy, type WebhookConfiguration } from '../../steps/exemption.ts';
 import { count, excerpt, listOf } from '../../text/words.ts';
 import { describeReach, probeFor, reachOf, type Reach } from './reach.ts';
 
 const KINDS = [MUTATING_WEBHOOKS, VALIDATING_WEBHOOKS];
 
-const hooksOf = (item: Item): ConfiguredWebhook[] => {
-  const configuration = item.object as WebhookConfiguration;
-  return (configuration.webhooks ?? []).map((webhook) => ({ item, configuration, webhook }));
-};
+const hooksOf = (item: Item): ConfiguredWebhook[] => webhooksIn(item, item.object as WebhookConfiguration);
 
 const backendFor = (read: Reader, { webhook: { clientConfig } }: ConfiguredWebhook): Backend | undefined =>
   clientConfig.service && backendOf(read, clientConfig.service);

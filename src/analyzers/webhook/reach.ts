@@ -6,7 +6,7 @@ import { preferredTypes } from '../../k8s/discovery.ts';
 import { formatSelector, selects } from '../../k8s/labels.ts';
 import type { Request } from '../../k8s/request.ts';
 import { addressOf, apiVersionOf, collectionPath, itemOf, typeName, type ResourceType } from '../../k8s/resource.ts';
-import { Reader } from '../../snapshot/reader.ts';
+import type { Reader } from '../../snapshot/reader.ts';
 import { listOf, unique } from '../../text/words.ts';
 
 const VERBS = ['CREATE', 'UPDATE', 'DELETE'] as const;

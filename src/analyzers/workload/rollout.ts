@@ -39,8 +39,8 @@ import { rolloutEvidence } from '../../workloads/rollout.ts';
 import { outageWarning } from '../../workloads/strategy.ts';
 import { ownersLackingPods, readyPods, type Workload } from '../../workloads/workload-index.ts';
 
-/** A running controller sees a change in less time than this. */
-const OBSERVE_DELAY = 15_000;
+/** A deleted pod gets at least this long to go, even with a shorter --stuck-after. */
+const LEAST_WAIT_FOR_POD = 15_000;
 
 const progressOf = ({ item, object }: Workload): string =>
   `${updatedPods(item.type.kind, object)} of ${wantedPods(item.type.kind, object)} pods are up to date`;
@@ -157,7 +157,7 @@ export function waitsForDeletion({ read, context }: PodContext, { item, object, 
     return undefined;
   if (item.type === DEPLOYMENTS && textAt(object, 'spec', 'strategy', 'type') !== 'Recreate') return undefined;
   const stuck = pods
-    .filter((pod) => read.now >= (stuckAt(pod, Math.max(context.options.stuckAfter, OBSERVE_DELAY)) ?? Infinity))
+    .filter((pod) => read.now >= (stuckAt(pod, Math.max(context.options.stuckAfter, LEAST_WAIT_FOR_POD)) ?? Infinity))
     .map((pod) => wholeItem(PODS, pod));
   const [first] = stuck;
   if (!first) return undefined;
