@@ -14,10 +14,11 @@ import {
 } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
 import { addCrd, addNamespace, deleteNamespace, remove, stuckNamespace, untilRefused } from '../harness/setup.ts';
-import { useSharedCluster } from '../harness/suite.ts';
+import { useCluster } from '../harness/suite.ts';
 import { ROOT, User } from '../harness/user.ts';
 
-const cluster = useSharedCluster();
+// A test here exempts a namespace from a webhook, and every other run on that cluster then warns about it.
+const cluster = useCluster();
 
 async function planFor(name: string, finalizers = [HOLD]) {
   await addNamespace(cluster, name, configMap(name, 'held', finalizers), configMap(name, 'bystander', [HOLD]));

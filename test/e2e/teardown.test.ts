@@ -16,11 +16,13 @@ import {
 } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
 import { addCrd, addNamespace, untilRefused } from '../harness/setup.ts';
-import { expectGolden, steady, useSharedCluster } from '../harness/suite.ts';
+import { expectGolden, steady, useCluster, useSharedCluster } from '../harness/suite.ts';
 import { terminal } from '../harness/tmux.ts';
 import { User } from '../harness/user.ts';
 
 const cluster = useSharedCluster();
+// While a test exempts a namespace from a webhook, every other run on that cluster warns about it.
+const clusterForExemptions = useCluster();
 
 const bundle = (...objects: object[]) => objects.map((each) => `---\n${JSON.stringify(each)}\n`).join('');
 const annotated = (annotations: object, labels = {}) => ({ metadata: { annotations, labels } });
@@ -211,13 +213,13 @@ test.concurrent('what Flux tracks gets a warning, and what comes back is reporte
 test.concurrent('a wave that gets stuck is diagnosed and fixed, past a dead webhook too', async () => {
   const set = [configMap('sticks', 'held', [HOLD]), account('sticks', 'later')];
   await addNamespace(
-    cluster,
+    clusterForExemptions,
     'sticks',
     ...set,
     webhook('sticks', { service: { namespace: 'nowhere', name: 'x' } }, 'serviceaccounts', ['sticks']),
   );
-  await untilRefused(cluster, '-n', 'sticks', 'delete', 'serviceaccount', 'later');
-  const user = new User(cluster);
+  await untilRefused(clusterForExemptions, '-n', 'sticks', 'delete', 'serviceaccount', 'later');
+  const user = new User(clusterForExemptions);
   const { code, codes } = await user.json('delete -f - --yes --force', { input: bundle(...set) });
   expect([code, codes]).toEqual([0, expect.arrayContaining(['controller-gone', 'webhook-unreachable'])]);
   expect(user.writes().map((write) => write.split(' ').slice(0, 2).join(' '))).toEqual([
