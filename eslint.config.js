@@ -7,6 +7,7 @@ import { CODES } from './src/findings/codes.ts';
 const FOLDERS = [
   'text',
   'k8s',
+  'helm',
   'catalogue',
   'snapshot',
   'steps',
@@ -18,6 +19,7 @@ const FOLDERS = [
   'admission',
   'engine',
   'workloads',
+  'drain',
   'analyzers',
   'targets',
   'teardown',
@@ -54,9 +56,12 @@ const OUTSIDE = {
   run: ['util'],
 };
 
+/** The Node modules that only compute, and that a pure folder may import. */
+const COMPUTING = { helm: ['zlib'] };
+
 function rulesFor(layer, files = `src/${layer}/**`, ...more) {
   const closed = [...FOLDERS.slice(FOLDERS.indexOf(layer) + 1), 'cli'];
-  const node = OUTSIDE[layer] ?? [];
+  const node = OUTSIDE[layer] ?? COMPUTING[layer] ?? [];
   // run/ and execute/ get the time from the clock that is passed to them.
   const hasNoClock = !OUTSIDE[layer] || layer === 'run' || layer === 'execute';
   const message = `src/${layer} may not touch this: see docs/architecture.md.`;

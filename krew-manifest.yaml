@@ -10,8 +10,9 @@ spec:
   version: v0.1.0
   shortDescription: Explain and safely fix anything that is stuck
   description: |
-    Explains why a deletion, a pod, a rollout, a Job, a claim, a Service or a
-    custom resource is stuck. It names the root cause and the evidence.
+    Explains why a deletion, a pod, a rollout, a Job, a claim, a Service, a node
+    drain, a Helm release or a custom resource is stuck. It names the root cause
+    and the evidence.
 
     It shows the smallest fix as the exact requests that it would send. When you
     confirm, it sends them and checks the result. It can also delete the objects

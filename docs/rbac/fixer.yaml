@@ -11,6 +11,10 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  # --fix drain, and the dry runs that show what blocks a drain.
+  - apiGroups: ['']
+    resources: [pods/eviction]
+    verbs: [create]
   # The orphans command creates a namespace temporarily, to delete the objects that are left in it.
   - apiGroups: ['']
     resources: [namespaces]

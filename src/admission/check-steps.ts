@@ -4,7 +4,7 @@ import type { CheckedFinding, Finding } from '../findings/finding.ts';
 import { observed, runRule } from '../findings/rule.ts';
 import type { Graph } from '../graph/graph.ts';
 import { uidsOf } from '../k8s/builtin-types.ts';
-import { failedWebhook, isForbidden, isStale } from '../k8s/failure.ts';
+import { failedWebhook, isBudgetRefusal, isForbidden, isStale } from '../k8s/failure.ts';
 import { gate } from '../plan/gate.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { isDone } from '../steps/change.ts';
@@ -156,6 +156,8 @@ function checkOf(outcome: Outcome): Check {
   if (result) return { by: 'server', result };
   if (failure && isForbidden(failure))
     return { by: 'client', why: 'you may not make this change', forbidden: failure.message };
+  if (failure && isBudgetRefusal(failure))
+    return { by: 'client', why: 'its disruption budget allows it only after the earlier steps' };
   if (failure && failedWebhook(failure))
     return { by: 'client', why: 'the webhook blocks a dry run until it is bypassed' };
   return {

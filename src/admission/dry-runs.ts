@@ -2,7 +2,7 @@ import type { Context } from '../findings/context.ts';
 import type { Graph } from '../graph/graph.ts';
 import { failedWebhook, isDenial, type Failure } from '../k8s/failure.ts';
 import type { KubeObject } from '../k8s/objects.ts';
-import type { Request } from '../k8s/request.ts';
+import { isEviction, type Request } from '../k8s/request.ts';
 import { typeName, type Item } from '../k8s/resource.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { requestFor } from '../steps/change.ts';
@@ -48,7 +48,7 @@ export const lacksNamespace = ({ failures: [failure] }: Outcome): boolean =>
 export function dryRunOf(write: Write, item?: Item): DryRunCheck {
   const request = requestFor(write.change, write.address, write.seen);
   const verb = ({ POST: 'CREATE', DELETE: 'DELETE', PATCH: 'UPDATE', PUT: 'UPDATE' } as const)[request.method];
-  const subresource = request.method === 'PUT' ? 'finalize' : undefined;
+  const subresource = request.method === 'PUT' ? 'finalize' : isEviction(request) ? 'eviction' : undefined;
   return { address: write.address, labels: write.seen?.metadata.labels, verb, subresource, request, write, item };
 }
 

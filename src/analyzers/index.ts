@@ -1,11 +1,13 @@
 import { Engine } from '../engine/engine.ts';
 import { apiServiceAnalyzer } from './api-service/analyzer.ts';
 import { autoscalerAnalyzer } from './autoscaler/analyzer.ts';
+import { budgetAnalyzer } from './budget/analyzer.ts';
 import { claimAnalyzer } from './claim/analyzer.ts';
 import { controlPlaneAnalyzer } from './control-plane/analyzer.ts';
 import { cronJobAnalyzer } from './cron-job/analyzer.ts';
 import { customAnalyzer } from './custom/analyzer.ts';
 import { deletionAnalyzer } from './deletion/analyzer.ts';
+import { helmAnalyzer } from './helm/analyzer.ts';
 import { ingressAnalyzer } from './ingress/analyzer.ts';
 import { nodeAnalyzer } from './node/analyzer.ts';
 import { podAnalyzer } from './pod/analyzer.ts';
@@ -31,6 +33,8 @@ export const engine = new Engine([
   autoscalerAnalyzer,
   webhookAnalyzer,
   apiServiceAnalyzer,
+  budgetAnalyzer,
+  helmAnalyzer,
   controlPlaneAnalyzer,
   customAnalyzer,
 ]);

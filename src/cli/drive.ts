@@ -37,7 +37,13 @@ export async function drive(invocation: Invocation, { session, terminal }: Conne
   const { target, savedOptions, restrict } = task;
   const { force = false, finalize = false, cleanup, 'keep-volumes': keepVolumes = false, output: format } = flags;
   const stuckAfter = flags['stuck-after'] ?? savedOptions?.stuckAfter ?? DEFAULT_STUCK_AFTER;
-  const options = { ...(savedOptions ?? { force, finalize, cleanup, fix: flags.fix, keepVolumes }), stuckAfter };
+  const isForHelm = mode === 'scan' || ('of' in target && ['releases', 'release-teardown'].includes(target.of));
+  const helmIdleAfter = isForHelm ? (flags['stuck-after'] ?? savedOptions?.helmIdleAfter) : undefined;
+  const options = {
+    ...(savedOptions ?? { force, finalize, cleanup, fix: flags.fix, keepVolumes }),
+    stuckAfter,
+    helmIdleAfter,
+  };
   const diagnoser = 'of' in target ? diagnoserFor(target) : target;
   const stream = format ? process.stderr : process.stdout;
   let result: RunResult;

@@ -1,7 +1,7 @@
 import { CONVENTIONS } from '../catalogue/conventions.ts';
 import { isCustomGroup } from '../k8s/builtin-types.ts';
 import { typeOfKind } from '../k8s/discovery.ts';
-import { controllerOf } from '../k8s/objects.ts';
+import { controllerOf, fieldAt } from '../k8s/objects.ts';
 import { groupOf, label, type Item } from '../k8s/resource.ts';
 import { MASK } from '../snapshot/credentials.ts';
 import type { Reader } from '../snapshot/reader.ts';
@@ -10,6 +10,8 @@ export interface Manager {
   readonly name: string;
   readonly isGitOps?: boolean;
   readonly warning: string;
+  /** Where to change the object, in place of `kubectl edit`. */
+  readonly changeIn?: string;
 }
 
 function namesOfKind(read: Reader, group: string, kind: string): ReadonlySet<string> {
@@ -27,7 +29,8 @@ export function managerOf(read: Reader, { metadata: { labels, annotations } }: I
     const value = labels?.[key] ?? annotations?.[key]?.split(':')[0];
     if (!value || (ifExists && !namesOfKind(read, ifExists.group, ifExists.kind).has(value))) continue;
     // The annotations of a Secret are masked.
-    return { ...rest, name: value === MASK ? name.replace(/'s .*/, '') : name.replace('{}', () => value) };
+    const changeIn = value === MASK ? undefined : rest.changeIn?.replace('{}', () => value);
+    return { ...rest, changeIn, name: value === MASK ? name.replace(/'s .*/, '') : name.replace('{}', () => value) };
   }
   return undefined;
 }
@@ -40,3 +43,7 @@ export function revertWarning(read: Reader, item: Item): string | undefined {
   const manager = managerOf(read, item);
   return manager && `Warning: ${manager.name} manages this ${item.type.kind}. ${manager.warning}`;
 }
+
+/** Whether a custom resource manages objects in another cluster. */
+export const hasRemoteTarget = (object: unknown): boolean =>
+  CONVENTIONS.remoteTargets.some(({ field, unless }) => (fieldAt(object, ...field.split('.')) || unless) !== unless);

@@ -4,7 +4,7 @@ import { traitsOf } from '../findings/codes.ts';
 import type { Context } from '../findings/context.ts';
 import { gather, type Diagnosis } from '../findings/diagnosis.ts';
 import type { CheckedFinding, Finding } from '../findings/finding.ts';
-import { noticesFor } from '../findings/live.ts';
+import { noticesFor } from '../findings/not-stuck.ts';
 import { observed, runRule } from '../findings/rule.ts';
 import { fromLive, fromObjects, itemsOf, type Graph, type GraphNode, type Start } from '../graph/graph.ts';
 import { walk } from '../graph/walk.ts';
@@ -126,7 +126,10 @@ export class Engine {
       ),
     );
     const { stuck = [], notStuck = [] } = Object.groupBy(limited, (each) => (each.notStuck ? 'notStuck' : 'stuck'));
-    return { ...this.follow(read, context, graph, stuck, visited), notStuck };
+    const { findings, deeper } = this.follow(read, context, graph, stuck, visited);
+    const isHarmless = ({ withoutRoot, roots }: CheckedFinding): boolean => withoutRoot === 'notice' && !roots;
+    const harmless = findings.filter(isHarmless).map((each): Finding => ({ ...each, notStuck: 'harmless' }));
+    return { findings: findings.filter((each) => !isHarmless(each)), deeper, notStuck: [...notStuck, ...harmless] };
   }
 
   /** Gives each finding its chain, and analyzes the objects that it names in `because`. */

@@ -108,7 +108,7 @@ function causeOf(read: Reader, finding: CheckedFinding): Cause {
     spread: own?.spread,
     summary: all.find(({ summary }) => summary)?.summary ?? '',
     evidence: unique(all.flatMap(({ evidence }) => evidence ?? [])),
-    logs: own?.logs ?? unique(parts.flatMap(({ logs }) => logs ?? [])).slice(0, MOST_LOG_LINES),
+    logs: own?.logs ?? root?.logs ?? unique(parts.flatMap(({ logs }) => logs ?? [])).slice(0, MOST_LOG_LINES),
     advice: [...distinct([...advice, ...shown]), ...(cut > 0 ? [{ text }] : [])],
     prevention: all.find(({ prevention }) => prevention)?.prevention,
     chain: subject === finding.subject ? chain : [...chain.slice(0, -1), { object: subject }],

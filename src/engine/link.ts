@@ -1,5 +1,5 @@
 import { traitsOf } from '../findings/codes.ts';
-import type { ChainLink, CheckedFinding } from '../findings/finding.ts';
+import { causeKey, type ChainLink, type CheckedFinding } from '../findings/finding.ts';
 import { parentsIn, type Graph } from '../graph/graph.ts';
 import { label, referenceTo, type Item } from '../k8s/resource.ts';
 
@@ -34,7 +34,9 @@ export function withChains(
     const links = [...path].reverse().map((item) => ({ object: referenceTo(item), note: noteOf(item) }));
     const target = graph.of === 'live' ? [] : [{ object: referenceTo(graph.target) }];
     const isMissing = traitsOf(finding).isAboutAbsence && !finding.subject.uid;
-    const chain = joined(target, links, [{ object: finding.subject, note: isMissing ? 'not found' : undefined }]);
+    const chain = joined(target, links, finding.via ?? [], [
+      { object: finding.subject, note: isMissing ? 'not found' : undefined },
+    ]);
     // A chain ends at the subject, also when that is the workload above the affected pod.
     const end = chain.findIndex((each) => keyOfLink(each) === label(finding.subject));
     return { ...finding, chain: chain.slice(0, end + 1) };
@@ -49,20 +51,24 @@ export const withoutSteps = (finding: CheckedFinding): CheckedFinding => ({
   forcedSteps: undefined,
 });
 
+function symptomOf(finding: CheckedFinding, root: CheckedFinding, roots: readonly CheckedFinding[]): CheckedFinding {
+  const groupKey = (!finding.withoutRoot && finding.groupKey) || root.groupKey;
+  const chain = joined(finding.chain, root.chain);
+  return { ...finding, code: root.code, subject: root.subject, groupKey, roots, chain };
+}
+
 /** A symptom becomes part of the cause that was found below it. Any other finding stays, and that cause is added. */
 export function link(findings: readonly CheckedFinding[], below: readonly CheckedFinding[]): Linked {
   const byStart = Map.groupBy(below, ({ chain: [first] }) => first && keyOfLink(first));
   const deeper = new Map<CheckedFinding, CheckedFinding>();
-  const linked = findings.map((finding) => {
+  const linked = findings.flatMap((finding) => {
     const roots = (finding.because ?? []).flatMap((item) => byStart.get(label(item)) ?? []);
-    const [root] = roots;
-    if (root && finding.isSymptom) {
-      const groupKey = finding.groupKey || root.groupKey;
-      const chain = joined(finding.chain, root.chain);
-      return { ...finding, code: root.code, subject: root.subject, groupKey, roots, chain };
+    if (roots.length > 0 && finding.isSymptom) {
+      const groups = finding.withoutRoot ? [...Map.groupBy(roots, causeKey).values()] : [roots];
+      return groups.flatMap((same) => (same[0] ? symptomOf(finding, same[0], same) : []));
     }
     for (const each of roots)
-      if (each.state !== 'waiting' && !deeper.has(each))
+      if ((each.state !== 'waiting' || traitsOf(finding).waitsForPods) && !deeper.has(each))
         deeper.set(each, { ...withoutSteps(each), chain: joined(finding.chain, each.chain) });
     return finding;
   });

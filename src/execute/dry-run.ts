@@ -11,6 +11,7 @@ export function dryRun(
   as?: string,
 ): Promise<Result<KubeObject>> {
   // A DELETE with a body ignores ?dryRun and really deletes, so dryRun must be in the body.
+  // An eviction obeys ?dryRun.
   const safeBody = method === 'DELETE' ? { ...body, dryRun: ['All'] } : body;
   return client.call({ method, path: `${path}?dryRun=All`, body: safeBody, repeatable: true, as }, signal);
 }

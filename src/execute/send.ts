@@ -2,6 +2,7 @@ import type { Timings } from '../findings/timings.ts';
 import type { Journal, WritePurpose } from '../journal/journal.ts';
 import {
   failedWebhook,
+  isBudgetRefusal,
   isConversionFailure,
   isDenial,
   isNotFound,
@@ -90,7 +91,11 @@ export async function send(sender: Sender, write: Write, purpose: WritePurpose =
       const { failure } = reply;
       const uncertain =
         failure.code === 0 ||
-        (failure.code >= 500 && !failedWebhook(failure) && !isDenial(failure) && !isConversionFailure(failure));
+        (failure.code >= 500 &&
+          !failedWebhook(failure) &&
+          !isDenial(failure) &&
+          !isConversionFailure(failure) &&
+          !isBudgetRefusal(failure));
       state = { ...state, failure, mayHaveLanded: state.mayHaveLanded || uncertain };
       if (uncertain ? write.change.op === 'nudge' : !isStale(failure)) break;
     }
@@ -133,6 +138,10 @@ async function objectionTo(
       const field = changedField(change, object);
       return field ? { status: 'failed', why: `someone else has changed ${field}` } : undefined;
     }
+    case 'release-status':
+      return object.metadata.resourceVersion === change.resourceVersion
+        ? undefined
+        : { status: 'failed', why: 'Helm or someone else has just changed the record' };
     case 'exempt':
       return (object as WebhookConfiguration).webhooks?.some(({ name }) => name === change.webhook)
         ? undefined
@@ -145,6 +154,7 @@ async function objectionTo(
       return why === undefined ? undefined : { status: 'failed', why };
     }
     case 'create':
+    case 'evict':
     case 'nudge':
     case 'unmark':
     case 'unexempt':

@@ -22,6 +22,14 @@ export interface Traits {
   readonly hasOwnGuards?: boolean;
   /** Nothing is stuck. The plugin has decided not to delete the affected objects. */
   readonly isRefusal?: boolean;
+  /** It holds up a drain. A scan reports it even if the node is also the cause for other objects. */
+  readonly blocksDrain?: boolean;
+  /** It only says that a Helm operation did not finish. The next one can succeed without any other change. */
+  readonly endsWithUpgrade?: boolean;
+  /** It is normal for a short time, so it counts only after a while. */
+  readonly passesByItself?: boolean;
+  /** It waits for pods, so a deeper cause is shown even if those pods may only be slow. */
+  readonly waitsForPods?: boolean;
   /** Its subject does not exist, unless it has a UID. */
   readonly isAboutAbsence?: boolean;
 }
@@ -107,6 +115,26 @@ export const CODES = {
   'autoscaler-no-requests': {},
   'autoscaler-no-metrics': {},
   'autoscaler-failing': {},
+  'helm-pending': { waitsForPods: true },
+  'helm-uninstalling': {},
+  'helm-hook-running': {},
+  'helm-failed': { endsWithUpgrade: true },
+  'helm-removed-api': {},
+  'helm-record-damaged': {},
+  'helm-hook-skipped': { isRefusal: true },
+  'budget-too-strict': { blocksDrain: true },
+  'budget-used-up': { blocksDrain: true, passesByItself: true, waitsForPods: true },
+  'budget-failing': { blocksDrain: true },
+  'budget-overlap': { blocksDrain: true },
+  'eviction-refused': { blocksDrain: true },
+  'drain-do-not-disrupt': { blocksDrain: true },
+  'drain-bare-pod': { blocksDrain: true },
+  'drain-local-data': { blocksDrain: true },
+  'drain-pod-terminating': { blocksDrain: true },
+  'drain-no-room': { blocksDrain: true },
+  'drain-pod-returns': {},
+  'drain-unfinished': {},
+  'drain-preview': {},
   'resource-failed': {},
   'resource-stalled': {},
   'resource-not-reconciled': {},

@@ -1,3 +1,4 @@
+import { isRelease } from '../helm/records.ts';
 import { NAMESPACES } from '../k8s/builtin-types.ts';
 import { kubectlArguments, sameType, slashArguments, type Address } from '../k8s/resource.ts';
 import type { Context, PlanOptions } from './context.ts';
@@ -26,8 +27,9 @@ export const unstick = (context: Connected, ...words: readonly string[]): string
   kubectl(context, 'unstick', ...words);
 
 /** The arguments for targets of one type in one namespace. A namespace without a UID has only orphans left. */
-function targetWords([first, ...others]: readonly Address[]): string[] {
+export function targetWords([first, ...others]: readonly Address[]): string[] {
   if (!first) return [];
+  if (isRelease(first)) return ['helm', first.name, ...others.map(({ name }) => name), '-n', first.namespace ?? ''];
   if ([first, ...others].some(({ name }) => name.startsWith('-')))
     return [...others.flatMap((each) => slashArguments(each).slice(0, 1)), ...slashArguments(first)];
   const [type = '', name = '', ...namespace] = kubectlArguments(first);

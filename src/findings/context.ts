@@ -10,6 +10,8 @@ export const FIX_KINDS = {
   'delete-job': ['CronJob'],
   rebind: ['PersistentVolumeClaim', 'PersistentVolume'],
   remove: ['ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration', 'APIService'],
+  unlock: ['Release'],
+  drain: ['Node'],
 };
 
 export type FixAction = keyof typeof FIX_KINDS;
@@ -23,8 +25,9 @@ export const AREAS = {
   workloads: 'rollouts, Jobs, CronJobs, autoscalers',
   storage: 'storage',
   network: 'Services, Ingresses',
-  nodes: 'nodes',
+  nodes: 'nodes, drains',
   admission: 'webhooks, APIServices',
+  helm: 'Helm releases',
   custom: 'custom resources',
 };
 
@@ -41,6 +44,8 @@ export interface PlanOptions {
   readonly fix?: FixAction;
   /** Milliseconds. */
   readonly stuckAfter: number;
+  /** The value of --stuck-after, if the user gave one. Without it, a Helm operation gets much more time than the default. */
+  readonly helmIdleAfter?: number;
 }
 
 /** An object that a manifest names. */
@@ -65,6 +70,8 @@ export interface ManifestSelection {
   readonly namespace: string;
   readonly isNamespaceGiven: boolean;
   readonly includeForeign: boolean;
+  /** The manifests come from a Helm release. */
+  readonly isRelease?: boolean;
 }
 
 /** The objects of `delete TYPE NAME`. */
@@ -74,6 +81,24 @@ export interface LiveSelection extends Pick<ManifestSelection, 'title' | 'words'
 }
 
 export type TeardownSelection = ManifestSelection | LiveSelection;
+
+/** `helm RELEASE...`. Without names, it is a scan of releases. */
+export interface ReleaseSelection {
+  readonly of: 'releases';
+  readonly names: readonly string[];
+  readonly namespace: string;
+  /** Only without names. `if-allowed` falls back to `namespace`. */
+  readonly everywhere?: 'always' | 'if-allowed';
+  /** The value of HELM_DRIVER. It chooses between a Secret and a ConfigMap release of the same name. */
+  readonly driver?: string;
+}
+
+/** `delete helm RELEASE`. */
+export interface ReleaseTeardownSelection
+  extends Pick<ReleaseSelection, 'namespace' | 'driver'>, Pick<ManifestSelection, 'words' | 'includeForeign'> {
+  readonly of: 'release-teardown';
+  readonly name: string;
+}
 
 export interface PodSelection {
   readonly of: 'pods';
@@ -98,6 +123,8 @@ export interface ScanSelection {
 export type Selection =
   | PodSelection
   | TeardownSelection
+  | ReleaseSelection
+  | ReleaseTeardownSelection
   | { readonly of: 'namespaces'; readonly names: readonly string[] }
   | { readonly of: 'all-namespaces' }
   | {
@@ -148,6 +175,8 @@ export interface Context {
   readonly isClusterWide?: boolean;
   /** The targets were stuck earlier in this run, so they count as fixed only when they are Ready. */
   readonly isRecheck?: boolean;
+  /** The server's time at the first diagnosis of this run. It is absent during that diagnosis. */
+  readonly startedAt?: number;
   /** All targets of the command. An entry without a name is a whole namespace. */
   readonly targets?: readonly { readonly namespace?: string; readonly name?: string }[];
   /** By target, what the earlier diagnoses of this run saw. */

@@ -71,8 +71,15 @@ export interface Finding extends Decision, Partial<Explanation> {
   readonly because?: readonly Item[];
   /** It is no cause of its own, and takes the code and the subject of what is found on `because`. */
   readonly isSymptom?: boolean;
-  /** It becomes a notice: someone wants this state, it has not lasted for long enough, or we cannot tell. */
-  readonly notStuck?: 'deliberate' | 'too-young' | 'unknown';
+  /** It is a symptom of each different cause on `because`. If there is none, it stays a cause, or becomes a notice. */
+  readonly withoutRoot?: 'cause' | 'notice';
+  /** The objects between the first affected object and the subject, for the chain. */
+  readonly via?: readonly ChainLink[];
+  /**
+   * It becomes a notice: someone wants this state, it has not lasted for long enough, or we cannot tell. A `harmless`
+   * or `in-progress` finding keeps its code, also in a scan. While something is in progress, no all-clear is printed.
+   */
+  readonly notStuck?: 'deliberate' | 'too-young' | 'unknown' | 'harmless' | 'in-progress';
   /** Only another attempt by the namespace controller can show whether this is still true. */
   readonly needsRetry?: boolean;
   readonly explain?: (detail: DetailReader, group: readonly Finding[]) => Explanation;

@@ -1,13 +1,5 @@
 // The parts from which rules build findings about objects that are not being deleted.
-import {
-  addressOf,
-  apiVersionOf,
-  kubectlArguments,
-  labelsOf,
-  referenceTo,
-  uniqueItems,
-  type Item,
-} from '../k8s/resource.ts';
+import { addressOf, apiVersionOf, referenceTo, type Item } from '../k8s/resource.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import type { Change } from '../steps/change.ts';
 import {
@@ -19,12 +11,10 @@ import {
   type Wait,
   type Write,
 } from '../steps/step.ts';
-import { unique } from '../text/words.ts';
 import type { CauseCode } from './codes.ts';
-import { unstick } from './commands.ts';
+import { targetWords, unstick } from './commands.ts';
 import type { Context, FixAction } from './context.ts';
-import type { Notice } from './diagnosis.ts';
-import type { Explanation, Finding, Fix } from './finding.ts';
+import type { Finding, Fix } from './finding.ts';
 
 /** A blocked finding about one object, which is a cause of its own. */
 export const about = (item: Item, code: CauseCode, rest: Partial<Finding>): Finding => ({
@@ -63,7 +53,7 @@ export function offer(
   const risk = RISKS.find((each) => openingWrites(steps).some((write) => write.risk === each)) ?? 'safe';
   const command = unstick(
     context,
-    ...kubectlArguments(item),
+    ...targetWords([addressOf(item)]),
     '--fix',
     action,
     ...(risk === 'forced' ? ['--force'] : []),
@@ -97,43 +87,3 @@ export const waitUntil = (item: Item, until: Until, action: string, stage: Stage
   until,
   action,
 });
-
-const MOST_DETAILS = 3;
-
-/** A scan leaves out what is deliberate, and has one notice for what is too young and one for what is unknown. */
-export function noticesFor(read: Reader, { named, options }: Context, findings: readonly Finding[]): Notice[] {
-  const explained = (finding: Finding): Partial<Explanation> =>
-    read.explain((detail) => finding.explain?.(detail, [finding])) ?? finding;
-  const young = findings.filter(({ notStuck }) => notStuck === 'too-young');
-  const deliberate = findings.filter(({ notStuck }) => named && notStuck === 'deliberate');
-  const unknown = findings.filter(({ notStuck }) => notStuck === 'unknown');
-  const undecided = uniqueItems(unknown.flatMap((each) => each.affected)).map(referenceTo);
-  const details = (some: readonly Finding[]): string[] =>
-    unique(read.each(some.slice(0, MOST_DETAILS), (each) => explained(each).summary ?? ''));
-  const affected = uniqueItems(young.flatMap((each) => each.affected.slice(0, 1))).map(referenceTo);
-  const tooYoung = (): Notice => ({
-    code: 'too-young',
-    summary: `It is too early to call ${labelsOf(affected)} stuck.`,
-    affected,
-    details: details(young),
-    advice: options.stuckAfter > 0 ? [{ text: 'To diagnose such objects sooner, add --stuck-after=0s.' }] : [],
-  });
-  return [
-    ...read.each(deliberate, (finding): Notice => {
-      const { summary = '', advice = [] } = explained(finding);
-      const fixes = (finding.fixes ?? []).map(({ summary: text, command }) => ({ text, command }));
-      return { code: 'not-stuck', summary, affected: finding.affected.map(referenceTo), advice: [...fixes, ...advice] };
-    }),
-    ...(unknown.length > 0
-      ? [
-          {
-            code: 'cannot-tell',
-            summary: `It is not known whether ${labelsOf(undecided)} ${undecided.length > 1 ? 'work' : 'works'}.`,
-            affected: undecided,
-            details: details(unknown),
-          },
-        ]
-      : []),
-    ...(young.length > 0 ? [tooYoung()] : []),
-  ];
-}

@@ -43,11 +43,15 @@ const exemptionSchema = z.union([
   z.object({ by: z.literal('condition'), name: text, expression: text }),
 ]);
 
+const statusesSchema = z.object({ payload: text, label: text });
+
 const changeSchema = z.union([
   z.object({ op: z.literal('remove-finalizer'), finalizer: text }),
   z.object({ op: z.literal('remove-spec-finalizer'), finalizer: text }),
   z.object({ op: z.literal('finalize') }),
   z.object({ op: z.literal('nudge') }),
+  z.object({ op: z.literal('evict') }),
+  z.object({ op: z.literal('release-status'), from: statusesSchema, to: statusesSchema, resourceVersion: text }),
   z.object({ op: z.literal('delete'), immediately: z.optional(z.boolean()), foreground: z.optional(z.boolean()) }),
   z.object({ op: z.literal('create'), object: z.looseObject({}) }),
   z.object({
@@ -56,6 +60,7 @@ const changeSchema = z.union([
     from: scalar,
     to: scalar,
     mark: z.optional(z.enum(['add', 'remove'])),
+    isExtraReplica: z.optional(z.boolean()),
   }),
   z.object({
     op: z.literal('edit'),

@@ -55,6 +55,7 @@ const planSchema = z.object({
       cleanup: z.optional(z.enum(['run', 'skip'])),
       fix: z.optional(z.enum(FIX_ACTIONS)),
       stuckAfter: z.number().check(z.nonnegative()),
+      helmIdleAfter: z.optional(z.number().check(z.nonnegative())),
     }),
     selection: z.discriminatedUnion('of', [
       z.object({ of: z.literal('pods'), namespace: optionalText, names, selector: optionalText }),
@@ -75,6 +76,15 @@ const planSchema = z.object({
         namespace: text,
         objects,
         title: text,
+        words: names,
+        includeForeign: z.boolean(),
+      }),
+      z.object({ of: z.literal('releases'), namespace: text, names, driver: optionalText }),
+      z.object({
+        of: z.literal('release-teardown'),
+        namespace: text,
+        name: text,
+        driver: optionalText,
         words: names,
         includeForeign: z.boolean(),
       }),

@@ -20,6 +20,7 @@ export const AUTOSCALERS = {
   ...namespaced('autoscaling', 'horizontalpodautoscalers', 'HorizontalPodAutoscaler'),
   version: 'v2',
 };
+export const BUDGETS = namespaced('policy', 'poddisruptionbudgets', 'PodDisruptionBudget');
 export const CLAIMS = namespaced('', 'persistentvolumeclaims', 'PersistentVolumeClaim');
 export const CLUSTER_ROLES = clusterWide(RBAC, 'clusterroles', 'ClusterRole');
 export const CLUSTER_ROLE_BINDINGS = clusterWide(RBAC, 'clusterrolebindings', 'ClusterRoleBinding');

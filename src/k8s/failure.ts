@@ -33,6 +33,10 @@ export const deniedBy = (message: string): { webhook?: string; policy?: string }
   policy: /ValidatingAdmissionPolicy '([^']+)'/.exec(message)?.[1],
 });
 
+/** A budget refuses an eviction with 429, and two budgets on one pod with 500. Neither is a problem of the server. */
+export const isBudgetRefusal = ({ message }: Failure): boolean =>
+  /would violate the pod's disruption budget|has more than one PodDisruptionBudget/.test(message);
+
 export const isConversionFailure = ({ message }: Failure): boolean => message.includes('conversion webhook for');
 
 /** The object was changed or deleted between our read and our write. */

@@ -15,3 +15,8 @@ export const declaresPort = (pod: Pod, port: string | number): boolean =>
 /** A probe that runs a command has no port. */
 export const probedPort = (probe: Container['readinessProbe']): string | number | undefined =>
   probe?.httpGet?.port ?? probe?.tcpSocket?.port ?? probe?.grpc?.port;
+
+export const hostPortsOf = (pod: Pod): string[] =>
+  containersOf(pod).flatMap(({ ports = [] }) =>
+    ports.flatMap(({ hostPort, protocol = 'TCP' }) => (hostPort ? `${hostPort}/${protocol}` : [])),
+  );

@@ -1,4 +1,6 @@
-import type { Pod } from './pods.ts';
+import { unique } from '../text/words.ts';
+import { fieldAt } from './objects.ts';
+import { containersOf, type Node, type Pod } from './pods.ts';
 
 const DECIMAL: Readonly<Record<string, number>> = { n: -3, u: -2, m: -1, k: 1, K: 1, M: 2, G: 3, T: 4, P: 5, E: 6 };
 
@@ -22,3 +24,10 @@ export function requestOf({ spec }: Pick<Pod, 'spec'>, resource: string): number
     (quantity(spec?.resources?.requests?.[resource]) || Math.max(running, peak)) + quantity(spec?.overhead?.[resource])
   );
 }
+
+export const allocatable = (node: Node, resource: string): number => quantity(node.status?.allocatable?.[resource]);
+
+export const requestedResources = (pod: Pod): string[] =>
+  unique(
+    [pod.spec ?? {}, ...containersOf(pod)].flatMap((each) => Object.keys(fieldAt(each, 'resources', 'requests') ?? {})),
+  );

@@ -7,3 +7,6 @@ export interface PatchOperation {
 export type Request =
   | { readonly method: 'PATCH'; readonly path: string; readonly body: readonly PatchOperation[] }
   | { readonly method: 'PUT' | 'POST' | 'DELETE'; readonly path: string; readonly body: object };
+
+export const isEviction = ({ method, path }: { method: string; path: string }): boolean =>
+  method === 'POST' && /\/pods\/[^/]+\/eviction$/.test(path);

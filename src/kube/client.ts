@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import pLimit from 'p-limit';
 import type { Dispatcher } from 'undici';
 import packageJson from '../../package.json' with { type: 'json' };
-import { isConversionFailure, isDenial, type Failure, type Result } from '../k8s/failure.ts';
+import { isBudgetRefusal, isConversionFailure, isDenial, type Failure, type Result } from '../k8s/failure.ts';
 import { FIELD_MANAGER, fieldAt, parseJson } from '../k8s/objects.ts';
 import { duration } from '../text/words.ts';
 import type { Api, Call } from './api.ts';
@@ -213,6 +213,7 @@ function interpret(status: number, text: string, retryAfter: number): Reply {
 function retryFor(failure: Failure): Reply['retry'] {
   // Do not retry an admission or conversion failure. The diagnosis reports it, and a webhook that is down can take 30 s.
   if (isConversionFailure(failure) || isDenial(failure) || failure.message.includes('webhook "')) return undefined;
+  if (isBudgetRefusal(failure)) return undefined;
   if (failure.code === 401) return 'new-credential';
   if (failure.code === 429) return 'throttled';
   return failure.code >= 500 ? 'if-repeatable' : undefined;

@@ -21,10 +21,13 @@ import { duration, uniqueBy } from '../text/words.ts';
 
 const rank = (stage: Stage): number => STAGES.indexOf(stage);
 
+/** The stage of a step, and its turn as a fraction. */
+const placeOf = ({ stage, turn = 0 }: Write | Wait): number => rank(stage) + turn / 1e6;
+
 /** A namespace deletes nothing else while a pod remains, so the steps for pods come before those for the rest. */
 function turnOf(step: Write | Wait): number {
   const isEarly = ['wait-for-deletion', 'remove-later'].includes(step.stage) && objectsOf(step).every(isPod);
-  return isEarly ? rank('nudge') + (step.stage === 'wait-for-deletion' ? 0.25 : 0.5) : rank(step.stage);
+  return isEarly ? rank('nudge') + (step.stage === 'wait-for-deletion' ? 0.25 : 0.5) : placeOf(step);
 }
 
 const byTurn = (a: Write | Wait, b: Write | Wait): number => turnOf(a) - turnOf(b);
@@ -77,7 +80,7 @@ function planTogether(
   const temporaryChanges = uniqueBy(
     proposals
       .filter((each) => each.kind === 'temporary')
-      .sort((a, b) => rank(a.apply.stage) - rank(b.apply.stage) || rank(b.restore.stage) - rank(a.restore.stage)),
+      .sort((a, b) => placeOf(a.apply) - placeOf(b.apply) || placeOf(b.restore) - placeOf(a.restore)),
     ({ apply }) => consentKey(apply),
   );
   const waits = mergeWaits(
@@ -158,17 +161,17 @@ const isRepeated = (step: Write | Wait, next: Write | Wait | undefined): boolean
 /** Both lists are sorted, with the outermost change first. A temporary change with no steps inside is left out. */
 function nest(steps: readonly (Write | Wait)[], [outer, ...others]: readonly TemporaryChangeSpec[]): Action[] {
   if (!outer) return steps.filter((step, index) => !isRepeated(step, steps[index + 1]));
-  const [from, to] = [rank(outer.apply.stage), rank(outer.restore.stage)];
-  const startsInside = ({ apply }: TemporaryChangeSpec): boolean => rank(apply.stage) <= to;
+  const [from, to] = [placeOf(outer.apply), placeOf(outer.restore)];
+  const startsInside = ({ apply }: TemporaryChangeSpec): boolean => placeOf(apply) <= to;
   const inner = nest(
-    steps.filter(({ stage }) => rank(stage) >= from && rank(stage) <= to),
+    steps.filter((step) => placeOf(step) >= from && placeOf(step) <= to),
     others.filter(startsInside),
   );
   return [
-    ...steps.filter(({ stage }) => rank(stage) < from),
+    ...steps.filter((step) => placeOf(step) < from),
     ...(inner.length > 0 ? [{ ...outer, inner }] : []),
     ...nest(
-      steps.filter(({ stage }) => rank(stage) > to),
+      steps.filter((step) => placeOf(step) > to),
       others.filter((each) => !startsInside(each)),
     ),
   ];

@@ -1,6 +1,6 @@
 import jsonPatch from 'fast-json-patch';
 import type { KubeObject } from '../k8s/objects.ts';
-import type { Request } from '../k8s/request.ts';
+import { isEviction, type Request } from '../k8s/request.ts';
 import { objectPath } from '../k8s/resource.ts';
 import { requestFor } from '../steps/change.ts';
 import { flatten, type Action, type Step } from '../steps/step.ts';
@@ -25,7 +25,7 @@ export function simulate(actions: readonly Action[]): Step[] {
 }
 
 function outcome(request: Request, before: KubeObject | undefined): KubeObject | undefined {
-  if (request.method === 'DELETE') return undefined;
+  if (request.method === 'DELETE' || isEviction(request)) return undefined;
   if (request.method !== 'PATCH') return request.body as KubeObject;
   const changes = request.body.filter(({ op }) => op !== 'test') as jsonPatch.Operation[];
   const after = jsonPatch.applyPatch(before as KubeObject, structuredClone(changes), false, false).newDocument;

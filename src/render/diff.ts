@@ -1,10 +1,11 @@
 import { createPatch, OMIT_HEADERS } from 'diff';
 import { dump } from 'js-yaml';
 import { isRecord, type KubeObject } from '../k8s/objects.ts';
-import type { Request } from '../k8s/request.ts';
+import { isEviction, type Request } from '../k8s/request.ts';
 import { label, referenceTo } from '../k8s/resource.ts';
 import { maskBody, maskForDisplay, maskTemplates } from '../snapshot/display.ts';
-import { maskSecret, withoutManifestCopies } from '../snapshot/masking.ts';
+import { isConfidential, maskSecret, withoutManifestCopies } from '../snapshot/masking.ts';
+import type { ReleaseStatus } from '../steps/release-status.ts';
 import { fold, summarize, type SimulatedWrite, type Step } from '../steps/step.ts';
 import type { Page } from './page.ts';
 import { consequenceOf, riskOf, tintOf } from './plan.ts';
@@ -53,13 +54,16 @@ function writeRequest(page: Page, request: Request): void {
 
 /** The object before and after a step, as YAML. It masks Secrets and credentials, and omits managedFields. */
 export function sidesOf({ before, after, address, request, change }: SimulatedWrite): [string, string] {
+  if (change.op === 'release-status') return [decodedStatus(change.from), decodedStatus(change.to)];
   const shown = (object: KubeObject | undefined): string => {
     if (!object) return '';
-    const safe = maskForDisplay(withoutManifestCopies(address.type.kind === 'Secret' ? maskSecret(object) : object));
+    const safe = maskForDisplay(
+      withoutManifestCopies(isConfidential(request.path, object) ? maskSecret(object) : object),
+    );
     // Show only the metadata of a deleted object, because its spec can contain credentials.
     const { apiVersion, kind } = referenceTo(address);
     const { metadata } = safe;
-    const kept = request.method === 'DELETE' && address.type.kind !== 'APIService' ? {} : safe;
+    const kept = (request.method === 'DELETE' || isEviction(request)) && address.type.kind !== 'APIService' ? {} : safe;
     const annotations = Object.keys(metadata.annotations ?? {}).length > 0 ? metadata.annotations : undefined;
     const trimmed = { ...kept, apiVersion, kind, metadata: { ...metadata, managedFields: undefined, annotations } };
     const plain: unknown = JSON.parse(JSON.stringify(trimmed), (_key, value: unknown) => sorted(value));
@@ -68,6 +72,10 @@ export function sidesOf({ before, after, address, request, change }: SimulatedWr
   if (change.op !== 'edit') return [shown(before), shown(after)];
   return [shown(maskTemplates(before, after, 'before')), shown(maskTemplates(after, before, 'after'))];
 }
+
+/** All that is shown of a Helm record. The rest of its payload has the values and the manifest. */
+const decodedStatus = ({ payload, label: status }: ReleaseStatus['from']): string =>
+  dump({ 'data.release (decoded)': { info: { status: payload } }, metadata: { labels: { status } } }, YAML_STYLE);
 
 /** Sorts keys, and drops empty lists as the server does. */
 function sorted(value: unknown): unknown {

@@ -33,7 +33,7 @@ export function writePlan(page: Page, steps: readonly Step[], home: string | und
     if (!first) continue;
     const risk = riskOf(first);
     page.say(summarize(some, home), `  ${String(index + 1).padStart(digits)}. ${tintOf(page, risk)(risk.padEnd(6))} `);
-    const most = first.kind === 'write' && first.change.op === 'delete' ? 12 : 4;
+    const most = first.kind === 'write' && ['delete', 'evict'].includes(first.change.op) ? 12 : 4;
     if (some.length > 1) page.say(labelsOf(some.flatMap(objectsOf), most, home), indent, page.paint.dim);
     const consequence = consequenceOf(some, home);
     if (consequence) page.say(consequence, indent);

@@ -5,7 +5,9 @@ import { diagnose, rediagnose } from '../targets/diagnose.ts';
 import type { FixMemory } from '../targets/live.ts';
 import { namedObjects, namedObjectsAgain } from '../targets/objects.ts';
 import { stuckPods, stuckPodsAgain } from '../targets/pods.ts';
-import type { Memory } from '../teardown/memory.ts';
+import { namedReleases, namedReleasesAgain, scanReleases } from '../targets/releases.ts';
+import { NO_MEMORY } from '../teardown/memory.ts';
+import { tearDownRelease, type ReleaseMemory } from '../teardown/release.ts';
 import { remember } from '../teardown/scope.ts';
 import { teardown } from '../teardown/teardown.ts';
 import type { Diagnoser } from './planner.ts';
@@ -25,9 +27,30 @@ function rulesFor(selection: Selection): Diagnoser {
       again: (read, context, targets) => namedObjectsAgain(read, context, targets, fixes),
     };
   }
+  if (selection.of === 'releases') {
+    const fixes: FixMemory = new Map();
+    return {
+      first: (read, context) =>
+        selection.names.length > 0
+          ? namedReleases(read, context, selection, fixes)
+          : scanReleases(read, context, selection),
+      again: (read, context, targets) => namedReleasesAgain(read, context, selection, targets, fixes),
+    };
+  }
+  if (selection.of === 'release-teardown') {
+    let memory: ReleaseMemory = { objects: NO_MEMORY };
+    const diagnoseRound = (read: Reader, context: Context): Diagnosis => {
+      const { results, notices, ...rest } = read.once('release teardown', () =>
+        tearDownRelease(read, context, selection, memory),
+      );
+      memory = rest.memory;
+      return { results, notices };
+    };
+    return { first: diagnoseRound, again: diagnoseRound };
+  }
   if (selection.of !== 'manifests' && selection.of !== 'live-objects')
     return { first: (read, context) => diagnose(read, context, selection), again: rediagnose };
-  let memory: Memory = { pins: new Map(), ownership: new Set(), terminatingAtFirst: new Set() };
+  let memory = NO_MEMORY;
   const diagnoseWave = (read: Reader, context: Context): Diagnosis => {
     const { scope, ...diagnosis } = teardown(read, context, selection, memory);
     memory = remember(memory, scope);

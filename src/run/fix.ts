@@ -1,8 +1,9 @@
-import type { PlanOptions } from '../findings/context.ts';
+import type { Context, PlanOptions } from '../findings/context.ts';
 import type { Notice } from '../findings/diagnosis.ts';
 import type { Ending, RunResult } from '../findings/result.ts';
 import { CommandError } from '../k8s/failure.ts';
 import { observe } from '../snapshot/reader.ts';
+import { recordsLeftBy } from './helm-records.ts';
 import { leftovers } from './leftovers.ts';
 import { liveSource } from './live-source.ts';
 import { Loop } from './loop.ts';
@@ -53,7 +54,7 @@ export async function fix(
   const result = runState.result(ending);
   await session.journal.end(result.outcome === 'stuck' && ending !== 'blocked' ? ending : result.outcome);
   const isStopped = ending === 'interrupted';
-  const remains = isStopped ? [] : await whatRemains(session, result);
+  const remains = isStopped ? [] : await whatRemains(session, planner.context, result, diagnoser);
   // The run has ended, so a failure here must not hide what it has done.
   const left = await (isStopped
     ? NOTHING
@@ -75,8 +76,19 @@ export async function fix(
 }
 
 /** This is only extra information, so an error here must not hide what the run has done. */
-function whatRemains({ client, signal }: Session, { finished }: Pick<RunResult, 'finished'>): Promise<Notice[]> {
+function whatRemains(
+  { client, signal }: Session,
+  context: Context,
+  { finished, steps }: Pick<RunResult, 'finished' | 'steps'>,
+  { selection }: Diagnoser,
+): Promise<Notice[]> {
+  const done = steps.flatMap(({ step, sent }) => (sent?.status === 'done' ? step : []));
   return observe(liveSource(client, signal), (read) =>
-    read.explain((detail) => leftovers(read, detail, finished)),
+    read
+      .all(
+        () => read.explain((detail) => leftovers(read, detail, finished)),
+        () => recordsLeftBy(read, context, selection, done),
+      )
+      .flat(),
   ).catch(() => []);
 }

@@ -3,6 +3,10 @@ import type { Cause } from '../findings/finding.ts';
 import { withCommands } from '../findings/fix-commands.ts';
 import type { RunResult } from '../findings/result.ts';
 import { simulate } from '../plan/simulate.ts';
+import { observe } from '../snapshot/reader.ts';
+import { flatten } from '../steps/step.ts';
+import { recordsLeftBy } from './helm-records.ts';
+import { liveSource } from './live-source.ts';
 import { leftByEarlierRuns } from './open-changes.ts';
 import { Planner, type Diagnoser, type Restriction } from './planner.ts';
 import { Recovery } from './recovery.ts';
@@ -22,6 +26,9 @@ export async function inspect(
   const planner = new Planner(session, recovery.diagnoser, mode, options);
   const [assessment, cluster] = await Promise.all([planner.begin(restrict), session.cluster()]);
   const left = await recovery.report(planner.context, assessment.causes);
+  const records = await observe(liveSource(session.client, session.signal), (read) =>
+    recordsLeftBy(read, planner.context, diagnoser.selection, flatten(assessment.plan)),
+  );
   const results = [...assessment.results, ...left.results];
   const causes = mode === 'scan' ? withCommands(planner.context, assessment) : assessment.causes;
   return {
@@ -33,7 +40,7 @@ export async function inspect(
     resolved: [],
     finished: [],
     steps: simulate(assessment.plan).map((step) => ({ step })),
-    notices: [...assessment.notices, ...left.notices],
+    notices: [...assessment.notices, ...records, ...left.notices],
     unseen: assessment.unseen,
   };
 }

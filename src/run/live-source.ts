@@ -1,16 +1,20 @@
 import { dryRun } from '../execute/dry-run.ts';
+import { PayloadError } from '../helm/payload.ts';
 import type { Result } from '../k8s/failure.ts';
 import { fieldAt, textAt, type KubeObject } from '../k8s/objects.ts';
+import type { Request } from '../k8s/request.ts';
 import type { Api } from '../kube/api.ts';
 import { discover } from '../kube/discovery.ts';
 import { readLog } from '../kube/log.ts';
 import { getObject, listObjects } from '../kube/read.ts';
+import { contentOfRecord } from '../manifests/helm-release.ts';
 import { parseLog } from '../snapshot/log-lines.ts';
-import { isSecretPath, maskSecret } from '../snapshot/masking.ts';
+import { isConfidential, maskSecret } from '../snapshot/masking.ts';
 import type { Query, Source } from '../snapshot/query.ts';
 import { trimListed } from '../snapshot/trim.ts';
+import { plannedStatus, withPayload } from '../steps/release-status.ts';
 
-/** Answers queries from a cluster. Secrets and logs are masked as they arrive. */
+/** Answers queries from a cluster. Secrets, Helm records and logs are masked as they arrive. */
 export function liveSource(client: Api, signal: AbortSignal): Source {
   return {
     now: () => client.clock.now(),
@@ -29,16 +33,20 @@ async function answer(client: Api, signal: AbortSignal, query: Query): Promise<R
       return client.call({ method: 'GET', path: '/version', repeatable: true }, signal);
     case 'get':
       return masked(query.path, await getObject(client, query.path, query.form, signal));
-    case 'list': {
-      const keep = isSecretPath(query.path) ? (each: KubeObject) => maskSecret(trimListed(each)) : trimListed;
-      return listObjects(client, query.path, query.form, keep, signal);
+    case 'list':
+      return listObjects(client, query.path, query.form, (each) => maskAt(query.path, trimListed(each)), signal);
+    case 'helm-record': {
+      const record = await getObject(client, query.path, 'whole', signal);
+      return record.ok ? { ok: true, value: contentOfRecord(record.value) } : record;
     }
     case 'log': {
       const log = await readLog(client, query, signal);
       return log.ok ? { ok: true, value: parseLog(log.value) } : log;
     }
-    case 'dry-run':
-      return masked(query.request.path, await dryRun(client, query.request, signal, query.as));
+    case 'dry-run': {
+      const request = await completed(client, query.request, signal);
+      return request.ok ? masked(query.request.path, await dryRun(client, request.value, signal, query.as)) : request;
+    }
     case 'access': {
       const result = await review(client, 'SubjectAccessReview', query.question, signal);
       return result.ok ? { ok: true, value: result.value !== undefined } : result;
@@ -63,6 +71,22 @@ async function review(
   return { ok: true, value: isAllowed ? (textAt(reply.value, 'status', 'reason') ?? '') : undefined };
 }
 
-function masked(path: string, result: Result<KubeObject>): Result<KubeObject> {
-  return result.ok && isSecretPath(path) ? { ok: true, value: maskSecret(result.value) } : result;
+/** The server must check the request that will be sent, so a Helm payload is filled in here. */
+async function completed(client: Api, request: Request, signal: AbortSignal): Promise<Result<Request>> {
+  const status = plannedStatus(request);
+  if (status === undefined) return { ok: true, value: request };
+  const record = await getObject(client, request.path, 'whole', signal);
+  try {
+    return record.ok ? { ok: true, value: withPayload(request, record.value, status) } : record;
+  } catch (error) {
+    if (error instanceof PayloadError)
+      return { ok: false, failure: { code: 400, message: `Its payload ${error.message}.` } };
+    throw error;
+  }
 }
+
+const maskAt = (path: string, object: KubeObject): KubeObject =>
+  isConfidential(path, object) ? maskSecret(object) : object;
+
+const masked = (path: string, result: Result<KubeObject>): Result<KubeObject> =>
+  result.ok ? { ok: true, value: maskAt(path, result.value) } : result;

@@ -15,7 +15,14 @@ import { isTerminating } from '../k8s/objects.ts';
 import { itemOf, kubectlArguments, label, type Address, type Item, type ResourceType } from '../k8s/resource.ts';
 import type { DetailReader } from '../snapshot/reader.ts';
 import type { WebhookConfiguration } from '../steps/exemption.ts';
-import { RECORD_KEY, RECORD_NAMESPACE, RECORDED_API, REMOVED_API, SCALED_UP } from '../steps/marks.ts';
+import {
+  isScaledUp,
+  RECORD_KEY,
+  RECORD_NAMESPACE,
+  RECORDED_API,
+  REMOVED_API,
+  replicasBeforeDrain,
+} from '../steps/marks.ts';
 import { TEMPORARY } from '../steps/recreation.ts';
 
 /** A temporary change as the cluster shows it. Its run may still be active. */
@@ -28,24 +35,31 @@ export interface Mark {
 export const unlabelCommand = (context: Context, object: Item | Address): string =>
   kubectl(context, 'label', ...kubectlArguments(object), `${TEMPORARY}-`);
 
-const marked = (detail: DetailReader, type: ResourceType, value: string, namespace?: string): Item[] =>
+const marked = (detail: DetailReader, type: ResourceType, value: string | undefined, namespace?: string): Item[] =>
   detail
-    .list(type, { namespace, form: 'metadata', labels: `${TEMPORARY}=${value}` })
+    .list(type, { namespace, form: 'metadata', labels: value ? `${TEMPORARY}=${value}` : TEMPORARY })
     .filter((object) => !isTerminating(object))
     .map((object) => itemOf(type, object));
 
 function scaleUps(detail: DetailReader, context: Context, type: ResourceType): Mark[] {
-  return marked(detail, type, SCALED_UP).map((item) => ({
-    item,
-    summary: `A run of kubectl unstick scaled ${label(item)} up from 0, and has not scaled it back.`,
-    advice: [
-      {
-        text: 'If it should be stopped again',
-        command: kubectl(context, 'scale', ...kubectlArguments(item), '--replicas=0'),
-      },
-      { text: 'In any case, remove the mark', command: unlabelCommand(context, item) },
-    ],
-  }));
+  return marked(detail, type, undefined)
+    .filter(isScaledUp)
+    .map((item) => {
+      const before = replicasBeforeDrain(item);
+      return {
+        item,
+        summary: `A run of kubectl unstick scaled ${label(item)} up from ${before ?? 0}${before ? ' for a drain' : ''}, and has not scaled it back.`,
+        advice: [
+          {
+            text: before
+              ? 'If nobody has changed its replicas since, remove the extra one'
+              : 'If it should be stopped again',
+            command: kubectl(context, 'scale', ...kubectlArguments(item), `--replicas=${before ?? 0}`),
+          },
+          { text: 'In any case, remove the mark', command: unlabelCommand(context, item) },
+        ],
+      };
+    });
 }
 
 function removedApis(detail: DetailReader, context: Context): Mark[] {

@@ -40,6 +40,7 @@ export class Planner {
   private readonly mode: Context['mode'];
   private progress: Record<string, Progress> = {};
   private hasWritten = false;
+  private startedAt?: number;
   private readonly logs = new Map<string, Known>();
   private readonly refusals: Record<string, Failure[]> = {};
   private readonly denials: Record<string, Failure> = {};
@@ -53,9 +54,20 @@ export class Planner {
 
   get context(): Context {
     const { contextName, connectionFlags, catalogueFlags, skipsLogs, timings } = this.session;
-    const { options, mode, allowed } = this;
+    const { options, mode, allowed, startedAt } = this;
     const memory = { progress: { ...this.progress }, refusals: { ...this.refusals }, denials: { ...this.denials } };
-    return { options, mode, allowed, contextName, connectionFlags, catalogueFlags, skipsLogs, timings, ...memory };
+    return {
+      options,
+      mode,
+      allowed,
+      startedAt,
+      contextName,
+      connectionFlags,
+      catalogueFlags,
+      skipsLogs,
+      timings,
+      ...memory,
+    };
   }
 
   /** Whether the run applies a saved plan. */
@@ -93,6 +105,7 @@ export class Planner {
       this.session.userEntries,
     );
     this.diagnosisTime = this.session.client.clock.elapsed() - started;
+    this.startedAt ??= this.session.client.clock.at(started);
     this.targets ??= assessment.results.map(({ target }) => target);
     for (const { target, fingerprint } of assessment.results) {
       const key = targetKey(target);

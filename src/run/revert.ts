@@ -62,6 +62,8 @@ function scaleBack(read: Reader, write: Write, change: Change & { op: 'set' }, l
     const consequence = 'Someone else has set its replicas since, so they are not changed.';
     return { is: 'due', write: { ...write, change: { op: 'unmark' }, action: UNMARK, consequence } };
   }
+  if (change.isExtraReplica)
+    return { is: 'due', write: { ...write, consequence: 'An earlier drain added one replica.' } };
   const managers = live.metadata.managedFields ?? [];
   const ours = managers.filter(({ manager }) => manager === FIELD_MANAGER);
   const since = Math.max(0, ...ours.map(({ time }) => timeAt(time)));

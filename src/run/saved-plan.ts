@@ -5,6 +5,7 @@ import { MAKE_A_NEW_PLAN, type SavedPlan } from '../journal/saved-plan.ts';
 import { CRDS, isCustomGroup } from '../k8s/builtin-types.ts';
 import { CommandError, isNotFound, isUnserved, type Failure } from '../k8s/failure.ts';
 import { fieldAt, parseJson, textAt } from '../k8s/objects.ts';
+import { isEviction } from '../k8s/request.ts';
 import { addressOf, label, labelsOf, objectPath, referenceTo, type Item } from '../k8s/resource.ts';
 import { getObject } from '../kube/read.ts';
 import { simulate } from '../plan/simulate.ts';
@@ -168,7 +169,8 @@ async function requireFinished(
   fresh: Assessment,
 ): Promise<void> {
   const name = `/${encodeURIComponent(target.name)}`;
-  const path = request.method === 'POST' ? request.path + name : request.path.replace(/\/finalize$/, '');
+  const isCreation = request.method === 'POST' && !isEviction(request);
+  const path = isCreation ? request.path + name : request.path.replace(/\/(finalize|eviction)$/, '');
   if (!path.endsWith(name)) throw refuse(`it is damaged: the request for ${label(target)} goes to ${request.path}`);
   const live = await getObject(session.client, path, 'metadata', session.signal);
   if (!live.ok) {

@@ -1,4 +1,5 @@
 import type { Context, Selection } from '../findings/context.ts';
+import { RELEASES } from '../helm/records.ts';
 import { groupOf, keyOf, keyOfItem } from '../k8s/resource.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { addressNamed } from '../targets/named.ts';
@@ -17,6 +18,11 @@ export function targetKeysOf(read: Reader, context: Context, selection: Selectio
     case 'manifests':
       return selection.manifests.map(({ apiVersion, kind, namespace, name }) =>
         keyOf(groupOf(apiVersion), kind, kind === 'Namespace' ? undefined : (namespace ?? selection.namespace), name),
+      );
+    case 'releases':
+    case 'release-teardown':
+      return ('names' in selection ? selection.names : [selection.name]).map((name) =>
+        keyOfItem({ type: RELEASES, namespace: selection.namespace, name }),
       );
     case 'pods':
       return selection.names.map((name) => keyOf('', 'Pod', selection.namespace, name));

@@ -1,11 +1,12 @@
 import { checkedAlone } from '../admission/check-steps.ts';
+import { kubectl } from '../findings/commands.ts';
 import { FIX_KINDS, type Context } from '../findings/context.ts';
-import { gather, onlyNotice, singleCause, type Diagnosis } from '../findings/diagnosis.ts';
+import { gather, onlyNotice, singleCause, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
 import type { JournalEntry, PastRun } from '../findings/history.ts';
 import { runRule } from '../findings/rule.ts';
-import { API_SERVICES, CLAIMS } from '../k8s/builtin-types.ts';
+import { API_SERVICES, CLAIMS, NODES } from '../k8s/builtin-types.ts';
 import { fieldAt, isTerminating, textAt, type KubeObject } from '../k8s/objects.ts';
-import { label, referenceTo, sameType } from '../k8s/resource.ts';
+import { label, labelsOf, referenceTo, sameType } from '../k8s/resource.ts';
 import { gate } from '../plan/gate.ts';
 import { isNamespaceTerminating } from '../snapshot/lookups.ts';
 import type { Reader } from '../snapshot/reader.ts';
@@ -15,6 +16,7 @@ import type { Write } from '../steps/step.ts';
 import { cannotRead } from '../targets/named.ts';
 import { listOf } from '../text/words.ts';
 import { cannotUndo, type CopyOf } from './restore-commands.ts';
+import { undoUnlock } from './undo-unlock.ts';
 
 /** Plans to revert a past run, without overwriting later changes. `Recovery` adds the reverts of its temporary changes. */
 export function undo(read: Reader, context: Context, past: PastRun, copyOf: CopyOf): Diagnosis {
@@ -26,18 +28,49 @@ export function undo(read: Reader, context: Context, past: PastRun, copyOf: Copy
   const isFix =
     !past.command.startsWith('delete') && lasting.every(({ address }) => FIX_KINDS.remove.includes(address.type.kind));
   const isReversible = ({ change, address }: JournalEntry): boolean =>
-    ['set', 'edit'].includes(change.op) ||
+    ['set', 'edit', 'release-status'].includes(change.op) ||
     (change.op === 'delete' &&
       (sameType(address.type, API_SERVICES) || (isFix && FIX_KINDS.remove.includes(address.type.kind))));
   const reverts = read.each(lasting.filter(isReversible), (each) => reverse(read, context, past, each, copyOf(each)));
-  const permanent = lasting.filter((entry) => !isReversible(entry));
+  const { permanent = [], replaced = [] } = Object.groupBy(
+    lasting.filter((entry) => !isReversible(entry)),
+    // Only a pod without a controller is worth creating again.
+    (entry) =>
+      entry.change.op === 'evict' && copyOf(entry)?.metadata.ownerReferences?.length ? 'replaced' : 'permanent',
+  );
   // A later diagnosis of the same run finds its own reverts done, which is no news.
   const isLater = Object.keys(context.progress).length > 0;
   const news = reverts.map(({ results, notices }) => ({
     results,
     notices: notices.filter(({ code }) => !isLater || code !== 'undo-not-needed'),
   }));
-  return gather([...news, { notices: cannotUndo(read, context, past, permanent, copyOf) }]);
+  return gather([
+    ...news,
+    {
+      notices: [
+        ...notMovedBack(context, lasting, replaced, copyOf),
+        ...cannotUndo(read, context, past, permanent, copyOf),
+      ],
+    },
+  ]);
+}
+
+function notMovedBack(
+  context: Context,
+  all: readonly JournalEntry[],
+  evictions: readonly JournalEntry[],
+  copyOf: CopyOf,
+): Notice[] {
+  const [first] = evictions;
+  if (!first) return [];
+  const pods = evictions.map(({ address }) => address);
+  const summary = `An eviction cannot be undone: ${labelsOf(pods)}. The pods that replace them stay where they are.`;
+  const node = all.some(({ address }) => sameType(address.type, NODES))
+    ? undefined
+    : textAt(copyOf(first), 'spec', 'nodeName');
+  const text = 'The node was already cordoned before that run, so undo leaves it so. To uncordon it';
+  const advice = node ? [{ text, command: kubectl(context, 'uncordon', node) }] : [];
+  return [{ code: 'cannot-undo', summary, affected: pods.map(referenceTo), advice }];
 }
 
 function reverse(
@@ -49,9 +82,6 @@ function reverse(
 ): Diagnosis {
   const note = (code: string, text: string): Diagnosis =>
     onlyNotice({ code, summary: `${label(address)} ${text}.`, affected: [referenceTo(address)] });
-  const stored = read.get(address);
-  if (!stored.ok) throw cannotRead(context, label(address), stored.failure);
-  const live = stored.value;
   const plan = (write: Omit<Write, 'kind' | 'stage'>): Diagnosis => {
     const steps = checkedAlone(read, context, [{ kind: 'write', stage: 'remove', ...write }]);
     const decision =
@@ -65,6 +95,13 @@ function reverse(
     const success = `${name} is as it was before that run.`;
     return gather(gated.map((each) => singleCause(address, `${name} can be restored.`, each, success)));
   };
+  if (change.op === 'release-status') {
+    const back = undoUnlock(read, context, address, change);
+    return 'why' in back ? note(back.code, back.why) : plan(back);
+  }
+  const stored = read.get(address);
+  if (!stored.ok) throw cannotRead(context, label(address), stored.failure);
+  const live = stored.value;
   if (change.op !== 'set' && change.op !== 'edit') {
     if (live) return note('undo-not-needed', 'exists again, so it is not changed');
     if (!copy) return note('cannot-undo', 'cannot be restored, because its backup is missing');
@@ -83,6 +120,15 @@ function reverse(
     if (isEdited(back, live)) return note('undo-not-needed', 'is as it was before that run');
     const changed = changedField(back, live);
     if (changed) return note('cannot-undo', `is not changed, because ${changed} has been changed since that run`);
+    if (sameType(address.type, NODES))
+      return plan({
+        risk: 'safe',
+        address,
+        change: back,
+        action: 'Uncordon {}',
+        consequence: 'It gets new pods again.',
+        seen: live,
+      });
     const action = `Set ${listOf(back.fields.map(({ field }) => field.join('.')))} of {} back`;
     const hasPods = fieldAt(live, 'spec', 'template') !== undefined && back.fields[0]?.field[1] !== 'paused';
     const consequence = `The problem that this run fixed may come back.${hasPods ? ' Running pods may be stopped or replaced.' : ''}`;

@@ -1,4 +1,5 @@
 // Masks an object for a diff, a report or the history. Rules read the real values, and so do the backups.
+import { PAYLOAD_POINTER } from '../helm/payload.ts';
 import { fieldAt, isRecord } from '../k8s/objects.ts';
 import { MASK, maskCredentials } from './credentials.ts';
 
@@ -98,12 +99,16 @@ export function maskTemplates<T>(value: T, other?: unknown, mark: string = ''): 
   return maskForDisplay(masked(value, other, false)) as T;
 }
 
-/** The same for the body of a request. In a patch, a pod template and its change-cause can hold a credential. */
+/** The same for the body of a request. In a patch, a pod template, its change-cause and a Helm payload can hold a credential. */
 export function maskBody<T>(body: T): T {
-  const maskOperation = (operation: unknown): unknown =>
-    isRecord(operation) && /^\/spec\/template$|change-cause$/.test(String(operation.path)) && 'value' in operation
-      ? { ...operation, value: maskTemplates(operation.value) }
+  const maskOperation = (operation: unknown): unknown => {
+    if (!isRecord(operation) || !('value' in operation)) return operation;
+    const { path, value } = operation;
+    if (path === PAYLOAD_POINTER) return { ...operation, value: String(value).startsWith(MASK) ? value : MASK };
+    return /^\/spec\/template$|change-cause$/.test(String(path))
+      ? { ...operation, value: maskTemplates(value) }
       : operation;
+  };
   if (Array.isArray(body)) return body.map(maskOperation) as T;
   const metadata = isRecord(body) ? body.metadata : undefined;
   return metadata ? { ...body, metadata: maskForDisplay(metadata) } : body;

@@ -1,8 +1,9 @@
+import { hasRecordName, RELEASE_NAME, RELEASE_NAMESPACE } from '../helm/records.ts';
 import { isRecord, type KubeObject } from '../k8s/objects.ts';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-export const isSecretPath = (path: string): boolean => /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets(\/|\?|$)/.test(path);
+const isSecretPath = (path: string): boolean => /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets(\/|\?|$)/.test(path);
 
 const masked = (values: object): Record<string, string> =>
   Object.fromEntries(Object.keys(values).map((key) => [key, '***']));
@@ -13,11 +14,17 @@ export const saysKeep = (policy: string | undefined): boolean => policy?.trim().
 
 export const TOKEN_OWNER = 'kubernetes.io/service-account.name';
 
-/** Masks a Secret's values and annotations, because tools copy the values there. Two known annotations are kept. */
+const KEPT_ANNOTATIONS = [TOKEN_OWNER, RELEASE_NAME, RELEASE_NAMESPACE];
+
+/** Whether the data of an object at this path is masked. A ConfigMap can be a Helm record, which holds the values. */
+export const isConfidential = (path: string, object: KubeObject): boolean =>
+  isSecretPath(path) || (/^\/api\/v1\/(namespaces\/[^/]+\/)?configmaps\b/.test(path) && hasRecordName(object));
+
+/** Masks a Secret's values and annotations, because tools copy the values there. A few known annotations are kept. */
 export function maskSecret<T extends KubeObject>(secret: T): T {
   const { annotations } = secret.metadata;
   const keep = saysKeep(annotations?.[RESOURCE_POLICY]) && { [RESOURCE_POLICY]: 'keep' };
-  const owner = annotations?.[TOKEN_OWNER] && { [TOKEN_OWNER]: annotations[TOKEN_OWNER] };
+  const known = Object.fromEntries(Object.entries(annotations ?? {}).filter(([key]) => KEPT_ANNOTATIONS.includes(key)));
   const values = Object.entries(secret).filter(
     ([key, value]) => ['data', 'stringData'].includes(key) && isRecord(value),
   );
@@ -26,7 +33,7 @@ export function maskSecret<T extends KubeObject>(secret: T): T {
     ...Object.fromEntries(values.map(([key, value]) => [key, masked(value as object)])),
     metadata: {
       ...secret.metadata,
-      ...(annotations ? { annotations: { ...masked(annotations), ...keep, ...owner } } : {}),
+      ...(annotations ? { annotations: { ...masked(annotations), ...keep, ...known } } : {}),
     },
   };
 }

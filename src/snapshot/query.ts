@@ -23,6 +23,8 @@ export type Query =
   | { readonly ask: 'discovery' }
   | { readonly ask: 'version' }
   | { readonly ask: 'get' | 'list'; readonly path: string; readonly form: Form }
+  /** A Helm record, reduced to names and statuses. */
+  | { readonly ask: 'helm-record'; readonly path: string }
   | { readonly ask: 'access'; readonly question: AccessQuestion }
   | { readonly ask: 'own-access'; readonly right: Right }
   | {
@@ -63,6 +65,8 @@ export function keyOf(query: Query): string {
     case 'get':
     case 'list':
       return `${query.ask} ${query.form} ${query.path}`;
+    case 'helm-record':
+      return `helm-record ${query.path}`;
     case 'access':
       return `access ${JSON.stringify(query.question)}`;
     case 'own-access':

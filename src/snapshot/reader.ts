@@ -1,9 +1,19 @@
 import type { CatalogueEntry } from '../catalogue/schema.ts';
+import type { RecordContent } from '../helm/records.ts';
 import type { Discovery } from '../k8s/discovery.ts';
 import { CommandError, isNotFound } from '../k8s/failure.ts';
 import type { KubeObject } from '../k8s/objects.ts';
 import type { Request } from '../k8s/request.ts';
-import { collectionPath, label, objectPath, typeName, type Address, type ResourceType } from '../k8s/resource.ts';
+import {
+  addressOf,
+  collectionPath,
+  label,
+  objectPath,
+  typeName,
+  type Address,
+  type Item,
+  type ResourceType,
+} from '../k8s/resource.ts';
 import type { LogLine } from './log-lines.ts';
 import {
   keyOf,
@@ -239,6 +249,10 @@ export class Reader {
   /** A list whose failure is not noted. Use it to explain, never for a write. */
   tryList<T extends KubeObject>(type: ResourceType, options: ListOptions = {}): Known<readonly T[]> {
     return this.answer<T[]>(listQuery(type, options));
+  }
+
+  helmRecord(record: Item): Known<RecordContent> {
+    return this.noted(label(record), this.answer({ ask: 'helm-record', path: objectPath(addressOf(record)) }));
   }
 
   /** A SubjectAccessReview. */

@@ -3,7 +3,8 @@ import type { PatchOperation, Request } from '../k8s/request.ts';
 import { collectionPath, objectPath, type Address } from '../k8s/resource.ts';
 import { editPatch, isEdited, isSameValue, type Edit } from './edit.ts';
 import { exemptionPatch, hasExemption, type Exemption } from './exemption.ts';
-import { isScaledUp, markPatch } from './marks.ts';
+import { extraReplicaMark, isScaledUp, markPatch } from './marks.ts';
+import { hasReleaseStatus, releaseStatusPatch, type ReleaseStatus } from './release-status.ts';
 
 /** Every kind of write that the plugin makes. Consent covers a change and its object's UID. */
 export type Change =
@@ -11,6 +12,8 @@ export type Change =
   | { readonly op: 'remove-spec-finalizer'; readonly finalizer: string }
   | { readonly op: 'finalize' }
   | { readonly op: 'delete'; readonly immediately?: boolean; readonly foreground?: boolean }
+  /** Deletes a pod through the eviction API, which obeys disruption budgets. */
+  | { readonly op: 'evict' }
   | { readonly op: 'create'; readonly object: object }
   | {
       readonly op: 'set';
@@ -19,8 +22,11 @@ export type Change =
       readonly to: string | number;
       /** The same patch adds or removes the label of a workload that is scaled up temporarily. */
       readonly mark?: 'add' | 'remove';
+      /** It gets one more replica for a drain. Otherwise it is a stopped controller that is started. */
+      readonly isExtraReplica?: boolean;
     }
   | Edit
+  | ReleaseStatus
   /** Removes only that label. */
   | { readonly op: 'unmark' }
   /** Changes an annotation, so that the object's controller retries now. */
@@ -45,6 +51,10 @@ export function isDone(change: Change, object: KubeObject | undefined): boolean 
       return specFinalizersOf(object).length === 0;
     case 'delete':
       return isTerminating(object) && !(change.immediately && object.metadata.deletionGracePeriodSeconds);
+    case 'evict':
+      return isTerminating(object);
+    case 'release-status':
+      return hasReleaseStatus(change, object);
     case 'create':
       return !isTerminating(object);
     case 'set':
@@ -73,8 +83,13 @@ export function requestFor(change: Change, address: Address, object: KubeObject 
     return { method: 'POST', path: collectionPath(address.type, address.namespace), body: change.object };
   const path = objectPath(address);
   const uid = address.uid ?? object?.metadata.uid;
+  const preconditions = uid === undefined ? {} : { preconditions: { uid } };
+  if (change.op === 'evict') {
+    const metadata = { namespace: address.namespace, name: address.name };
+    const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata, deleteOptions: preconditions };
+    return { method: 'POST', path: `${path}/eviction`, body };
+  }
   if (change.op === 'delete') {
-    const preconditions = uid === undefined ? {} : { preconditions: { uid } };
     const grace = change.immediately ? { gracePeriodSeconds: 0 } : {};
     // Without a propagationPolicy, a Job or a ReplicationController would orphan its pods.
     const propagationPolicy = change.foreground ? 'Foreground' : 'Background';
@@ -111,11 +126,15 @@ export function requestFor(change: Change, address: Address, object: KubeObject 
       return patch(
         { op: 'test', path: at, value: change.from },
         { op: 'replace', path: at, value: change.to },
-        ...(change.mark ? markPatch(object, change.mark) : []),
+        ...(change.mark
+          ? markPatch(object, change.mark, change.isExtraReplica ? extraReplicaMark(Number(change.from)) : undefined)
+          : []),
       );
     }
     case 'edit':
       return patch(...editPatch(change));
+    case 'release-status':
+      return patch(...releaseStatusPatch(change, object));
     case 'unmark':
       return patch(...markPatch(object, 'remove'));
     case 'nudge':

@@ -22,15 +22,24 @@ export const RECORD_NAMESPACE = 'kube-system';
 const LABELS = '/metadata/labels';
 const POINTER = `${LABELS}/${TEMPORARY.replace('/', '~1')}`;
 
-export const isScaledUp = ({ metadata }: KubeObject): boolean => metadata.labels?.[TEMPORARY] === SCALED_UP;
+/** The value of that label on a Deployment that has one more replica during a drain. It says how many it had before. */
+export const extraReplicaMark = (replicas: number): string => `one-more-than-${replicas}`;
+
+export function replicasBeforeDrain({ metadata }: KubeObject): number | undefined {
+  const replicas = /^one-more-than-(\d+)$/.exec(metadata.labels?.[TEMPORARY] ?? '')?.[1];
+  return replicas === undefined ? undefined : Number(replicas);
+}
+
+export const isScaledUp = (workload: KubeObject): boolean =>
+  workload.metadata.labels?.[TEMPORARY] === SCALED_UP || replicasBeforeDrain(workload) !== undefined;
 
 /** It is a label, because a Deployment copies its annotations to its ReplicaSets, and a rollback copies them back. */
-export function markPatch(workload: KubeObject, mark: 'add' | 'remove'): PatchOperation[] {
+export function markPatch(workload: KubeObject, mark: 'add' | 'remove', value: string = SCALED_UP): PatchOperation[] {
   if (mark === 'remove') return isScaledUp(workload) ? [{ op: 'remove', path: POINTER }] : [];
-  if (workload.metadata.labels) return [{ op: 'add', path: POINTER, value: SCALED_UP }];
+  if (workload.metadata.labels) return [{ op: 'add', path: POINTER, value }];
   return [
     { op: 'test', path: LABELS, value: null },
-    { op: 'add', path: LABELS, value: { [TEMPORARY]: SCALED_UP } },
+    { op: 'add', path: LABELS, value: { [TEMPORARY]: value } },
   ];
 }
 

@@ -31,6 +31,8 @@ export type Stage = (typeof STAGES)[number];
 export interface Write {
   readonly kind: 'write';
   readonly stage: Stage;
+  /** Orders the steps within a stage, where each depends on the one before it. */
+  readonly turn?: number;
   readonly risk: Risk;
   readonly address: Address;
   readonly change: Change;
@@ -74,6 +76,8 @@ export type Until =
   | { readonly state: 'rolled-out' }
   /** The workload's controller has seen its latest change. */
   | { readonly state: 'observed' }
+  /** A disruption budget allows an eviction. */
+  | { readonly state: 'allows-eviction' }
   | { readonly state: 'phase'; readonly phases: readonly string[] }
   | { readonly state: 'terminating'; readonly forAtLeast: number }
   | { readonly state: 'released'; readonly finalizers: readonly string[] };
@@ -81,6 +85,7 @@ export type Until =
 export interface Wait {
   readonly kind: 'wait';
   readonly stage: Stage;
+  readonly turn?: number;
   readonly objects: readonly Address[];
   readonly until: Until;
   readonly action: string;
@@ -187,7 +192,7 @@ export function homeOf(targets: readonly Address[]): string | undefined {
 /** Whether the objects of a step are gone after it, or after the controllers that it unblocks have finished. */
 export function endsInDeletion(step: Write | Wait): boolean {
   if (step.kind === 'wait') return ['gone', 'released'].includes(step.until.state);
-  return ['delete', 'remove-finalizer', 'remove-spec-finalizer', 'finalize'].includes(step.change.op);
+  return ['delete', 'evict', 'remove-finalizer', 'remove-spec-finalizer', 'finalize'].includes(step.change.op);
 }
 
 export const uidsDeletedBy = (steps: readonly (Write | Wait)[]): (string | undefined)[] =>

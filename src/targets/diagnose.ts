@@ -1,5 +1,12 @@
 import { leftBypasses } from '../admission/left-bypass.ts';
-import type { Context, PodSelection, Selection, TeardownSelection } from '../findings/context.ts';
+import type {
+  Context,
+  PodSelection,
+  ReleaseSelection,
+  ReleaseTeardownSelection,
+  Selection,
+  TeardownSelection,
+} from '../findings/context.ts';
 import { gather, type Diagnosis } from '../findings/diagnosis.ts';
 import { CRDS, MUTATING_WEBHOOKS, NAMESPACES } from '../k8s/builtin-types.ts';
 import { keyOfItem, sameType, typeName, type Address } from '../k8s/resource.ts';
@@ -13,7 +20,10 @@ import { scan } from './scan.ts';
 export function diagnose(
   read: Reader,
   context: Context,
-  selection: Exclude<Selection, TeardownSelection | PodSelection | { readonly of: 'objects' }>,
+  selection: Exclude<
+    Selection,
+    TeardownSelection | PodSelection | ReleaseSelection | ReleaseTeardownSelection | { readonly of: 'objects' }
+  >,
 ): Diagnosis {
   switch (selection.of) {
     case 'namespaces': {

@@ -1,5 +1,6 @@
 import { traitsOf } from '../findings/codes.ts';
 import type { Diagnosis } from '../findings/diagnosis.ts';
+import { isRelease } from '../helm/records.ts';
 import { isWorkload, NAMESPACES } from '../k8s/builtin-types.ts';
 import { typeOfKind } from '../k8s/discovery.ts';
 import { controllerOf, type KubeObject } from '../k8s/objects.ts';
@@ -14,6 +15,8 @@ const hasMark = ({ metadata }: KubeObject): boolean => (metadata.annotations?.[I
 /** Tells whether the annotation is on an object, on its namespace, or on the controller that owns it. */
 function ignoring(read: Reader, scope: string | undefined): (address: Address) => boolean {
   const find = (address: Address): KubeObject | undefined => {
+    // A release is no object. The annotation is on its newest record.
+    if (isRelease(address)) return undefined;
     if (scope !== undefined && !address.type.namespaced) return read.ifReadable(address);
     const options = { namespace: address.type.namespaced ? scope : undefined, form: 'metadata' } as const;
     return read

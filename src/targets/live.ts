@@ -37,12 +37,13 @@ const offeredWrites = ({ results }: Diagnosis, isWanted: (fix: Fix) => boolean):
  * The user has chosen a fix, so it is planned whatever the age of the problem. After it has been made, new pods get
  * the usual time, and the fix is not planned again. Otherwise a second rollback could undo the first.
  */
-function analyzeWithFix(read: Reader, context: Context, item: Item, memory: FixMemory): Diagnosis {
+export function analyzeWithFix(read: Reader, context: Context, item: Item, memory: FixMemory): Diagnosis {
   const { uid } = item.metadata;
   const { options } = context;
   const analyze = (more: Partial<Context>): Diagnosis =>
     engine.analyze(read, { ...context, named: uid, ...more }, fromLive([item]));
-  if (!options.fix) return analyze({});
+  // A drain goes on until the node is empty, so it may plan new evictions.
+  if (!options.fix || options.fix === 'drain') return analyze({});
   const fixWrites = memory.get(uid);
   const atAnyAge = analyze({ options: { ...options, stuckAfter: 0 }, fixWrites });
   const keys = offeredWrites(atAnyAge, ({ action }) => fixWrites !== undefined || action === options.fix);
@@ -82,7 +83,7 @@ function stateNotices(read: Reader, context: Context, item: Item, notices: reado
   return [first, ...notices.filter((each) => each !== deliberate)];
 }
 
-function unusedFixNotice({ options: { fix } }: Context, item: Item, found: Diagnosis): Notice[] {
+export function unusedFixNotice({ options: { fix } }: Context, item: Item, found: Diagnosis): Notice[] {
   if (!fix || offeredWrites(found, ({ action }) => action === fix).length > 0) return [];
   const why = found.results.length > 0 ? 'does not fix what was found on' : 'has nothing to fix on';
   return [

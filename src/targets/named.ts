@@ -126,7 +126,7 @@ export function objectAt(
 
 function unknownType(read: Reader, context: Context, word: string): CommandError {
   const discovery = read.discovery();
-  const commands = ['scan', 'orphans', 'delete', 'completion', 'diff', 'apply', 'history', 'undo', 'version'];
+  const commands = ['scan', 'helm', 'orphans', 'delete', 'completion', 'diff', 'apply', 'history', 'undo', 'version'];
   const types = preferredTypes(discovery).flatMap((type) => [type.plural, type.kind.toLowerCase(), ...type.shortNames]);
   const near = nearName(word, [...commands, ...types]);
   const silent = listOf(discovery.failed.map(apiVersionOf));

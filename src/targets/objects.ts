@@ -18,7 +18,7 @@ function checkFix(read: Reader, { options: { fix } }: Context, address: Address)
   if (!isKind(address, ...FIX_KINDS[fix])) {
     const others = FIX_ACTIONS.filter((each) => isKind(address, ...FIX_KINDS[each]));
     throw new CommandError(
-      `--fix ${fix} cannot be used with ${label(address)}. It is for these kinds: ${FIX_KINDS[fix].join(', ')}`,
+      `--fix ${fix} cannot be used with ${label(address)}. It is for ${fix === 'unlock' ? 'the command helm RELEASE' : `these kinds: ${FIX_KINDS[fix].join(', ')}`}`,
       others.length > 0
         ? `For this kind, --fix can be ${others.join(' or ')}.`
         : 'To see why the object is stuck, leave out --fix.',
@@ -38,6 +38,11 @@ export function namedObjects(
   { namespace, objects }: ObjectSelection,
   memory: FixMemory,
 ): Diagnosis {
+  if (given.options.fix === 'drain' && objects.length > 1)
+    throw new CommandError(
+      '--fix drain takes one node',
+      'Drain one node after another, so that each plan counts the room that is really left.',
+    );
   const context = { ...given, targets: objects.map(({ name }) => ({ namespace, name })) };
   return gather(
     read.each(objects, ({ type, name }) => {

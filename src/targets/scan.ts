@@ -1,4 +1,5 @@
 import { engine } from '../analyzers/index.ts';
+import { traitsOf } from '../findings/codes.ts';
 import { ALL_AREAS, type Area, type Context, type ScanSelection } from '../findings/context.ts';
 import { gather, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
 import type { CheckedFinding } from '../findings/finding.ts';
@@ -114,13 +115,18 @@ const reportedBy = ({ subject, parts, roots = [] }: CheckedFinding): (string | u
 
 /** Leaves out a live object that is already the cause for another one, such as the node of a stuck pod. */
 function withoutRepeats(deletions: Diagnosis, { results, notices }: Diagnosis): Diagnosis {
-  const reported = new Set(deletions.results.flatMap(({ findings }) => findings.flatMap(reportedBy)));
+  const ofDeletions = new Set(deletions.results.flatMap(({ findings }) => findings.flatMap(reportedBy)));
+  const reported = new Set(ofDeletions);
   const fresh = results.flatMap((result) => {
     const isRepeat = reported.has(result.target.uid) && !isWorkload(result.target);
+    // A node that explains Pending pods can have a drain that is stuck too.
+    const findings = result.findings.filter((each) =>
+      traitsOf(each).blocksDrain ? !ofDeletions.has(each.subject.uid) : !isRepeat,
+    );
     for (const finding of result.findings)
       for (const uid of [...reportedBy(finding), ...finding.affected.map(({ metadata }) => metadata.uid)])
         reported.add(uid);
-    return isRepeat ? [] : { ...result, findings: result.findings.map((each) => ({ ...each, isLive: true })) };
+    return findings.length > 0 ? { ...result, findings: findings.map((each) => ({ ...each, isLive: true })) } : [];
   });
   return { results: fresh, notices };
 }

@@ -2,7 +2,7 @@ import type { Manifest, ManifestSelection } from '../findings/context.ts';
 import { CRDS, isCustomGroup } from '../k8s/builtin-types.ts';
 import { preferredTypes } from '../k8s/discovery.ts';
 import { CommandError } from '../k8s/failure.ts';
-import { collectionKey, groupOf, label, keyOf, keyOfItem, type Address, type Item } from '../k8s/resource.ts';
+import { collectionKey, groupOf, keyOf, keyOfItem, label, type Address, type Item } from '../k8s/resource.ts';
 import { listType, onceEach, readObject, type Crd } from '../snapshot/inventory.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { uniqueBy } from '../text/words.ts';
@@ -92,7 +92,7 @@ export function findMembers(read: Reader, selection: ManifestSelection): Members
     emptied: [],
     rest: [],
     callers: new Set(),
-    outside: 'not in the manifests',
+    outside: selection.isRelease ? 'not part of the release' : 'not in the manifests',
     defaulted,
     annotatedKeep,
     labels,

@@ -15,6 +15,8 @@ export interface Memory {
   readonly busyAt?: number;
 }
 
+export const NO_MEMORY: Memory = { pins: new Map(), ownership: new Set(), terminatingAtFirst: new Set() };
+
 /** Whether an object has another UID than the first round saw. */
 export const isNewSince = ({ pins }: Memory, item: Item): boolean =>
   (pins.get(keyOfItem(item)) ?? item.metadata.uid) !== item.metadata.uid;

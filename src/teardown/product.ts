@@ -26,7 +26,7 @@ import type { Operator } from './operators.ts';
 /** The last word of a namespace that was made for one product. */
 const OWN_NAMESPACE = /-(system|operators?|controllers?)$/;
 
-/** The name of a Secret's Helm release is masked, so it says nothing. */
+/** Most annotations of a Secret are masked, so they say nothing. */
 const releasesOf = ({ metadata }: Item): string[] =>
   installationsOf(metadata)
     .map(([key, value]) => value || key)

@@ -9,7 +9,7 @@ import { observed, runRule } from '../findings/rule.ts';
 import { fromObjects } from '../graph/graph.ts';
 import { isKind } from '../k8s/builtin-types.ts';
 import { isTerminating, stuckAt } from '../k8s/objects.ts';
-import { addressOf, referenceTo, type Address, type Item } from '../k8s/resource.ts';
+import { addressOf, referenceTo, type Item } from '../k8s/resource.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { homeOf } from '../steps/step.ts';
 import { namedNamespace } from '../targets/named.ts';
@@ -45,6 +45,19 @@ const MANIFESTS = {
 
 const TEARDOWN = { ...MANIFESTS, plural: 'teardowns', kind: 'Teardown' };
 
+/** The result of a teardown before anything has been found. */
+export const teardownResult = (selection: TeardownSelection): TargetResult => ({
+  target: { type: selection.of === 'manifests' && !selection.isRelease ? MANIFESTS : TEARDOWN, name: selection.title },
+  headline: `Tearing down ${selection.title}.`,
+  success: `The teardown of ${selection.title} is finished.`,
+  name: `the teardown of ${selection.title}`,
+  isTeardown: true,
+  findings: [],
+  finalSteps: [],
+  later: [],
+  fingerprint: '',
+});
+
 /** Runs the deletion rules on the first wave that still exists. The later waves are planned as plain deletes. */
 export function teardown(
   read: Reader,
@@ -54,7 +67,8 @@ export function teardown(
 ): Diagnosis & { scope: Scope } {
   const words = [...selection.words, ...(selection.includeForeign ? ['--include-foreign'] : [])];
   const context = { ...given, words, isTeardown: true };
-  const target: Address = { type: selection.of === 'manifests' ? MANIFESTS : TEARDOWN, name: selection.title };
+  const empty = teardownResult(selection);
+  const { target } = empty;
   const scope = read.once('scope', () => scopeOf(read, context, selection, memory));
   const whole = read.once('whole set', () =>
     engine.graphOf(read, context, {
@@ -119,15 +133,10 @@ export function teardown(
   const caveat =
     tracked.length > 0 ? ' Their manager can still re-create objects later. Run this command again to check.' : '';
   const base: TargetResult = {
-    target,
-    headline: `Tearing down ${selection.title}.`,
-    success: `The teardown of ${selection.title} is finished.${caveat}`,
-    name: `the teardown of ${selection.title}`,
-    isTeardown: true,
+    ...empty,
+    success: `${empty.success ?? ''}${caveat}`,
     home: scope.targets && homeOf(scope.targets.map(addressOf)),
     findings: stops,
-    finalSteps: [],
-    later: [],
     fingerprint: [scope.toDelete.length, scope.toDelete.filter(isTerminating).length, scope.owned.length].join(),
   };
   if (denials.length > 0) return { results: [base], notices: [], scope };

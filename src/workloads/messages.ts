@@ -1,5 +1,5 @@
 // Phrases and commands that several explanations use.
-import { revertWarning } from '../controllers/manager.ts';
+import { managerOf, revertWarning } from '../controllers/manager.ts';
 import { kubectl } from '../findings/commands.ts';
 import type { Advice } from '../findings/finding.ts';
 import { controllerOf } from '../k8s/objects.ts';
@@ -57,18 +57,16 @@ export function retryNow(ctx: Pick<PodContext, 'read' | 'context'>, owner: Item)
   return suggest(ctx, 'To make the controller retry now', 'annotate', ...kubectlArguments(owner), ...change);
 }
 
-/** Suggests a command that changes an object, after a warning if a tool may revert the change. */
-export const suggestChange = (
+/** Suggests a command that changes an object, after a warning if a tool may revert the change. A chart's object is not edited. */
+export function suggestChange(
   ctx: Pick<PodContext, 'read' | 'context'>,
   item: Item,
   text: string,
   verb: string,
   ...flags: string[]
-): Advice =>
-  suggest(
-    ctx,
-    [revertWarning(ctx.read, item), text].filter(Boolean).join(' '),
-    verb,
-    ...kubectlArguments(item),
-    ...flags,
-  );
+): Advice {
+  const changeIn = verb === 'edit' && !controllerOf(item) ? managerOf(ctx.read, item)?.changeIn : undefined;
+  if (changeIn) return { text: `${text}. ${changeIn}` };
+  const warned = [revertWarning(ctx.read, item), text].filter(Boolean).join(' ');
+  return suggest(ctx, warned, verb, ...kubectlArguments(item), ...flags);
+}

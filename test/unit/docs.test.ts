@@ -11,7 +11,7 @@ test("the README's transcript is the recorded output of the real binary", () => 
 });
 
 test('every cause code has a row in the manual', () => {
-  const manual = read('docs/causes.md') + read('docs/pods.md') + read('docs/live-objects.md');
+  const manual = ['causes', 'pods', 'live-objects', 'helm', 'drains'].map((page) => read(`docs/${page}.md`)).join();
   expect(Object.keys(CODES).filter((code) => !manual.includes(`| \`${code}\``))).toEqual([]);
 });
 

@@ -1,6 +1,6 @@
 // The last step to a pod's cause: its log, its probes and hooks, and the features of newer Kubernetes releases.
 import { describe, expect, test } from '@jest/globals';
-import { isSelected, untoleratedTaints } from '../../src/analyzers/pod/placement.ts';
+import { isSelected, untoleratedTaints } from '../../src/k8s/placement.ts';
 import { isReady } from '../../src/k8s/readiness.ts';
 import { parseMessage } from '../../src/snapshot/log-lines.ts';
 import { tellingLines } from '../../src/workloads/logs.ts';

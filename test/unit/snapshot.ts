@@ -1,3 +1,6 @@
+import { selects } from '../../src/k8s/labels.ts';
+import { parseSelector } from '../../src/k8s/selector.ts';
+import { contentOfRecord } from '../../src/manifests/helm-release.ts';
 import jsonPatch from 'fast-json-patch';
 import { TIMINGS } from '../../src/findings/timings.ts';
 import { parseLog } from '../../src/snapshot/log-lines.ts';
@@ -126,15 +129,18 @@ export function evaluate<T>(
     if (query.as && impersonation === 'allowed') return { ok: true, value: { metadata: {} } };
     if (query.as && impersonation) return { ok: false, failure: { code: 403, message: 'cannot impersonate' } };
     if (query.ask === 'dry-run') return dryRun(query.request);
-    const [path, selector] = query.path.split('?fieldSelector=');
+    if (query.ask === 'helm-record') {
+      const record = answer({ ask: 'get', path: query.path });
+      return record.ok ? { ok: true, value: contentOfRecord(record.value) } : record;
+    }
+    const [path, parameters] = query.path.split('?');
+    const [selector, labels] = ['fieldSelector', 'labelSelector'].map((key) =>
+      new URLSearchParams(parameters).get(key),
+    );
     const [, group = '', namespace, plural, name] =
       /^\/(?:api|apis\/([^/]+))\/[^/]+(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/(.+))?$/.exec(path)!;
     if (failing[plural]) return { ok: false, failure: failing[plural] };
-    const fields = selector
-      ? decodeURIComponent(selector)
-          .split(',')
-          .map((each) => /^(.*?)(!?)=(.*)$/.exec(each)!)
-      : [];
+    const fields = selector ? selector.split(',').map((each) => /^(.*?)(!?)=(.*)$/.exec(each)!) : [];
     const selected = (each: any) =>
       fields.every(
         ([, field, not, value]) => (field.split('.').reduce((at, key) => at?.[key], each) === value) !== Boolean(not),
@@ -144,6 +150,7 @@ export function evaluate<T>(
         typeOf(each).plural === plural &&
         typeOf(each).group === group &&
         (!namespace || each.metadata.namespace === namespace) &&
+        (!labels || selects(parseSelector(labels), each.metadata.labels)) &&
         selected(each),
     );
     if (query.ask === 'list') return { ok: true, value: found };

@@ -1,5 +1,6 @@
 // The objects that a custom resource owns, manages or depends on.
 import { CONVENTIONS } from '../../catalogue/conventions.ts';
+import { hasRemoteTarget } from '../../controllers/manager.ts';
 import { siteOf } from '../../controllers/names.ts';
 import { scopeOf, type Context } from '../../findings/context.ts';
 import { AUTOSCALERS, CLAIMS, CRON_JOBS, INGRESSES, isCustomGroup, PODS, SERVICES } from '../../k8s/builtin-types.ts';
@@ -19,8 +20,6 @@ interface Pointer {
   readonly namespace?: string;
   readonly name?: string;
 }
-
-const at = (object: unknown, path: string): unknown => fieldAt(object, ...path.split('.'));
 
 const isFollowed = (type: ResourceType): boolean =>
   isCustomGroup(type.group) || WITH_STATUS.some((each) => sameType(each, type));
@@ -44,8 +43,9 @@ function pointerOf(entry: Record<string, unknown>): Pointer {
 
 /** The entries of its inventory. They mean nothing here if it manages another cluster. */
 function managedBy({ object }: Item): Pointer[] {
-  const isRemote = CONVENTIONS.remoteTargets.some(({ field, unless }) => (at(object, field) || unless) !== unless);
-  const entries = isRemote ? [] : CONVENTIONS.inventories.flatMap((path) => recordsAt(object, ...path.split('.')));
+  const entries = hasRemoteTarget(object)
+    ? []
+    : CONVENTIONS.inventories.flatMap((path) => recordsAt(object, ...path.split('.')));
   return entries.map(pointerOf).map((each) => ({ ...each, group: each.group ?? '' }));
 }
 

@@ -6,6 +6,7 @@ import { deletionStartedAt } from '../../k8s/objects.ts';
 import { labelsOf, slashArguments } from '../../k8s/resource.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { capital, duration } from '../../text/words.ts';
+import { blockedDrainOf } from './blocked-drain.ts';
 import { errorsIn, reportsOn } from './controller-reports.ts';
 import type { JudgedFinalizer } from './judged-finalizer.ts';
 import { annotationOn } from './obstacles.ts';
@@ -17,6 +18,7 @@ export function unknownController(read: Reader, context: Context, graph: Graph, 
   const reports = reportsOn(read, items);
   const lost = read.flatMap(reports, (report) => lostReferences(read, entry, report, undefined));
   const annotation = annotationOn(context, found);
+  const drain = blockedDrainOf(read, context, found);
   const workloads = candidates.map(({ workload }) => workload.item);
   const finding: Finding = {
     ...base,
@@ -31,8 +33,10 @@ export function unknownController(read: Reader, context: Context, graph: Graph, 
       ...lost.map(({ evidence }) => evidence),
       ...(annotation ? [`${annotation.problem}.`] : []),
       ...reports.flatMap(({ notes }) => notes),
+      ...(drain ? [`${drain.problem}.`, ...(drain.evidence ?? [])] : []),
     ],
-    advice: [...(annotation?.advice ?? []), ...waysToSettle(context, found), ...base.advice],
+    advice: [...(annotation?.advice ?? []), ...(drain?.advice ?? []), ...waysToSettle(context, found), ...base.advice],
+    because: [...base.because, ...(drain?.because ?? [])],
     ...waitWhileYoung(read, context, graph, found),
   };
   if (context.options.cleanup !== 'run' || !(found.isIncomplete || workloads.length > 0)) {

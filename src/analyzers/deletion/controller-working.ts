@@ -4,14 +4,15 @@ import type { Context } from '../../findings/context.ts';
 import type { Advice, Finding } from '../../findings/finding.ts';
 import type { Graph } from '../../graph/graph.ts';
 import { isKind, SERVICE_ACCOUNTS } from '../../k8s/builtin-types.ts';
-import { label, labelsOf, referenceTo, slashArguments, uniqueItems } from '../../k8s/resource.ts';
+import { label, labelsOf, slashArguments, uniqueItems } from '../../k8s/resource.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { excerpt } from '../../text/words.ts';
+import { blockedDrainOf } from './blocked-drain.ts';
 import { logReport, NO_LOG } from './controller-log.ts';
 import { errorsIn, reportsOn } from './controller-reports.ts';
 import { deniedUpdate } from './controller-update.ts';
 import type { JudgedFinalizer } from './judged-finalizer.ts';
-import { ageOf, HARMLESS_FOR, obstacleOf, type Cleanup } from './obstacles.ts';
+import { ageOf, annotationOn, HARMLESS_FOR, obstacleOf, type Cleanup } from './obstacles.ts';
 import { knownUsers, likelyUsers, lostReferences } from './references.ts';
 
 /** The controller runs and has its permissions. We wait for it, unless waiting cannot help. */
@@ -29,7 +30,8 @@ export function workingController(
   );
   const { reports, log, lost, users, denied, age } = cleanup;
   const [obstacle, referring] = read.all(
-    () => obstacleOf(read, context, graph, cleanup),
+    () =>
+      annotationOn(context, found) ?? blockedDrainOf(read, context, found) ?? obstacleOf(read, context, graph, cleanup),
     () => (age > HARMLESS_FOR && !entry?.usedBy ? read.flatMap(reports, ({ item }) => likelyUsers(read, item)) : users),
   );
   const errors = errorsIn(reports);
@@ -51,7 +53,9 @@ export function workingController(
     // It is no longer known whether a stalled controller will ever remove the finalizer.
     verdict: isStalled ? 'unknown' : base.verdict,
     groupKey: obstacle ? `${base.groupKey} ${obstacle.key}` : base.groupKey,
-    subject: obstacle?.subject ? referenceTo(obstacle.subject) : base.subject,
+    subject: obstacle?.subject ?? base.subject,
+    via: obstacle?.via,
+    because: [...base.because, ...(obstacle?.because ?? [])],
     summary: `${label(controller.workload.item)} is running, ${obstacle ? `but ${obstacle.problem}` : progress}.`,
     evidence: [
       ...base.evidence,

@@ -1,15 +1,15 @@
 // The reasons why a controller that runs cannot finish its cleanup.
 import { CONVENTIONS } from '../../catalogue/conventions.ts';
 import { podsOf } from '../../controllers/workloads.ts';
-import { kubectl } from '../../findings/commands.ts';
 import type { CauseCode } from '../../findings/codes.ts';
+import { kubectl } from '../../findings/commands.ts';
 import type { Context } from '../../findings/context.ts';
-import type { Advice } from '../../findings/finding.ts';
+import type { Advice, Finding } from '../../findings/finding.ts';
 import { quietFor, type Graph } from '../../graph/graph.ts';
 import { deletionStartedAt, fieldAt } from '../../k8s/objects.ts';
 import { isServing } from '../../k8s/pods.ts';
 import { changedAt } from '../../k8s/readiness.ts';
-import { kubectlArguments, label, labelsOf, type Item } from '../../k8s/resource.ts';
+import { kubectlArguments, label, labelsOf, referenceTo, type Item, type Reference } from '../../k8s/resource.ts';
 import { isNamespaceTerminating } from '../../snapshot/lookups.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { duration, matchesPattern } from '../../text/words.ts';
@@ -41,7 +41,9 @@ export interface Obstacle {
   readonly advice: readonly Advice[];
   /** Its advice replaces the catalogue's general advice. */
   readonly isComplete?: boolean;
-  readonly subject?: Item;
+  readonly subject?: Reference;
+  readonly via?: Finding['via'];
+  readonly because?: readonly Item[];
 }
 
 /** All that is known about a cleanup that has not finished. */
@@ -64,9 +66,8 @@ export const ageOf = (read: Reader, items: readonly Item[]): number =>
 
 /** The first reason why waiting cannot help. */
 export function obstacleOf(read: Reader, context: Context, graph: Graph, cleanup: Cleanup): Obstacle | undefined {
-  const { found, denied } = cleanup;
-  const certain =
-    annotationOn(context, found) ?? inUse(context, cleanup) ?? (denied?.isCertain ? denial(cleanup) : undefined);
+  const { denied } = cleanup;
+  const certain = inUse(context, cleanup) ?? (denied?.isCertain ? denial(cleanup) : undefined);
   if (certain) return certain;
   // The other reasons are less sure. They do not end a run that has just seen progress, or that has just started a teardown.
   const patience = Math.max(context.options.stuckAfter, context.words ? HARMLESS_FOR : REACTS_WITHIN);
@@ -119,7 +120,7 @@ function inUse(context: Context, { found, users }: Cleanup): Obstacle | undefine
     code: 'blocker-not-deleted',
     key: subject.metadata.uid,
     isComplete: true,
-    subject,
+    subject: referenceTo(subject),
     problem: `it keeps ${found.finalizer} because of ${labelsOf(users)}, which nobody is deleting`,
     advice: [
       { text, command: kubectl(context, 'delete', ...kubectlArguments(subject)) },

@@ -1,3 +1,4 @@
+import { isDraining } from '../../drain/nodes.ts';
 import type { Analyzer } from '../../engine/analyzer.ts';
 import type { Context } from '../../findings/context.ts';
 import type { Explanation, Finding } from '../../findings/finding.ts';
@@ -6,6 +7,7 @@ import { forEachItem, type Rule } from '../../graph/graph.ts';
 import { NODES } from '../../k8s/builtin-types.ts';
 import { nodeProblemOf, type NodeProblem } from '../../k8s/nodes.ts';
 import { conditionOf, createdAt, describeCondition, fieldAt, timeAt } from '../../k8s/objects.ts';
+import type { Node } from '../../k8s/pods.ts';
 import { changedAt, isTrue } from '../../k8s/readiness.ts';
 import { keyOfItem, label, labelsOf, referenceTo, type Item } from '../../k8s/resource.ts';
 import { listItems } from '../../snapshot/lookups.ts';
@@ -13,6 +15,7 @@ import type { Reader } from '../../snapshot/reader.ts';
 import { uniqueBy } from '../../text/words.ts';
 import { ago, describeNode, nodeList, quoted, suggest } from '../../workloads/messages.ts';
 import { PRESSURES, type Pressure } from '../../workloads/pressures.ts';
+import { blockedDrain, concludeDrain } from './drain.ts';
 
 /** A new node is not Ready until its network plugin runs. */
 const JOINING = 300_000;
@@ -103,7 +106,13 @@ const underPressure = forEachItem((read, context, item) =>
   ),
 );
 
-/** Explains nodes that cannot run or stop pods. The rules for live pods and for Terminating pods both link to it. */
+/** A drain is finished when the pods are gone, whatever the node's health. */
+const unlessDraining =
+  (rule: Rule): Rule =>
+  (read, context, ...rest) =>
+    context.options.fix === 'drain' ? [] : rule(read, context, ...rest);
+
+/** Explains nodes that cannot run or stop pods, or cannot be drained. The rules for live pods and for Terminating pods both link to it. */
 export const nodeAnalyzer: Analyzer = {
   kinds: [NODES],
   status(item) {
@@ -112,10 +121,13 @@ export const nodeAnalyzer: Analyzer = {
     if (!nodeProblemOf(object)) return { state: 'Current', note: pressuresOn(item)[0]?.condition ?? 'Ready' };
     return { state: 'Failed', note: isTrue(object, 'Ready') ? 'NetworkUnavailable' : 'NotReady' };
   },
-  rules: [notReady, underPressure],
+  rules: [unlessDraining(notReady), unlessDraining(underPressure), blockedDrain],
+  conclude: concludeDrain,
   describe: (_read, _context, item) =>
     `${label(item)} is Ready${fieldAt(item.object, 'spec', 'unschedulable') ? '. It is cordoned, so it gets no new pods' : ', and reports no pressure'}.`,
   area: 'nodes',
   scan: (read) =>
-    listItems(read, NODES, undefined).filter((item) => nodeProblemOf(item.object) ?? pressuresOn(item)[0]),
+    listItems(read, NODES, undefined).filter(
+      (item) => nodeProblemOf(item.object) ?? pressuresOn(item)[0] ?? isDraining(item.object as Node),
+    ),
 };

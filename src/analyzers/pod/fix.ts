@@ -1,5 +1,6 @@
 import { JOBS, PODS, STATEFUL_SETS } from '../../k8s/builtin-types.ts';
 import { controllerOf, finalizersOf, isTerminating } from '../../k8s/objects.ts';
+import { isSelected, untoleratedTaints } from '../../k8s/placement.ts';
 import { isFinished } from '../../k8s/pods.ts';
 import { isObserved, isTrue, updatesOnDelete } from '../../k8s/readiness.ts';
 import { addressOf, itemOf } from '../../k8s/resource.ts';
@@ -19,7 +20,6 @@ import {
 } from '../../workloads/revision.ts';
 import { isRetrying } from '../../workloads/timeline.ts';
 import { ownersLackingPods } from '../../workloads/workload-index.ts';
-import { isSelected, untoleratedTaints } from './placement.ts';
 
 const DELETIONS = {
   delete: {

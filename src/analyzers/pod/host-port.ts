@@ -1,15 +1,11 @@
 import { PODS } from '../../k8s/builtin-types.ts';
-import { containersOf, type Node, type Pod } from '../../k8s/pods.ts';
+import type { Node, Pod } from '../../k8s/pods.ts';
+import { hostPortsOf } from '../../k8s/ports.ts';
 import { itemOf, label } from '../../k8s/resource.ts';
 import { podsByNode } from '../../snapshot/lookups.ts';
 import { listOf } from '../../text/words.ts';
 import type { PodContext } from '../../workloads/context.ts';
 import type { PodExplanation, Problem } from '../../workloads/problem.ts';
-
-const hostPortsOf = (pod: Pod): string[] =>
-  containersOf(pod).flatMap(({ ports = [] }) =>
-    ports.flatMap(({ hostPort, protocol = 'TCP' }) => (hostPort ? `${hostPort}/${protocol}` : [])),
-  );
 
 /** Adds the host ports, and the pods that hold them on the nodes that the pod could use. */
 export function withHostPorts({ read }: PodContext, pod: Pod, nodes: readonly Node[], problem: Problem): Problem {

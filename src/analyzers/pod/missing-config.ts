@@ -2,11 +2,11 @@ import type { Advice } from '../../findings/finding.ts';
 import { CLAIMS, CONFIG_MAPS, SECRETS, SERVICE_ACCOUNTS } from '../../k8s/builtin-types.ts';
 import { createdAt, fieldAt } from '../../k8s/objects.ts';
 import { podLabel, referencesOf, type Pod, type PodReference } from '../../k8s/pods.ts';
-import { kubectlArguments, label, type Address } from '../../k8s/resource.ts';
+import { itemOf, kubectlArguments, label, type Address } from '../../k8s/resource.ts';
 import { timeOf, type Event } from '../../snapshot/events.ts';
 import { listOf, unique } from '../../text/words.ts';
 import { exists, findIfReadable, type PodContext } from '../../workloads/context.ts';
-import { ago, quoted, suggest } from '../../workloads/messages.ts';
+import { ago, quoted, suggest, suggestChange } from '../../workloads/messages.ts';
 import { waitingFor } from '../../workloads/pod-status.ts';
 import {
   accountMissing,
@@ -123,7 +123,9 @@ function checkDependency(ctx: PodContext, pod: Pod, dependency: Dependency): Pro
     const keys = keysOf(ctx, address);
     if (keys?.includes(key)) return alreadyFixed(`did not have the key ${key}, but has it now`, 'wait');
     const text = "Add the key, or correct the key's name in the pod spec. The pods then start by themselves";
-    const edit = suggest(ctx, text, 'edit', ...kubectlArguments(address));
+    const edit = object
+      ? suggestChange(ctx, itemOf(type, object), text, 'edit')
+      : suggest(ctx, text, 'edit', ...kubectlArguments(address));
     return stillMissing(`has no key ${key}`, keys?.length ? [`Its keys: ${listOf(keys, 8)}.`] : [], edit);
   }
   if (object) {

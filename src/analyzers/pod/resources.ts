@@ -1,8 +1,8 @@
 import { DAEMON_SETS } from '../../k8s/builtin-types.ts';
 import { typeOfKind } from '../../k8s/discovery.ts';
-import { fieldAt, textAt } from '../../k8s/objects.ts';
-import { containersOf, podLabel, type Node, type Pod } from '../../k8s/pods.ts';
-import { quantity, requestOf } from '../../k8s/quantity.ts';
+import { textAt } from '../../k8s/objects.ts';
+import { podLabel, type Node, type Pod } from '../../k8s/pods.ts';
+import { allocatable, requestedResources, requestOf } from '../../k8s/quantity.ts';
 import { podsByNode } from '../../snapshot/lookups.ts';
 import { listOf, unique } from '../../text/words.ts';
 import type { PodContext } from '../../workloads/context.ts';
@@ -17,8 +17,6 @@ function formatAmount(resource: string, amount: number): string {
   return amount >= 2 ** 30 ? `${Number((amount / 2 ** 30).toFixed(1))}Gi` : `${Math.round(amount / 2 ** 20)}Mi`;
 }
 
-const allocatable = (node: Node, resource: string): number => quantity(node.status?.allocatable?.[resource]);
-
 /** A DeviceClass can offer an extended resource, which then is in no node's allocatable. */
 function isOfferedByDeviceClass({ read }: PodContext, resource: string): boolean {
   if (resource.startsWith('deviceclass.resource.kubernetes.io/')) return true;
@@ -31,11 +29,8 @@ function isOfferedByDeviceClass({ read }: PodContext, resource: string): boolean
 
 /** The resources for which the pod's request is larger than the whole capacity of every node. */
 export function oversizedRequests(ctx: PodContext, pod: Pod, nodes: readonly Node[]): string[] {
-  const requested = unique(
-    [pod.spec ?? {}, ...containersOf(pod)].flatMap((each) => Object.keys(fieldAt(each, 'resources', 'requests') ?? {})),
-  );
   const known = nodes.filter(({ status }) => status?.allocatable);
-  return requested.filter((resource) => {
+  return requestedResources(pod).filter((resource) => {
     const request = requestOf(pod, resource);
     return (
       known.length > 0 &&

@@ -5,6 +5,15 @@ import { CLAIMS, PODS, VOLUMES } from '../../k8s/builtin-types.ts';
 import { formatSelector, selects } from '../../k8s/labels.ts';
 import { nodeProblemOf } from '../../k8s/nodes.ts';
 import { createdAt } from '../../k8s/objects.ts';
+import {
+  formatNodeSelection,
+  formatTaint,
+  formatTerms,
+  isHealthTaint,
+  isSelected,
+  meetsAny,
+  untoleratedTaints,
+} from '../../k8s/placement.ts';
 import { claimsOf, isLive, type Claim, type Node, type Pod } from '../../k8s/pods.ts';
 import { isTrue } from '../../k8s/readiness.ts';
 import { itemOf, referenceTo } from '../../k8s/resource.ts';
@@ -17,15 +26,6 @@ import { nodeFault, workloadFault, type PodRule, type Problem, type UnreadyPod }
 import { withHostPorts } from './host-port.ts';
 import { downNodes } from './node-down.ts';
 import { changedAlone, pressureEndedAt, underPressure } from './node-pressure.ts';
-import {
-  formatNodeSelection,
-  formatTaint,
-  formatTerms,
-  isHealthTaint,
-  isSelected,
-  meetsAny,
-  untoleratedTaints,
-} from './placement.ts';
 import { insufficientResources, oversizedRequests } from './resources.ts';
 import { schedulerEvidence, schedulerMessage } from './scheduler.ts';
 

@@ -1,17 +1,16 @@
 import { distance } from 'fastest-levenshtein';
 import { CONVENTIONS } from '../../catalogue/conventions.ts';
-import { scopeOf, type Context } from '../../findings/context.ts';
+import type { Context } from '../../findings/context.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { about, needsChange } from '../../findings/live.ts';
 import { AUTOSCALERS, PODS, STATEFUL_SETS } from '../../k8s/builtin-types.ts';
-import { typeOfKind } from '../../k8s/discovery.ts';
 import { formatSelector } from '../../k8s/labels.ts';
-import { conditionsOf, controllerOf, createdAt, fieldAt, textAt, timeAt } from '../../k8s/objects.ts';
+import { conditionsOf, controllerOf, createdAt, fieldAt, timeAt } from '../../k8s/objects.ts';
 import { isLive } from '../../k8s/pods.ts';
 import { itemOf, label, labelsOf, referenceTo, wholeItem, type Item } from '../../k8s/resource.ts';
-import { listedIn } from '../../snapshot/lookups.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { listOf, uniqueBy } from '../../text/words.ts';
+import { autoscalersOf } from '../../workloads/autoscalers.ts';
 import { whoSet } from '../../workloads/fixes.ts';
 import { suggestChange } from '../../workloads/messages.ts';
 import {
@@ -32,27 +31,17 @@ function scalerOf(
   context: Context,
   workload: Item,
 ): { name: string; startsFromZero: boolean } | undefined {
-  const { namespace, name, annotations = {} } = workload.metadata;
+  const { namespace, annotations = {} } = workload.metadata;
   const owner = controllerOf(workload);
   const mark = CONVENTIONS.scaledDownMarks.find((key) => key in annotations);
   if (owner || mark) return { name: owner ? label(owner) : `the tool that set ${mark ?? ''}`, startsFromZero: true };
-  const custom = CONVENTIONS.scalers.flatMap(({ group, kind, field }) => {
-    const type = typeOfKind(read.discovery(), group, kind);
-    return type ? [{ type, field }] : [];
-  });
-  return read.flatMap([...custom, { type: AUTOSCALERS, field: 'spec.scaleTargetRef.name' }], ({ type, field }) =>
-    (listedIn(read, type, scopeOf(context, namespace), namespace) ?? [])
-      .filter(
-        (each) =>
-          textAt(each, ...field.split('.')) === name &&
-          (textAt(each, 'spec', 'scaleTargetRef', 'kind') ?? workload.type.kind) === workload.type.kind,
-      )
-      .map((each) => ({
-        name: label(itemOf(type, each), namespace),
-        startsFromZero:
-          type !== AUTOSCALERS || fieldAt(each, 'spec', 'minReplicas') === 0 || controllerOf(each) !== undefined,
-      })),
-  )[0];
+  const [scaler] = autoscalersOf(read, context, workload);
+  if (!scaler) return undefined;
+  const startsFromZero =
+    scaler.type !== AUTOSCALERS ||
+    fieldAt(scaler.object, 'spec', 'minReplicas') === 0 ||
+    controllerOf(scaler) !== undefined;
+  return { name: label(scaler, namespace), startsFromZero };
 }
 
 function scaledToZero(read: Reader, context: Context, item: Item, workload: Item): Finding {

@@ -100,7 +100,8 @@ localProviders: [kind]
 managedServers: { gke: gce, eks: aws, aks: azure }
 
 # Tools that write an object again from a source of their own. The first entry whose `key` is among the object's labels or
-# annotations applies. `{}` is the value of that key. If the tool is a custom resource, `kind` is its kind.
+# annotations applies. `{}` is the value of that key. If the tool is a custom resource, `kind` is its kind. `changeIn` is
+# the advice that replaces `kubectl edit`.
 managers:
   - key: kustomize.toolkit.fluxcd.io/name
     namespaceKey: kustomize.toolkit.fluxcd.io/namespace
@@ -114,6 +115,7 @@ managers:
     name: Flux's HelmRelease {}
     isGitOps: true
     warning: Flux reverts this change at the next upgrade, or sooner with drift detection. Make the change in the HelmRelease's values in Git too.
+    changeIn: Make this change in the values or the chart of Flux's HelmRelease {}.
   - key: argocd.argoproj.io/tracking-id
     name: Argo CD's Application {}
     isGitOps: true
@@ -134,6 +136,52 @@ managers:
   - key: meta.helm.sh/release-name
     name: The Helm release {}
     warning: The next helm upgrade reverts this change. Make the change in the chart or its values too, or use helm rollback.
+    changeIn: Make this change in the values or the chart of the Helm release {}, and upgrade the release.
+
+# Custom resources that run Helm. `release` is the name of the release, and `storage` is the namespace of its records. In each
+# list, the first entry whose fields all exist applies.
+releaseOwners:
+  - group: helm.toolkit.fluxcd.io
+    kind: HelmRelease
+    release: ['{spec.releaseName}', '{spec.targetNamespace}-{metadata.name}', '{metadata.name}']
+    storage: ['{status.storageNamespace}', '{spec.storageNamespace}', '{metadata.namespace}']
+  - group: helm.cattle.io
+    kind: HelmChart
+    release: ['{metadata.name}']
+    storage: ['{spec.targetNamespace}', '{metadata.namespace}']
+  - group: helm.crossplane.io
+    kind: Release
+    release: ['{metadata.name}']
+    storage: ['{spec.forProvider.namespace}']
+
+# A node with one of these taints is being drained, although it may not be cordoned.
+drainTaints: [karpenter.sh/disrupted, karpenter.sh/disruption, ToBeDeletedByClusterAutoscaler]
+
+# With these annotations, a pod asks a tool not to evict it. The eviction API ignores them. If the tool also obeys the
+# annotation while it deletes a node, `finalizer` is its finalizer on that node.
+doNotDisrupt:
+  - { annotation: karpenter.sh/do-not-disrupt, value: 'true', tool: Karpenter, finalizer: karpenter.sh/termination }
+  - { annotation: karpenter.sh/do-not-evict, value: 'true', tool: Karpenter, finalizer: karpenter.sh/termination }
+  - { annotation: cluster-autoscaler.kubernetes.io/safe-to-evict, value: 'false', tool: the cluster autoscaler }
+
+# The controllers of these resources drain a node before they remove `finalizer`, unless the resource has the annotation
+# in `unless`. `node` is the field with the node's name. `class` refers to an object whose deletion waits for the resource.
+machines:
+  - group: karpenter.sh
+    kind: NodeClaim
+    finalizer: karpenter.sh/termination
+    node: status.nodeName
+    class: spec.nodeClassRef
+  - group: cluster.x-k8s.io
+    kind: Machine
+    finalizer: machine.cluster.x-k8s.io
+    node: status.nodeRef.name
+    unless: machine.cluster.x-k8s.io/exclude-node-draining
+  - group: machine.openshift.io
+    kind: Machine
+    finalizer: machine.machine.openshift.io
+    node: status.nodeRef.name
+    unless: machine.openshift.io/exclude-node-draining
 
 # Where a custom resource lists the objects that it manages. An entry has a kind and a name, or Flux's `id`.
 inventories: [status.inventory.entries, status.resources, spec.resourceRefs, spec.crossplane.resourceRefs]

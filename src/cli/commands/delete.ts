@@ -6,6 +6,7 @@ import { kustomize } from '../../manifests/kustomize.ts';
 import { InputError } from '../../manifests/limits.ts';
 import { printable } from '../../render/page.ts';
 import { listOf } from '../../text/words.ts';
+import { checkName } from '../arguments.ts';
 import type { Command, ExitCode, Invocation } from '../command.ts';
 import { connect } from '../connect.ts';
 import { drive } from '../drive.ts';
@@ -14,8 +15,8 @@ import { objectsIn } from './object.ts';
 
 export const remove: Command = {
   name: 'delete',
-  usage: 'ns NAME... | TYPE NAME... | -k DIR | -f FILE',
-  summary: 'Delete namespaces, objects or manifests in a safe order',
+  usage: 'TYPE NAME... | helm RELEASE | -k DIR | -f FILE',
+  summary: 'Delete objects, releases or manifests in a safe order',
   examples: ['delete ns shop', 'delete -k overlays/prod'],
   flags: ['kustomize', 'filename', 'recursive', 'enable-helm', 'load-restrictor', 'include-foreign', ...PLAN_FLAGS],
   supportsDiff: true,
@@ -63,6 +64,7 @@ function deleteNamed(invocation: Invocation): Promise<ExitCode> {
   if (unused) throw new CommandError(`--${unused} needs -f or -k`);
   if (names.some((word) => /\.(ya?ml|json)$/.test(word) && existsSync(word)))
     throw new CommandError(`delete takes TYPE NAME, and "${names.join(' ')}" names a file`, 'Put -f before each file.');
+  if (names[0] === 'helm') return deleteRelease(invocation);
   const objects = objectsIn(names);
   if (objects.length === 0)
     throw new CommandError(
@@ -77,6 +79,19 @@ function deleteNamed(invocation: Invocation): Promise<ExitCode> {
   const [{ namespace }, includeForeign] = [connection, Boolean(flags['include-foreign'])];
   return drive(invocation, connection, {
     target: { of: 'live-objects', objects, title, words, namespace, includeForeign },
+    allClear,
+  });
+}
+
+function deleteRelease(invocation: Invocation): Promise<ExitCode> {
+  const { flags } = invocation;
+  const [, name, ...others] = invocation.words;
+  if (name === undefined || others.length > 0) throw new CommandError('delete helm takes the name of one release');
+  const connection = connect(flags, `delete helm ${checkName(name)}`);
+  const [{ namespace }, includeForeign] = [connection, Boolean(flags['include-foreign'])];
+  const words = ['delete', 'helm', name, '-n', namespace];
+  return drive(invocation, connection, {
+    target: { of: 'release-teardown', name, namespace, driver: process.env.HELM_DRIVER, words, includeForeign },
     allClear,
   });
 }

@@ -3,6 +3,7 @@ import type { Command } from '../command.ts';
 import { apply } from './apply.ts';
 import { completion } from './completion.ts';
 import { remove } from './delete.ts';
+import { helm } from './helm.ts';
 import { history } from './history.ts';
 import { ns } from './ns.ts';
 import { object } from './object.ts';
@@ -12,7 +13,7 @@ import { scan } from './scan.ts';
 import { undo } from './undo.ts';
 import { version } from './version.ts';
 
-export const NAMED_COMMANDS = [scan, ns, pods, orphans, remove, apply, history, undo, completion, version];
+export const NAMED_COMMANDS = [scan, ns, pods, helm, orphans, remove, apply, history, undo, completion, version];
 export const COMMANDS = [...NAMED_COMMANDS, object];
 
 /** A word that is not the name of a command is a type, so it selects `TYPE NAME`. */

@@ -1,8 +1,9 @@
+import { RECORD_SELECTOR, RECORD_TYPES, releasesAmong } from '../../helm/records.ts';
 import { EVENTS, NAMESPACES, PODS } from '../../k8s/builtin-types.ts';
 import { resolveType, storedTypes, type Discovery } from '../../k8s/discovery.ts';
 import { isTerminating, textAt, type KubeObject } from '../../k8s/objects.ts';
 import { isTrue } from '../../k8s/readiness.ts';
-import { collectionPath, sameType, typeName, type ResourceType } from '../../k8s/resource.ts';
+import { collectionPath, itemOf, sameType, typeName, type ResourceType } from '../../k8s/resource.ts';
 import { Client } from '../../kube/client.ts';
 import { discover } from '../../kube/discovery.ts';
 import { chooseEndpoint } from '../../kube/kubeconfig.ts';
@@ -52,6 +53,15 @@ export class ClusterNames {
     const isNotReady = (pod: KubeObject): boolean =>
       textAt(pod, 'status', 'phase') !== 'Succeeded' && !isTrue(pod, 'Ready');
     return this.names(PODS, (pod) => isTerminating(pod) || isNotReady(pod), 'whole');
+  }
+
+  async releases(): Promise<string[]> {
+    const lists = RECORD_TYPES.map(async (type) => {
+      const path = `${collectionPath(type, this.namespace)}?labelSelector=${encodeURIComponent(RECORD_SELECTOR)}`;
+      const list = await listObjects(this.client, path, 'metadata', (object) => itemOf(type, object));
+      return list.ok ? list.value : [];
+    });
+    return releasesAmong((await Promise.all(lists)).flat()).map(({ metadata }) => metadata.name);
   }
 
   async orphanedNamespaces(): Promise<string[]> {

@@ -41,6 +41,7 @@ const runs = (): string[] => readHistory().runs.map(({ run }) => run);
 const COMMAND_ARGUMENTS: Finders = {
   ns: (flags) => new ClusterNames(flags).namespaces(isTerminating),
   pods: (flags) => new ClusterNames(flags).stuckPods(),
+  helm: (flags) => new ClusterNames(flags).releases(),
   orphans: (flags) => new ClusterNames(flags).orphanedNamespaces(),
   apply: () => FILES,
   history: runs,

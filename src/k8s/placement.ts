@@ -1,6 +1,6 @@
 import type { V1NodeSelectorRequirement, V1NodeSelectorTerm } from '@kubernetes/client-node';
-import { selects } from '../../k8s/labels.ts';
-import type { Node, Pod } from '../../k8s/pods.ts';
+import { selects } from './labels.ts';
+import type { Node, Pod } from './pods.ts';
 
 type Taint = NonNullable<NonNullable<Node['spec']>['taints']>[number];
 

@@ -1,0 +1,117 @@
+import type { V1PodDisruptionBudget } from '@kubernetes/client-node';
+import { BUDGETS } from '../k8s/builtin-types.ts';
+import { selects } from '../k8s/labels.ts';
+import { conditionOf, createdAt, type Stored } from '../k8s/objects.ts';
+import { isLive, isServing, templateOf, type Pod } from '../k8s/pods.ts';
+import { isObserved, isTrue, wantedPods } from '../k8s/readiness.ts';
+import { wholeItem, type Item } from '../k8s/resource.ts';
+import { listedIn } from '../snapshot/lookups.ts';
+import { count } from '../text/words.ts';
+import type { PodContext } from '../workloads/context.ts';
+import { statusWord } from '../workloads/pod-status.ts';
+import type { Workload } from '../workloads/workload-index.ts';
+
+export type Budget = Stored<V1PodDisruptionBudget>;
+
+/** A budget without a selector covers no pod, and one with an empty selector covers all pods of its namespace. */
+export const coversLabels = ({ spec }: Budget, labels: Pod['metadata']['labels']): boolean =>
+  spec?.selector !== undefined && selects(spec.selector, labels);
+
+/** The budgets that the eviction API checks for a pod. It checks none for a pod that has not started. */
+export function budgetsOfPod({ read, workloadIndex }: PodContext, pod: Pod): Budget[] {
+  const all = listedIn<Budget>(read, BUDGETS, workloadIndex.namespace, pod.metadata.namespace) ?? [];
+  return pod.status?.phase === 'Pending' ? [] : all.filter((budget) => coversLabels(budget, pod.metadata.labels));
+}
+
+export const disruptionsAllowed = (budget: Budget): number =>
+  isObserved(budget) ? (budget.status?.disruptionsAllowed ?? 0) : 0;
+
+export const alwaysAllowsUnready = ({ spec }: Budget): boolean => spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow';
+
+/** Whether evicting this pod takes one of the allowed disruptions. */
+export function countsAgainst(budget: Budget, pod: Pod): boolean {
+  const { currentHealthy = 0, desiredHealthy = 0 } = budget.status ?? {};
+  return isServing(pod) || !(alwaysAllowsUnready(budget) || (desiredHealthy > 0 && currentHealthy >= desiredHealthy));
+}
+
+/** How many pods must stay ready if the budget covers `size` pods. Kubernetes rounds percentages up. */
+export function desiredAt({ spec }: Budget, size: number): number {
+  const scaled = (value: string | number): number =>
+    typeof value === 'number' ? value : Math.ceil((parseInt(value) * size) / 100);
+  return spec?.maxUnavailable === undefined
+    ? scaled(spec?.minAvailable ?? 0)
+    : Math.max(0, size - scaled(spec.maxUnavailable));
+}
+
+export const settingOf = ({ spec }: Budget): string =>
+  spec?.maxUnavailable === undefined
+    ? `minAvailable ${spec?.minAvailable ?? 0}`
+    : `maxUnavailable ${spec.maxUnavailable}`;
+
+export interface BudgetState {
+  readonly budget: Budget;
+  readonly item: Item;
+  /** The pods that it covers, without those that have finished or are stopping. */
+  readonly pods: readonly Pod[];
+  readonly workloads: readonly Workload[];
+  /** How many pods it covers when none is missing. */
+  readonly size: number;
+  /** Why it allows no eviction, if that is so. */
+  readonly problem?: 'failing' | 'too-strict' | 'used-up';
+}
+
+export function budgetStateOf({ read, workloadIndex }: PodContext, budget: Budget): BudgetState {
+  const byNamespace = read.once(`pods by namespace ${workloadIndex.namespace ?? ''}`, () =>
+    Map.groupBy(workloadIndex.pods.filter(isLive), ({ metadata }) => metadata.namespace),
+  );
+  const pods = (byNamespace.get(budget.metadata.namespace) ?? []).filter((pod) =>
+    coversLabels(budget, pod.metadata.labels),
+  );
+  const byWorkload = Map.groupBy(pods, ({ metadata }) => workloadIndex.byUid.get(metadata.uid));
+  // A selector can cover only some pods of a workload, such as the primary of a database.
+  const wanted = [...byWorkload].map(([workload, own]) =>
+    workload && coversLabels(budget, templateOf(workload.object).metadata?.labels)
+      ? wantedPods(workload.item.type.kind, workload.object)
+      : own.length,
+  );
+  const expected = budget.status?.expectedPods ?? 0;
+  // With a number in minAvailable, expectedPods counts the pods that exist, also those that are stopping.
+  const size = typeof budget.spec?.minAvailable === 'number' ? wanted.reduce((sum, each) => sum + each, 0) : expected;
+  const state = {
+    budget,
+    item: wholeItem(BUDGETS, budget),
+    pods,
+    workloads: [...byWorkload.keys()].filter((each) => each !== undefined),
+    size,
+  };
+  if (pods.length === 0 || disruptionsAllowed(budget) > 0) return state;
+  // The controller has not seen a new budget yet, which passes within a moment.
+  if (!isObserved(budget) && !hasSyncFailed(budget)) return { ...state, problem: 'used-up' };
+  if (hasSyncFailed(budget) || size === 0) return { ...state, problem: 'failing' };
+  return { ...state, problem: desiredAt(budget, size) >= size ? 'too-strict' : 'used-up' };
+}
+
+export const hasSyncFailed = (budget: unknown): boolean =>
+  conditionOf(budget, 'DisruptionAllowed')?.reason === 'SyncFailed';
+
+export const readyCount = ({ pods, size }: BudgetState): string =>
+  `${pods.filter(isServing).length} of ${count(size, 'pod')} ready`;
+
+/** The shortest time that a new pod gets, even with --stuck-after=0s. */
+const STARTS_WITHIN = 10_000;
+
+/** Whether a budget is used up only by pods that are on their way. A pod that this run has caused gets until --timeout. */
+export function isRecovering({ read, context }: PodContext, { problem, pods, workloads }: BudgetState): boolean {
+  const { startedAt = Infinity, options } = context;
+  const isStarting = (pod: Pod): boolean => {
+    const age = read.now - createdAt(pod);
+    if (createdAt(pod) < startedAt - 1000) return age < options.stuckAfter;
+    const isFailing = /Err|BackOff/.test(statusWord(pod)) || conditionOf(pod, 'PodScheduled')?.status === 'False';
+    return !isFailing || age < Math.max(options.stuckAfter, STARTS_WITHIN);
+  };
+  return (
+    (problem ?? 'used-up') === 'used-up' &&
+    pods.every((pod) => isServing(pod) || isStarting(pod)) &&
+    !workloads.some(({ object }) => isTrue(object, 'ReplicaFailure'))
+  );
+}
