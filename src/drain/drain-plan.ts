@@ -113,6 +113,8 @@ export function planDrain({ ctx, node, item, evictions, stopping }: Drain, force
     ...stopping,
     ...[...now, ...sequences.flatMap(({ same, scaled }) => (scaled ? [] : same))].map((each) => each.item),
   ];
+  const mayReturn = [...evicted].some(({ pod, workload, isBare }) => !isBare && ignoresCordon(pod, workload));
+  const settled = { state: 'settled', after: ctx.context.timings.watchAfterDrain } as const;
   const isUseful = evicted.size > 0 || evictions.length === 0;
   const cordon = { op: 'edit', fields: [{ field: ['spec', 'unschedulable'], to: true }] } as const;
   return {
@@ -122,6 +124,7 @@ export function planDrain({ ctx, node, item, evictions, stopping }: Drain, force
         : []),
       ...steps,
       ...(unawaited.length > 0 ? [untilStopped(unawaited)] : []),
+      ...(mayReturn ? [waitUntil(item, settled, 'Watch for new pods on {} that ignore the cordon', 'finalized')] : []),
     ],
     evicted,
     returned,

@@ -6,6 +6,7 @@ import { conditionOf, controllerOf } from '../k8s/objects.ts';
 import { isServing, podLabel, type Pod } from '../k8s/pods.ts';
 import { label, labelsOf, referenceTo } from '../k8s/resource.ts';
 import { minorVersion } from '../snapshot/lookups.ts';
+import { replicasBeforeDrain } from '../steps/marks.ts';
 import { count, listOf } from '../text/words.ts';
 import type { PodContext } from '../workloads/context.ts';
 import { quoted, suggest, suggestChange } from '../workloads/messages.ts';
@@ -87,6 +88,9 @@ export function explainBudget(ctx: PodContext, state: BudgetState, held: readonl
       advice: [suggestChange(ctx, item, text, 'edit')],
     };
   }
+  const extra = workloads
+    .filter(({ object }) => replicasBeforeDrain(object) !== undefined)
+    .map((each) => `A drain has added one replica to ${label(each.item)}, and that replica has not become ready.`);
   const why =
     unready.length > 0
       ? 'pods that are not ready have used it up'
@@ -96,7 +100,7 @@ export function explainBudget(ctx: PodContext, state: BudgetState, held: readonl
   return {
     ...base,
     summary: `${name} allows no eviction now, because ${why}.`,
-    evidence: [numbers, ...(unready.length > 0 ? [`Not ready: ${listOf(unready.map(podLabel))}.`] : [])],
+    evidence: [numbers, ...extra, ...(unready.length > 0 ? [`Not ready: ${listOf(unready.map(podLabel))}.`] : [])],
     advice: [
       {
         text: isShort

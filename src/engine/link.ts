@@ -1,7 +1,8 @@
 import { traitsOf } from '../findings/codes.ts';
-import { causeKey, type ChainLink, type CheckedFinding } from '../findings/finding.ts';
+import { causeKey, type ChainLink, type CheckedFinding, type Finding } from '../findings/finding.ts';
 import { parentsIn, type Graph } from '../graph/graph.ts';
 import { label, referenceTo, type Item } from '../k8s/resource.ts';
+import { unique } from '../text/words.ts';
 
 export interface Linked {
   readonly findings: readonly CheckedFinding[];
@@ -54,7 +55,11 @@ export const withoutSteps = (finding: CheckedFinding): CheckedFinding => ({
 function symptomOf(finding: CheckedFinding, root: CheckedFinding, roots: readonly CheckedFinding[]): CheckedFinding {
   const groupKey = (!finding.withoutRoot && finding.groupKey) || root.groupKey;
   const chain = joined(finding.chain, root.chain);
-  return { ...finding, code: root.code, subject: root.subject, groupKey, roots, chain };
+  // What was found can be a symptom itself, and only its root has the evidence.
+  const deepest = finding.withoutRoot
+    ? unique(roots.flatMap((each): readonly Finding[] => each.roots ?? [each]))
+    : roots;
+  return { ...finding, code: root.code, subject: root.subject, groupKey, roots: deepest, chain };
 }
 
 /** A symptom becomes part of the cause that was found below it. Any other finding stays, and that cause is added. */

@@ -18,6 +18,8 @@ export const TIMINGS = {
   /** After a teardown, to see whether objects are re-created. It is longer if a GitOps tool tracks them. */
   watchAfterTeardown: 2000,
   watchIfTracked: 10_000,
+  /** After a drain, to see whether a pod that ignores the cordon is scheduled on the node again. */
+  watchAfterDrain: 5000,
   /** How long a pod must stay Ready. Without a probe it is Ready at once, even if it crashes a second later. */
   stayReady: 5000,
 };

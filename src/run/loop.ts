@@ -200,7 +200,8 @@ export class Loop {
         !this.agreed.has(consentKey(write)) && (isIdle || write.change.op !== 'nudge');
       const newStops = stopsOf(fresh).filter((cause) => !knownStops.has(causeKey(cause)));
       reporter.results = fresh.results;
-      if (inTemporaryChange) runState.foundInTemporaryChange(newStops);
+      if (inTemporaryChange && newStops.length > 0)
+        runState.foundInTemporaryChange([...newStops, ...fresh.causes.filter(({ isDeeper }) => isDeeper)]);
       isWaitCutShort = isWaiting && !inTemporaryChange && this.startsWithNewWrite(current);
       const isOutdated =
         isWaitCutShort ||

@@ -20,6 +20,16 @@ export const controlPlaneFolder = () =>
 
 export const kubeletFolder = () => obtain(`${VERSION}-node`, ['kubelet'], [`kubernetes-node=${VERSION}`]);
 
+export const HELM_VERSIONS = ['3.15.1', '4.2.0'];
+
+/** The path of that release of Helm, from conda-forge. */
+export async function helmProgram(version: string): Promise<string> {
+  const program = path.join(cacheFolder(`helm-${version}`), 'bin', 'helm');
+  if (!existsSync(program) && !(await fromCondaForge(`helm-${version}`, [`kubernetes-helm=${version}`])))
+    throw new Error('The Helm tests need micromamba, mamba or conda, to install Helm.');
+  return program;
+}
+
 /** The folder named in the environment, else conda-forge's builds, else the projects' own releases. */
 async function obtain(name: string, programs: string[], packages: string[]): Promise<string> {
   const lacking = (folder: string) => programs.filter((program) => !existsSync(path.join(folder, program)));

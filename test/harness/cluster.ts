@@ -58,7 +58,7 @@ export class Cluster {
   private secret = randomBytes(12).toString('hex');
   private readonly running = new Map<string, { child: ChildProcess; command: string[] }>();
   private readonly killAll = () => this.running.forEach(({ child }) => child.kill('SIGKILL'));
-  private rest!: RestClient;
+  rest!: RestClient;
   private auditLog!: AuditLog;
   /** The numbers of the administrators that are not given out yet. */
   private admins = { next: 0, end: 0 };

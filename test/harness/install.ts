@@ -1,7 +1,10 @@
-import { controlPlaneFolder, kubeletFolder } from './binaries.ts';
+import { controlPlaneFolder, HELM_VERSIONS, helmProgram, kubeletFolder } from './binaries.ts';
 import { whyNoKubelet } from './kubelet.ts';
 
 await controlPlaneFolder();
 const reason = whyNoKubelet();
 if (reason) console.error(`\nSkipping the tests that need a kubelet: ${reason}\n`);
-else await kubeletFolder();
+else {
+  await kubeletFolder();
+  for (const version of HELM_VERSIONS) await helmProgram(version);
+}

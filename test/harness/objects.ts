@@ -152,3 +152,9 @@ export function policy(name: string, within: string, resource: string, expressio
     }),
   ];
 }
+
+/** A budget for the pods with the label `app`. */
+export const budget = (within: string, name: string, spec: object, app = name) =>
+  object('policy/v1', 'PodDisruptionBudget', within, name, [], {
+    spec: { selector: { matchLabels: { app } }, ...spec },
+  });

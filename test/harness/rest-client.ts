@@ -29,8 +29,8 @@ export class RestClient {
   }
 
   /** The body of the reply, or undefined if a GET finds nothing. */
-  async send(method: 'GET' | 'POST', path: string, body?: object): Promise<string | undefined> {
-    const headers = { 'content-type': 'application/json' };
+  async send(method: 'GET' | 'POST' | 'PATCH' | 'DELETE', path: string, body?: object): Promise<string | undefined> {
+    const headers = { 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
     const outgoing = request({ socketPath: this.socketPath, method, path, headers, agent: false });
     const [incoming]: IncomingMessage[] = await once(outgoing.end(body && JSON.stringify(body)), 'response');
     const reply = await text(incoming);

@@ -1,7 +1,7 @@
+import jsonPatch from 'fast-json-patch';
 import { selects } from '../../src/k8s/labels.ts';
 import { parseSelector } from '../../src/k8s/selector.ts';
 import { contentOfRecord } from '../../src/manifests/helm-release.ts';
-import jsonPatch from 'fast-json-patch';
 import { TIMINGS } from '../../src/findings/timings.ts';
 import { parseLog } from '../../src/snapshot/log-lines.ts';
 import { keyOf } from '../../src/snapshot/query.ts';
