@@ -1,15 +1,19 @@
 // The findings for what holds up the drain of a node.
+import { traitsOf } from '../findings/codes.ts';
 import { unstick } from '../findings/commands.ts';
-import type { Finding } from '../findings/finding.ts';
-import { about } from '../findings/live.ts';
+import type { Context } from '../findings/context.ts';
+import type { Advice, Finding } from '../findings/finding.ts';
+import { about, needsChange } from '../findings/live.ts';
 import { deniedBy } from '../k8s/failure.ts';
 import { deletionStartedAt, isTerminating } from '../k8s/objects.ts';
 import { isServing, podLabel } from '../k8s/pods.ts';
 import { changedAt, wantedPods } from '../k8s/readiness.ts';
 import { kubectlArguments, label, labelsOf, referenceTo, type Item } from '../k8s/resource.ts';
+import { Reader } from '../snapshot/reader.ts';
 import { listOf, uniqueBy } from '../text/words.ts';
 import { quoted, suggestChange, suggestForPod } from '../workloads/messages.ts';
 import { statusWord } from '../workloads/pod-status.ts';
+import type { Workload } from '../workloads/workload-index.ts';
 import { readyCount, settingOf, type BudgetState } from './budgets.ts';
 import { needsForce } from './drain-plan.ts';
 import type { Drain, Eviction } from './evictions.ts';
@@ -51,6 +55,20 @@ function blocker({ item }: Drain, held: readonly Eviction[], parts: Partial<Find
   };
 }
 
+function scaleAdvice({ ctx, node }: Drain, { item, object }: Workload): Advice {
+  const text = 'One more replica satisfies the budget without an outage';
+  if (!isTerminating(node))
+    return { text: `${text}. --fix drain adds one for a short time, so the budget need not change.` };
+  // --fix does not apply to a node that is being deleted. Its controller evicts the pod as soon as the budget allows it.
+  return suggestChange(
+    ctx,
+    item,
+    `${text}. Scale back after the drain`,
+    'scale',
+    `--replicas=${wantedPods(item.type.kind, object) + 1}`,
+  );
+}
+
 function byBudget(drain: Drain, state: BudgetState, held: readonly Eviction[]): Blocker {
   const { ctx, item, node } = drain;
   const parts = explainBudget(
@@ -61,20 +79,6 @@ function byBudget(drain: Drain, state: BudgetState, held: readonly Eviction[]): 
   const { workload, noRoom } = held[0] as Eviction;
   const isStrict = state.problem === 'too-strict';
   const [whyNot] = ctx.read.each(isStrict ? held : [], (each) => whyNoExtraReplica(ctx, each)).filter(Boolean);
-  const replicas = workload ? wantedPods(workload.item.type.kind, workload.object) + 1 : 0;
-  // --fix does not apply to a node that is being deleted. Its controller evicts the pod as soon as the budget allows it.
-  const scale =
-    isStrict && !whyNot && workload && isTerminating(node)
-      ? [
-          suggestChange(
-            ctx,
-            workload.item,
-            'One more replica satisfies the budget without an outage. Scale back after the drain',
-            'scale',
-            `--replicas=${replicas}`,
-          ),
-        ]
-      : [];
   const isAboutRoom = noRoom !== undefined && whyNot?.includes(noRoom);
   return blocker(drain, held, {
     ...parts,
@@ -86,7 +90,7 @@ function byBudget(drain: Drain, state: BudgetState, held: readonly Eviction[]): 
         ? [`A temporary extra replica cannot be used, because ${isAboutRoom ? 'it has no room' : whyNot}.`]
         : []),
     ],
-    advice: [...scale, ...parts.advice],
+    advice: [...(isStrict && !whyNot && workload ? [scaleAdvice(drain, workload)] : []), ...parts.advice],
     since: Math.max(drainingSince(node), isStrict ? 0 : changedAt(state.budget, 'DisruptionAllowed')) || undefined,
   });
 }
@@ -235,8 +239,12 @@ export const returnedPods = (drain: Drain, held: readonly Eviction[]): Blocker[]
     : [
         blocker(drain, held, {
           code: 'drain-pod-returns',
-          summary: `${labelsOf(itemsHeld(held))} started on ${label(drain.item)} during this drain, and would come back after another eviction.`,
-          evidence: ['Its spec tolerates the taint node.kubernetes.io/unschedulable, or sets nodeName.'],
+          summary: `After an eviction, ${labelsOf(itemsHeld(held))} would come back to ${label(drain.item)}, although it is cordoned.`,
+          evidence: ['The pod spec tolerates the taint node.kubernetes.io/unschedulable, or sets nodeName.'],
           advice: [{ text: 'Remove that from the pod template, or accept that the pod stops together with the node.' }],
         }),
       ];
+
+/** A blocker that can pass by itself counts in a scan only after --stuck-after. */
+export const withAge = (read: Reader, context: Context, finding: Finding): Finding =>
+  traitsOf(finding).passesByItself ? { ...finding, ...needsChange(read, context, finding.since ?? 0) } : finding;

@@ -100,8 +100,11 @@ export const readyCount = ({ pods, size }: BudgetState): string =>
 /** The shortest time that a new pod gets, even with --stuck-after=0s. */
 const STARTS_WITHIN = 10_000;
 
-/** Whether a budget is used up only by pods that are on their way. A pod that this run has caused gets until --timeout. */
-export function isRecovering({ read, context }: PodContext, { problem, pods, workloads }: BudgetState): boolean {
+/** Whether a budget allows an eviction once the pods that are on their way are ready. Those that this run has caused get until --timeout. */
+export function isRecovering(
+  { read, context }: PodContext,
+  { budget, problem, pods, workloads, size }: BudgetState,
+): boolean {
   const { startedAt = Infinity, options } = context;
   const isStarting = (pod: Pod): boolean => {
     const age = read.now - createdAt(pod);
@@ -109,9 +112,9 @@ export function isRecovering({ read, context }: PodContext, { problem, pods, wor
     const isFailing = /Err|BackOff/.test(statusWord(pod)) || conditionOf(pod, 'PodScheduled')?.status === 'False';
     return !isFailing || age < Math.max(options.stuckAfter, STARTS_WITHIN);
   };
-  return (
-    (problem ?? 'used-up') === 'used-up' &&
-    pods.every((pod) => isServing(pod) || isStarting(pod)) &&
-    !workloads.some(({ object }) => isTrue(object, 'ReplicaFailure'))
-  );
+  const stuck = pods.filter((pod) => !isServing(pod) && !isStarting(pod));
+  const isRefused = workloads.some(({ object }) => isTrue(object, 'ReplicaFailure'));
+  const reachable = (isRefused ? Math.min(size, pods.length) : size) - stuck.length;
+  // Without a status, the size may not be known yet.
+  return problem !== 'failing' && (!isObserved(budget) || reachable > desiredAt(budget, size));
 }

@@ -1,11 +1,13 @@
 // The steps of --fix drain.
 import { fixWrite, waitUntil } from '../findings/live.ts';
 import { untilGone } from '../graph/steps.ts';
+import { JOBS, PODS } from '../k8s/builtin-types.ts';
 import { controllerOf, createdAt } from '../k8s/objects.ts';
 import { isServing } from '../k8s/pods.ts';
 import type { Item } from '../k8s/resource.ts';
-import type { Proposal, Wait, Write } from '../steps/step.ts';
+import type { Proposal, Until, Wait, Write } from '../steps/step.ts';
 import { listOf } from '../text/words.ts';
+import type { PodContext } from '../workloads/context.ts';
 import type { Workload } from '../workloads/workload-index.ts';
 import { countsAgainst, disruptionsAllowed, isRecovering, type BudgetState } from './budgets.ts';
 import { evictionWrite, type Drain, type Eviction } from './evictions.ts';
@@ -16,7 +18,9 @@ export interface DrainPlan {
   readonly steps: readonly Proposal[];
   /** The pods that the steps evict. */
   readonly evicted: ReadonlySet<Eviction>;
-  /** The pods that this run has caused, and that would come back after every eviction. */
+  /** Those of them whose workload then has no ready pod for a while. */
+  readonly outages: ReadonlySet<Eviction>;
+  /** The pods that would come back after every eviction. */
   readonly returned: readonly Eviction[];
 }
 
@@ -30,24 +34,40 @@ interface Sequence {
 export const needsForce = ({ isBare, localVolumes, protection }: Eviction): boolean =>
   isBare || localVolumes.length > 0 || protection !== undefined;
 
-function evict(eviction: Eviction, turn: number): Write {
+/** The sentences fit one pod and several, because similar steps are shown as one. */
+function evict(eviction: Eviction, turn: number, isOutage: boolean): Write {
   const { pod, isBare, localVolumes, protection, noRoom } = eviction;
   const effects = [
-    isBare ? 'It has no controller, so nothing creates it again. Its manifest is saved first.' : undefined,
-    localVolumes.length > 0
-      ? `The data in its ${localVolumes.length > 1 ? 'volumes' : 'volume'} ${listOf(localVolumes)} is lost.`
-      : undefined,
-    protection && `This overrules its annotation ${protection.annotation}.`,
-    controllerOf(pod)?.kind === 'Job' ? 'Its work is interrupted, and the Job may count that as a failure.' : undefined,
-    noRoom && isServing(pod)
-      ? `Warning: no other node has room (${noRoom}). The new pod stays Pending until one has, which can cause an outage.`
-      : undefined,
-  ].filter((each) => each !== undefined);
-  const usual = 'Its containers are stopped, and its logs are lost. Its controller creates a new pod.';
-  return {
-    ...evictionWrite(eviction, needsForce(eviction) ? 'forced' : 'lossy', ...(effects.length > 0 ? effects : [usual])),
-    turn,
-  };
+    isOutage && 'Warning: this leaves a workload with no ready pod. The application is down until a new pod is ready.',
+    noRoom && isServing(pod) && `Warning: no other node has room (${noRoom}). New pods stay Pending until one has.`,
+    isBare && 'Nothing creates a pod without a controller again. The manifest is saved first.',
+    localVolumes.length > 0 &&
+      `The data in the ${localVolumes.length > 1 ? 'volumes' : 'volume'} ${listOf(localVolumes)} is lost.`,
+    protection && `This overrules the annotation ${protection.annotation}.`,
+    controllerOf(pod)?.kind === 'Job' && 'The work is interrupted, and the Job may count that as a failure.',
+  ].filter((each) => typeof each === 'string');
+  const usual = 'The containers are stopped, and their logs are lost. The controller creates new pods.';
+  const write = evictionWrite(
+    eviction,
+    needsForce(eviction) ? 'forced' : 'lossy',
+    ...(effects.length > 0 ? effects : [usual]),
+  );
+  return { ...write, turn };
+}
+
+/** The evictions that take the last ready pods of their workloads. Each inner list is evicted at once. */
+function outagesAmong(batches: readonly (readonly Eviction[])[]): Set<Eviction> {
+  const isLast = (batch: readonly Eviction[], { pod, workload, isBare }: Eviction): boolean =>
+    !isBare &&
+    isServing(pod) &&
+    workload !== undefined &&
+    workload.item.type !== JOBS &&
+    // The other pods of an operator's resource are not known here.
+    workload.item.type !== PODS &&
+    workload.pods
+      .filter(isServing)
+      .every(({ metadata }) => batch.some((each) => each.pod.metadata.uid === metadata.uid));
+  return new Set(batches.flatMap((batch) => batch.filter((each) => isLast(batch, each))));
 }
 
 const untilStopped = (pods: readonly Item[]): Wait => ({ ...untilGone('gone', pods), action: 'Wait for {} to stop' });
@@ -65,21 +85,12 @@ function byTurn(evictions: readonly Eviction[]): { now: Eviction[]; later: Evict
   return { now, later };
 }
 
-export function planDrain({ ctx, node, item, evictions, stopping }: Drain, force: boolean): DrainPlan {
-  const { startedAt = Infinity } = ctx.context;
-  const returned = evictions.filter(
-    ({ pod, workload }) => createdAt(pod) >= startedAt - 1000 && ignoresCordon(pod, workload),
+/** The pods that can go later, in groups of one budget and one workload. The others are left out. */
+function sequencesOf(ctx: PodContext, later: readonly Eviction[]): Sequence[] {
+  const groups = Map.groupBy(later, ({ budgets: [state], workload }) =>
+    [state?.item.metadata.uid, workload?.item.metadata.uid].join(),
   );
-  const allowed = evictions.filter(
-    (each) => (each.refusedBy ?? 'budget') === 'budget' && (force || !needsForce(each)) && !returned.includes(each),
-  );
-  const { now, later } = byTurn(allowed);
-  const groups = [
-    ...Map.groupBy(later, ({ budgets: [state], workload }) =>
-      [state?.item.metadata.uid, workload?.item.metadata.uid].join(),
-    ).values(),
-  ];
-  const sequences = ctx.read.flatMap(groups, (same): Sequence[] => {
+  return ctx.read.flatMap([...groups.values()], (same): Sequence[] => {
     const [first] = same;
     const [state] = first?.budgets ?? [];
     if (!first || !state) return [];
@@ -89,30 +100,66 @@ export function planDrain({ ctx, node, item, evictions, stopping }: Drain, force
       ctx.read.each(same, (each) => whyNoExtraReplica(ctx, each)).every((why) => !why);
     return fits ? [{ state, same, scaled: first.workload }] : [];
   });
+}
+
+function stepsOfSequence(
+  ctx: PodContext,
+  { state, same, scaled }: Sequence,
+  outages: ReadonlySet<Eviction>,
+  next: () => number,
+): Proposal[] {
+  const wait = (item: Item, until: Until, action: string): Wait => ({
+    ...waitUntil(item, until, action, 'remove'),
+    turn: next(),
+  });
+  const first = next();
+  // A budget that several workloads share does not show which of them has the new pod.
+  const ready =
+    scaled && state.workloads.length > 1 ? [wait(scaled.item, { state: 'ready' }, 'Wait for {} to be ready')] : [];
+  const evictions = same.flatMap((each) => [
+    wait(
+      state.item,
+      { state: 'allows-eviction' },
+      'Wait until a new pod is ready on another node, and {} allows an eviction',
+    ),
+    evict(each, next(), outages.has(each)),
+  ]);
+  if (!scaled) return evictions;
+  return [
+    ...ready,
+    ...evictions,
+    // If the ReplicaSet had not seen the eviction yet, scaling back could make it delete the new pod.
+    { ...untilStopped(same.map((each) => each.item)), stage: 'remove', turn: next() },
+    extraReplica(ctx, scaled, state, [first, next()]),
+    // Until then, the budget counts a pod that is about to stop.
+    wait(scaled.item, { state: 'scaled-down' }, 'Wait for {} to remove its extra pod'),
+  ];
+}
+
+export function planDrain({ ctx, node, item, evictions, stopping }: Drain, force: boolean): DrainPlan {
+  const { startedAt = Infinity } = ctx.context;
+  const returned = evictions.filter(
+    ({ pod, workload, isBare, noRoom, refusedBy }) =>
+      !isBare &&
+      !refusedBy &&
+      ignoresCordon(pod, workload) &&
+      (noRoom !== undefined || createdAt(pod) >= startedAt - 1000),
+  );
+  const allowed = evictions.filter(
+    (each) => (each.refusedBy ?? 'budget') === 'budget' && (force || !needsForce(each)) && !returned.includes(each),
+  );
+  const { now, later } = byTurn(allowed);
+  const sequences = sequencesOf(ctx, later);
+  const oneByOne = sequences.flatMap(({ same, scaled }) => (scaled ? [] : same));
+  const outages = outagesAmong([now, ...oneByOne.map((each) => [each])]);
 
   let turn = 1;
-  const steps: Proposal[] = now.map((each) => evict(each, turn));
-  for (const { state, same, scaled } of sequences) {
-    const start = ++turn;
-    for (const each of same) {
-      const wait = waitUntil(
-        state.item,
-        { state: 'allows-eviction' },
-        'Wait until a new pod is ready on another node, and {} allows an eviction',
-        'remove',
-      );
-      steps.push({ ...wait, turn: ++turn }, evict(each, ++turn));
-    }
-    if (!scaled) continue;
-    // If the ReplicaSet had not seen the eviction yet, scaling back could make it delete the new pod.
-    steps.push({ ...untilStopped(same.map((each) => each.item)), stage: 'remove', turn: ++turn });
-    steps.push(extraReplica(ctx, scaled, state, [start, ++turn]));
-  }
-  const evicted = new Set([...now, ...sequences.flatMap(({ same }) => same)]);
-  const unawaited = [
-    ...stopping,
-    ...[...now, ...sequences.flatMap(({ same, scaled }) => (scaled ? [] : same))].map((each) => each.item),
+  const steps = [
+    ...now.map((each) => evict(each, turn, outages.has(each))),
+    ...sequences.flatMap((sequence) => stepsOfSequence(ctx, sequence, outages, () => ++turn)),
   ];
+  const evicted = new Set([...now, ...sequences.flatMap(({ same }) => same)]);
+  const unawaited = [...stopping, ...[...now, ...oneByOne].map((each) => each.item)];
   const mayReturn = [...evicted].some(({ pod, workload, isBare }) => !isBare && ignoresCordon(pod, workload));
   const settled = { state: 'settled', after: ctx.context.timings.watchAfterDrain } as const;
   const isUseful = evicted.size > 0 || evictions.length === 0;
@@ -127,6 +174,7 @@ export function planDrain({ ctx, node, item, evictions, stopping }: Drain, force
       ...(mayReturn ? [waitUntil(item, settled, 'Watch for new pods on {} that ignore the cordon', 'finalized')] : []),
     ],
     evicted,
+    outages,
     returned,
   };
 }

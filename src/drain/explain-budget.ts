@@ -16,11 +16,16 @@ const patchBudget = (ctx: PodContext, { item }: BudgetState, text: string, spec:
   suggestChange(ctx, item, text, 'patch', '--type=merge', '-p', JSON.stringify({ spec }));
 
 function relax(ctx: PodContext, state: BudgetState): Advice {
-  const { budget, size, item } = state;
+  const { budget, size, item, workloads } = state;
   const owner = controllerOf(item);
   if (owner)
     return {
       text: `${label(owner)} owns this budget, and its controller would revert a change. Prepare the maintenance there, for example by adding an instance or by moving the primary.`,
+    };
+  const hasFailed = workloads.some((each) => ctx.context.abandoned?.has(each.item.metadata.uid));
+  if (hasFailed)
+    return {
+      text: 'Do not relax the budget yet. A new pod did not become ready, so an evicted pod may not be replaced.',
     };
   const risk =
     size === 1
@@ -88,9 +93,15 @@ export function explainBudget(ctx: PodContext, state: BudgetState, held: readonl
       advice: [suggestChange(ctx, item, text, 'edit')],
     };
   }
-  const extra = workloads
-    .filter(({ object }) => replicasBeforeDrain(object) !== undefined)
-    .map((each) => `A drain has added one replica to ${label(each.item)}, and that replica has not become ready.`);
+  const scaled = workloads.find(({ object }) => replicasBeforeDrain(object) !== undefined);
+  if (scaled && isShort)
+    return {
+      ...base,
+      code: 'drain-replica-failed',
+      summary: `The extra replica that a drain added to ${label(scaled.item)} has not become ready, so the old pod is not evicted.`,
+      evidence: [],
+      advice: [{ text: 'Fix what keeps a new pod from starting. Until then, no eviction of this workload is safe.' }],
+    };
   const why =
     unready.length > 0
       ? 'pods that are not ready have used it up'
@@ -100,7 +111,7 @@ export function explainBudget(ctx: PodContext, state: BudgetState, held: readonl
   return {
     ...base,
     summary: `${name} allows no eviction now, because ${why}.`,
-    evidence: [numbers, ...extra, ...(unready.length > 0 ? [`Not ready: ${listOf(unready.map(podLabel))}.`] : [])],
+    evidence: [numbers, ...(unready.length > 0 ? [`Not ready: ${listOf(unready.map(podLabel))}.`] : [])],
     advice: [
       {
         text: isShort

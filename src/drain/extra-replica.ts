@@ -1,6 +1,8 @@
+import { dryRunOf, tryOut } from '../admission/dry-runs.ts';
 import { managerOf } from '../controllers/manager.ts';
 import { fixWrite } from '../findings/live.ts';
 import { DEPLOYMENTS } from '../k8s/builtin-types.ts';
+import { failedWebhook, isDenial, isForbidden } from '../k8s/failure.ts';
 import { controllerOf, textAt } from '../k8s/objects.ts';
 import { isServing, podLabel, templateOf } from '../k8s/pods.ts';
 import { isRolledOut, wantedPods } from '../k8s/readiness.ts';
@@ -9,7 +11,7 @@ import { namesOfUnseen } from '../snapshot/query.ts';
 import type { Change } from '../steps/change.ts';
 import { isScaledUp } from '../steps/marks.ts';
 import type { TemporaryChangeSpec } from '../steps/step.ts';
-import { listOf } from '../text/words.ts';
+import { excerpt, listOf } from '../text/words.ts';
 import { autoscalersOf } from '../workloads/autoscalers.ts';
 import type { PodContext } from '../workloads/context.ts';
 import type { Workload } from '../workloads/workload-index.ts';
@@ -29,6 +31,8 @@ export function whyNoExtraReplica(
   if (desiredAt(budget, size + 1) > size) return `with ${settingOf(budget)}, the budget would still allow no eviction`;
   if (workload?.item.type !== DEPLOYMENTS || !name) return `${podLabel(pod)} does not belong to a Deployment`;
   const { item, object } = workload;
+  if (ctx.context.abandoned?.has(item.metadata.uid))
+    return 'this run has tried one, and the new pod did not become ready';
   if (!coversLabels(budget, templateOf(object).metadata?.labels))
     return `a new pod of ${name} would not have the labels that the budget selects`;
   if (!isRolledOut(item.type.kind, object) || !state.pods.every(isServing) || isScaledUp(object))
@@ -59,7 +63,17 @@ export function whyNoExtraReplica(
   if (textAt(object, 'spec', 'strategy', 'type') === 'Recreate')
     return `${name} has the strategy Recreate, so its pods may not be able to run side by side`;
   if (ignoresCordon(pod, workload)) return 'the new pod could be put on this node although it is cordoned';
-  return noRoom && `no other node has room for it (${noRoom})`;
+  return noRoom ? `no other node has room for it (${noRoom})` : whyNotScaled(ctx, workload, state);
+}
+
+/** Without the scale-up, the steps after it would wait for ever. A `diff` needs no write permission, so it still shows them. */
+function whyNotScaled(ctx: PodContext, workload: Workload, state: BudgetState): string | undefined {
+  const { read, context } = ctx;
+  if (context.options.fix !== 'drain') return undefined;
+  const [failure] = tryOut(read, context, dryRunOf(extraReplica(ctx, workload, state, [0, 0]).apply)).failures;
+  const isRefused =
+    failure && (isForbidden(failure) ? context.mode === 'fix' : isDenial(failure) || failedWebhook(failure));
+  return isRefused ? `the API server refuses to scale the Deployment: ${excerpt(failure.message, 300)}` : undefined;
 }
 
 /** Adds one replica from the first of these turns to the second. */

@@ -127,9 +127,11 @@ export class Engine {
     );
     const { stuck = [], notStuck = [] } = Object.groupBy(limited, (each) => (each.notStuck ? 'notStuck' : 'stuck'));
     const { findings, deeper } = this.follow(read, context, graph, stuck, visited);
-    const isHarmless = ({ withoutRoot, roots }: CheckedFinding): boolean => withoutRoot === 'notice' && !roots;
-    const harmless = findings.filter(isHarmless).map((each): Finding => ({ ...each, notStuck: 'harmless' }));
-    return { findings: findings.filter((each) => !isHarmless(each)), deeper, notStuck: [...notStuck, ...harmless] };
+    const { cause = [], notice = [] } = Object.groupBy(findings, ({ withoutRoot = 'cause', roots }) =>
+      roots ? 'cause' : withoutRoot,
+    );
+    const harmless = notice.map((each): Finding => ({ ...each, notStuck: 'harmless' }));
+    return { findings: cause, deeper, notStuck: [...notStuck, ...harmless] };
   }
 
   /** Gives each finding its chain, and analyzes the objects that it names in `because`. */

@@ -1,6 +1,6 @@
 import { isNotFound, isUnserved } from '../k8s/failure.ts';
 import { finalizersOf, stuckAt, textAt, type KubeObject } from '../k8s/objects.ts';
-import { isObserved, isReady, isRolledOut, numberAt } from '../k8s/readiness.ts';
+import { isObserved, isReady, isRolledOut, numberAt, wantedPods } from '../k8s/readiness.ts';
 import { collectionPath, objectPath, type Address } from '../k8s/resource.ts';
 import type { Api } from '../kube/api.ts';
 import { getObject, listObjects, watchChanges } from '../kube/read.ts';
@@ -18,7 +18,7 @@ const byCollection = (objects: readonly Address[]): [string, Address[]][] => [
 
 /** The objects that a step still waits for. An object that cannot be read counts as still there. */
 export async function stillPending(client: Api, { objects, until }: Wait, signal: AbortSignal): Promise<Address[]> {
-  const form = ['ready', 'rolled-out', 'observed', 'phase', 'allows-eviction'].includes(until.state)
+  const form = ['ready', 'rolled-out', 'observed', 'phase', 'scaled-down', 'allows-eviction'].includes(until.state)
     ? 'whole'
     : 'metadata';
   const groups = byCollection(objects).map(async ([path, addresses]) => {
@@ -63,6 +63,8 @@ function isMet(until: Until, address: Address, object: KubeObject | undefined, n
       return isRolledOut(address.type.kind, object);
     case 'observed':
       return isObserved(object);
+    case 'scaled-down':
+      return isObserved(object) && numberAt(object, 'status', 'replicas') <= wantedPods(address.type.kind, object);
     case 'allows-eviction':
       return isObserved(object) && numberAt(object, 'status', 'disruptionsAllowed') > 0;
     case 'phase':

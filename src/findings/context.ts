@@ -185,6 +185,8 @@ export interface Context {
   readonly refusals: Readonly<Record<string, readonly Failure[]>>;
   /** By method and path, the denials of real writes. Some webhooks allow every dry run. */
   readonly denials?: Readonly<Record<string, Failure>>;
+  /** The UIDs of the objects whose temporary change this run has reverted, because what it waited for did not happen. */
+  readonly abandoned?: ReadonlySet<string>;
   /** With a saved plan, the consent keys of its steps. Nothing else may be planned. */
   readonly allowed?: ReadonlySet<string>;
 }

@@ -71,8 +71,8 @@ export interface Finding extends Decision, Partial<Explanation> {
   readonly because?: readonly Item[];
   /** It is no cause of its own, and takes the code and the subject of what is found on `because`. */
   readonly isSymptom?: boolean;
-  /** It is a symptom of each different cause on `because`. If there is none, it stays a cause, or becomes a notice. */
-  readonly withoutRoot?: 'cause' | 'notice';
+  /** It is a symptom of each different cause on `because`. This says what it becomes if there is none. */
+  readonly withoutRoot?: 'cause' | 'notice' | 'nothing';
   /** The objects between the first affected object and the subject, for the chain. */
   readonly via?: readonly ChainLink[];
   /**

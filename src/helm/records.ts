@@ -21,8 +21,10 @@ export const RECORD_SELECTOR = 'owner=helm';
 export const RELEASE_NAME = 'meta.helm.sh/release-name';
 export const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
 
+export const HOOK_ANNOTATION = 'helm.sh/hook';
+
 /** The reply to a delete can be a Status, which has no name. */
-export const hasRecordName = (object: KubeObject): boolean =>
+export const hasRecordName = (object: unknown): boolean =>
   textAt(object, 'metadata', 'name')?.startsWith('sh.helm.release.v1.') ?? false;
 
 export const revisionOfRecord = ({ metadata }: KubeObject): number => Number(metadata.labels?.version);
@@ -86,6 +88,8 @@ export interface Payload {
   /** Some documents of the manifest could not be parsed, so they are not in `objects`. */
   readonly isIncomplete: boolean;
   readonly hooks: readonly HookEntry[];
+  /** Helm 4 has used server-side apply for this release. */
+  readonly isServerSide: boolean;
 }
 
 /** A record that was read by name. It has either `payload`, or `damage` that completes the sentence "Its payload ...". */

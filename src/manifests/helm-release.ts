@@ -2,13 +2,10 @@
 import { decodePayload, PayloadError, statusIn } from '../helm/payload.ts';
 import type { HookEntry, ManifestEntry, Payload, RecordContent } from '../helm/records.ts';
 import { fieldAt, recordsAt, textAt, type KubeObject } from '../k8s/objects.ts';
-import { MASK, maskCredentials } from '../snapshot/credentials.ts';
 import { maskSecret, RESOURCE_POLICY, saysKeep } from '../snapshot/masking.ts';
-import { excerpt } from '../text/words.ts';
 import { documentsIn } from './documents.ts';
+import { withoutValues } from './helm-description.ts';
 import { InputError, Limits } from './limits.ts';
-
-const SHORTEST_VALUE = 3;
 
 export function contentOfRecord(record: KubeObject): RecordContent {
   const { apiVersion, kind, metadata } = maskSecret(record);
@@ -36,14 +33,16 @@ function summarizePayload(release: unknown, storedIn: string): Payload {
     })),
   );
   const names = [...objects, ...hooks].flatMap((each) => [each.name, each.namespace, each.kind, each.apiVersion]);
+  const values = [fieldAt(release, 'config'), fieldAt(release, 'chart', 'values')];
   const known = new Set([textAt(release, 'name') ?? '', ...names]);
   return {
     status: statusIn(release) ?? '',
-    description: withoutValues(textAt(release, 'info', 'description') ?? '', known, fieldAt(release, 'config')),
+    description: withoutValues(textAt(release, 'info', 'description') ?? '', known, values),
     namespace,
     objects: objects.filter(({ isPrefix }) => !isPrefix),
     isIncomplete,
     hooks,
+    isServerSide: textAt(release, 'apply_method') === 'ssa',
   };
 }
 
@@ -78,33 +77,4 @@ function entriesIn(
     }
   }
   return { entries, isIncomplete };
-}
-
-/** The strings and numbers among the values, the longest first. */
-function leavesOfValues(values: unknown): string[] {
-  const [all, leaves] = [[values], new Set<string>()];
-  for (const each of all) {
-    if (typeof each === 'string' || typeof each === 'number') leaves.add(String(each));
-    else if (typeof each === 'object' && each !== null) for (const child of Object.values(each)) all.push(child);
-  }
-  return [...leaves].filter(({ length }) => length >= SHORTEST_VALUE).sort((a, b) => b.length - a.length);
-}
-
-/**
- * An error of Helm can quote a rejected value, or a whole object. So the text ends at the first structure, and it keeps
- * only those quotations that are the names of objects and webhooks.
- */
-function withoutValues(description: string, names: ReadonlySet<string>, values: unknown): string {
-  const masked = leavesOfValues(values)
-    .filter((value) => !names.has(value))
-    .reduce((text, value) => text.replaceAll(value, MASK), excerpt(description, 5000));
-  const plain = masked
-    .replace(/[{\n].*/s, ' ...')
-    .replace(/(value: )[^\s"']+(?=:|$)/gi, `$1${MASK}`)
-    .replace(
-      /(webhook )?(?:"((?:[^"\\]|\\.)*)("|\\?$)|(?<!\w)'([^']*)('|$))/g,
-      (whole, webhook: string | undefined, double: string | undefined, _end, single: string | undefined) =>
-        webhook || names.has(double ?? single ?? '') ? whole : MASK,
-    );
-  return excerpt(maskCredentials(plain), 400);
 }

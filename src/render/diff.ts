@@ -3,7 +3,7 @@ import { dump } from 'js-yaml';
 import { isRecord, type KubeObject } from '../k8s/objects.ts';
 import { isEviction, type Request } from '../k8s/request.ts';
 import { label, referenceTo } from '../k8s/resource.ts';
-import { maskBody, maskForDisplay, maskTemplates } from '../snapshot/display.ts';
+import { maskBody, maskForDisplay, maskTemplates, withoutChartValues } from '../snapshot/display.ts';
 import { isConfidential, maskSecret, withoutManifestCopies } from '../snapshot/masking.ts';
 import type { ReleaseStatus } from '../steps/release-status.ts';
 import { fold, summarize, type SimulatedWrite, type Step } from '../steps/step.ts';
@@ -64,7 +64,8 @@ export function sidesOf({ before, after, address, request, change }: SimulatedWr
     const { apiVersion, kind } = referenceTo(address);
     const { metadata } = safe;
     const kept = (request.method === 'DELETE' || isEviction(request)) && address.type.kind !== 'APIService' ? {} : safe;
-    const annotations = Object.keys(metadata.annotations ?? {}).length > 0 ? metadata.annotations : undefined;
+    const annotations =
+      Object.keys(metadata.annotations ?? {}).length > 0 ? withoutChartValues(metadata.annotations) : undefined;
     const trimmed = { ...kept, apiVersion, kind, metadata: { ...metadata, managedFields: undefined, annotations } };
     const plain: unknown = JSON.parse(JSON.stringify(trimmed), (_key, value: unknown) => sorted(value));
     return dump(plain, YAML_STYLE);

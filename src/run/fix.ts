@@ -7,6 +7,7 @@ import { recordsLeftBy } from './helm-records.ts';
 import { leftovers } from './leftovers.ts';
 import { liveSource } from './live-source.ts';
 import { Loop } from './loop.ts';
+import { unreadyAfterEvictions } from './moved-pods.ts';
 import { closeBypasses, leftByEarlierRuns } from './open-changes.ts';
 import { Planner, type Diagnoser, type Restriction } from './planner.ts';
 import { Recovery } from './recovery.ts';
@@ -88,6 +89,7 @@ function whatRemains(
       .all(
         () => read.explain((detail) => leftovers(read, detail, finished)),
         () => recordsLeftBy(read, context, selection, done),
+        () => unreadyAfterEvictions(read, context, done),
       )
       .flat(),
   ).catch(() => []);

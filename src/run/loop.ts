@@ -188,7 +188,7 @@ export class Loop {
     const { session, screen, planner, runState } = this.fix;
     const reporter = new ProgressReporter(screen, this.clock, assessment, isShown);
     const knownStops = new Set(stopsOf(assessment).map(causeKey));
-    let isWaitCutShort = false;
+    let [isWaitCutShort, isStopped] = [false, false];
     const review = async (inTemporaryChange: boolean, isWaiting: boolean): Promise<Review> => {
       const fresh = await planner.assess(inTemporaryChange);
       // The steps of a later teardown wave are not wanted until that wave is the first.
@@ -200,8 +200,8 @@ export class Loop {
         !this.agreed.has(consentKey(write)) && (isIdle || write.change.op !== 'nudge');
       const newStops = stopsOf(fresh).filter((cause) => !knownStops.has(causeKey(cause)));
       reporter.results = fresh.results;
-      if (inTemporaryChange && newStops.length > 0)
-        runState.foundInTemporaryChange([...newStops, ...fresh.causes.filter(({ isDeeper }) => isDeeper)]);
+      isStopped = inTemporaryChange && newStops.length > 0;
+      if (isStopped) runState.foundInTemporaryChange([...newStops, ...fresh.causes.filter(({ isDeeper }) => isDeeper)]);
       isWaitCutShort = isWaiting && !inTemporaryChange && this.startsWithNewWrite(current);
       const isOutdated =
         isWaitCutShort ||
@@ -240,6 +240,8 @@ export class Loop {
     // If another run's temporary change was used, it may have ended too early. So this plan may be tried again.
     if (!execution.usedOthersChange && !isWaitCutShort) this.tried.add(signatureOf(assessment, this.deleted));
     planner.noteDenials(execution.sentByStep.values());
+    if (isStopped || ending === 'timeout' || execution.reverted)
+      planner.noteAbandoned(assessment.plan, execution.sentByStep);
     if (execution.reverted) runState.foundInTemporaryChange([execution.reverted]);
     const forbidden = [...execution.sentByStep].find(
       ([step, { failure }]) => failure && isForbidden(failure) && step.kind === 'write' && step.change.op !== 'nudge',

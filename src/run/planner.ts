@@ -7,7 +7,7 @@ import type { Request } from '../k8s/request.ts';
 import type { Address } from '../k8s/resource.ts';
 import { keyOf, type Known, type Query, type Source } from '../snapshot/query.ts';
 import { observe, type Reader } from '../snapshot/reader.ts';
-import type { Sent } from '../steps/step.ts';
+import { writesIn, type Action, type Sent, type Wait, type Write } from '../steps/step.ts';
 import { uniqueBy } from '../text/words.ts';
 import { liveSource } from './live-source.ts';
 import type { Session } from './session.ts';
@@ -43,6 +43,7 @@ export class Planner {
   private startedAt?: number;
   private readonly logs = new Map<string, Known>();
   private readonly refusals: Record<string, Failure[]> = {};
+  private readonly abandoned = new Set<string>();
   private readonly denials: Record<string, Failure> = {};
 
   constructor(session: Session, diagnoser: Diagnoser, mode: Context['mode'], options: PlanOptions) {
@@ -55,7 +56,12 @@ export class Planner {
   get context(): Context {
     const { contextName, connectionFlags, catalogueFlags, skipsLogs, timings } = this.session;
     const { options, mode, allowed, startedAt } = this;
-    const memory = { progress: { ...this.progress }, refusals: { ...this.refusals }, denials: { ...this.denials } };
+    const memory = {
+      progress: { ...this.progress },
+      refusals: { ...this.refusals },
+      denials: { ...this.denials },
+      abandoned: new Set(this.abandoned),
+    };
     return {
       options,
       mode,
@@ -122,6 +128,17 @@ export class Planner {
     this.hasWritten = true;
     for (const [key, before] of Object.entries(this.progress))
       this.progress[key] = { ...before, at: this.session.client.clock.now() };
+  }
+
+  /** Remembers the temporary changes of a plan that were made, and whose steps were then not all sent. */
+  noteAbandoned(plan: readonly Action[], sent: ReadonlyMap<Write | Wait, Sent>): void {
+    for (const action of plan)
+      if (
+        action.kind === 'temporary' &&
+        sent.has(action.apply) &&
+        writesIn(action.inner).some((each) => !sent.has(each))
+      )
+        this.abandoned.add(action.apply.address.uid ?? '');
   }
 
   noteDenials(results: Iterable<Sent>): void {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { CODES, traitsOf, type Traits } from '../findings/codes.ts';
 import type { Assessment } from '../findings/diagnosis.ts';
+import { hasRecordName } from '../helm/records.ts';
 import { MAKE_A_NEW_PLAN, type SavedPlan } from '../journal/saved-plan.ts';
 import { CRDS, isCustomGroup } from '../k8s/builtin-types.ts';
 import { CommandError, isNotFound, isUnserved, type Failure } from '../k8s/failure.ts';
@@ -41,6 +42,7 @@ export async function coveredBy(session: Session, saved: SavedPlan, fresh: Asses
   requireSameTargets(saved, fresh);
   requireSameVerdicts(saved, fresh);
   requireNodesStillLost(saved, fresh);
+  requireSameRevision(saved, fresh);
   const current = Map.groupBy(
     simulate(fresh.plan).filter((step) => step.kind === 'write'),
     ({ request }) => `${request.method} ${request.path}`,
@@ -93,6 +95,15 @@ function requireSameTargets(saved: SavedPlan, { results }: Assessment): void {
   for (const { target } of results)
     if (target.uid !== undefined && (uids.get(key(referenceTo(target))) ?? target.uid) !== target.uid)
       throw refuse(`${label(target)} has been re-created since the plan was made`);
+}
+
+/** The objects of a release keep their UIDs in an upgrade, so only its newest record shows that there was one. */
+function requireSameRevision(saved: SavedPlan, fresh: Assessment): void {
+  if (saved.invocation.selection.of !== 'release-teardown') return;
+  const newest = writesIn(fresh.plan).findLast(({ seen }) => hasRecordName(seen))?.address;
+  const hasRecords = saved.steps.some(({ target }) => hasRecordName({ metadata: target }));
+  if (newest && hasRecords && !uidsWritten(saved).has(newest.uid))
+    throw refuse(`it does not delete ${label(newest)}, so Helm has probably written that revision since`);
 }
 
 /** The user agreed to a forced delete because the node was not Ready. If it has recovered, the pod may be running. */

@@ -1,5 +1,6 @@
 // Masks an object for a diff, a report or the history. Rules read the real values, and so do the backups.
 import { PAYLOAD_POINTER } from '../helm/payload.ts';
+import { RELEASE_NAME } from '../helm/records.ts';
 import { fieldAt, isRecord } from '../k8s/objects.ts';
 import { MASK, maskCredentials } from './credentials.ts';
 
@@ -113,3 +114,15 @@ export function maskBody<T>(body: T): T {
   const metadata = isRecord(body) ? body.metadata : undefined;
   return metadata ? { ...body, metadata: maskForDisplay(metadata) } : body;
 }
+
+/** A chart can render any of its values into an annotation. So on an object of a release, only Helm's own are shown. */
+export const withoutChartValues = (annotations: Readonly<Record<string, string>> = {}): Record<string, string> =>
+  Object.fromEntries(
+    Object.entries(annotations).map(([key, value]) => [
+      key,
+      RELEASE_NAME in annotations &&
+      !/^([\w.]+\.)?(helm\.sh|kubernetes\.io)\/(?!change-cause)|^kubectl-unstick\//.test(key)
+        ? MASK
+        : value,
+    ]),
+  );

@@ -76,6 +76,8 @@ export type Until =
   | { readonly state: 'rolled-out' }
   /** The workload's controller has seen its latest change. */
   | { readonly state: 'observed' }
+  /** A workload has no more pods than it should have. */
+  | { readonly state: 'scaled-down' }
   /** A disruption budget allows an eviction. */
   | { readonly state: 'allows-eviction' }
   | { readonly state: 'phase'; readonly phases: readonly string[] }

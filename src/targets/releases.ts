@@ -100,7 +100,7 @@ export function scanReleases(
   const isNarrowed = wide?.ok === false && isForbidden(wide.failure);
   const namespace = everywhere && !isNarrowed ? undefined : own;
   const context = { ...given, isClusterWide: namespace === undefined };
-  const { releases } = listReleases(read, context, namespace);
+  const { releases, failure } = listReleases(read, context, namespace);
   const narrowed = {
     code: 'one-namespace',
     summary: `You may not list Secrets in all namespaces, so only ${own} was checked.`,
@@ -110,7 +110,7 @@ export function scanReleases(
     {
       notices: [
         ...(isNarrowed ? [narrowed] : []),
-        ...(releases.length > 0 ? [] : noReleases(read, context, namespace)),
+        ...(releases.length > 0 || failure ? [] : noReleases(read, context, namespace)),
       ],
     },
   ]);

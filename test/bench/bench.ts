@@ -200,7 +200,8 @@ const BENCHMARKS: Record<string, (cluster: Cluster) => Promise<void>> = {
       3,
     );
     row('kubectl get pods,events,nodes -A -o json', kubectl);
-    for (const line of ['pods -A', 'scan']) {
+    for (const line of ['pods -A', 'scan', 'node node-0']) {
+      if (line.startsWith('node')) await cluster.kubectl('cordon', 'node-0');
       const plugin = await ours(user, `${line} --stuck-after 0s`, 3, 1);
       row(`${line}, 10,000 pods on 200 nodes`, plugin, plugin.requests, `${ratio(plugin, kubectl)} its time`);
     }

@@ -23,11 +23,7 @@ async function pool(name: string, replicas: number, budgets: object[], spec = {}
     deployment(name, 'web', replicas, { nodeSelector: { pool: name }, ...spec }),
     ...more,
   );
-  await untilReady(
-    cluster,
-    name,
-    (pods) => pods.length >= replicas + more.filter(({ kind }: any) => kind === 'Pod').length,
-  );
+  await untilReady(cluster, name, (pods) => pods.length === replicas + more.length);
   await nodes.add(`${name}-2`, { pool: name });
   await cluster.create(...budgets.map((each, index) => budget(name, `web-${index}`, each, 'web')));
   await until('the budgets have a status', async () =>
@@ -77,7 +73,11 @@ test.concurrent("one extra replica moves both pods of a budget that needs both, 
   const [fixer, reader] = [new User(cluster, 'fixer'), new User(cluster, 'reader')];
   await cluster.kubectl('cordon', 'both');
   expect((await untilReported(cluster, 'node both', /budget/)).codes).toEqual(['budget-too-strict']);
-  expect([(await reader.json('node both')).codes, (await reader.run(drain)).code]).toEqual([['budget-too-strict'], 2]);
+  const refused = await reader.json(drain);
+  expect([refused.codes, refused.text]).toEqual([
+    ['budget-too-strict'],
+    expect.stringContaining('refuses to scale the Deployment'),
+  ]);
   expect((await fixer.json(drain)).report.outcome).toBe('fixed');
   expect([verbsOf(fixer), await state()]).toEqual([
     ['patch deployments', 'create pods/eviction', 'create pods/eviction', 'patch deployments'],
@@ -166,22 +166,55 @@ test.concurrent.each(['SIGINT', 'SIGKILL'] as const)('the extra replica is remov
 
 test.concurrent('the run stops and scales back if the extra replica cannot be created', async () => {
   const quota = object('v1', 'ResourceQuota', 'quota', 'pods', [], { spec: { hard: { pods: '1' } } });
-  const { user, drain, state } = await pool('quota', 1, [{ minAvailable: 1 }], {}, quota);
+  const { user, drain, state } = await pool('quota', 1, [{ minAvailable: 1 }]);
+  await cluster.create(quota);
   await until(
     'the quota is in use',
     async () => (await cluster.get('-n', 'quota', 'resourcequotas', 'pods')).status.used?.pods === '1',
   );
-  const { code, codes } = await user.json(drain);
-  expect([code, codes, await state(), await placesOf('quota')]).toEqual([
+  const { code, codes, text } = await user.json(drain);
+  expect([code, codes.slice(0, 3), await state(), await placesOf('quota')]).toEqual([
     1,
-    expect.arrayContaining(['quota-exceeded']),
+    ['drain-replica-failed', 'quota-exceeded', 'budget-too-strict'],
     [1, undefined],
     ['quota'],
+  ]);
+  expect([verbsOf(user), text.includes('kubectl patch poddisruptionbudgets')]).toEqual([
+    ['patch nodes', 'patch deployments', 'patch deployments'],
+    false,
+  ]);
+});
+
+test.concurrent('two Deployments under one strict budget each get an extra replica, by a saved plan', async () => {
+  const other = deployment('shared', 'api', 1, { nodeSelector: { pool: 'shared' } });
+  const { user } = await pool('shared', 1, [], {}, other);
+  await cluster.create(budget('shared', 'all', { selector: {}, minAvailable: 2 }));
+  await until(
+    'the budget has a status',
+    async () => (await cluster.get('-n', 'shared', 'pdb', 'all')).status.currentHealthy === 2,
+  );
+  const plan = await user.json('diff node shared --fix drain');
+  const { report } = await user.json(`apply ${cluster.write('shared.json', plan.stdout)} --yes --timeout=120s`);
+  const sequence = ['patch deployments', 'create pods/eviction', 'patch deployments'];
+  expect([report.outcome, verbsOf(user)]).toEqual(['fixed', ['patch nodes', ...sequence, ...sequence]]);
+});
+
+test.concurrent('the plan warns of an outage, and the end names a replacement that is not ready', async () => {
+  const { user, drain } = await pool('outage', 2, []);
+  nodes.slow.add('outage-2');
+  const { code, requests, report } = await user.json(drain);
+  const notice = report.notices.find((each: any) => each.code === 'pods-not-replaced');
+  expect([code, requests[1].consequence, notice.summary]).toEqual([
+    0,
+    expect.stringContaining('The application is down'),
+    expect.stringContaining('deployment/web in outage (0 of 2 ready)'),
   ]);
 });
 
 test.concurrent('a pod that tolerates the cordon is evicted once', async () => {
-  const back = { nodeSelector: { 'kubernetes.io/hostname': 'returns' }, tolerations: [{ operator: 'Exists' }] };
+  const preference = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: ['returns'] }] };
+  const nodeAffinity = { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] };
+  const back = { affinity: { nodeAffinity }, tolerations: [{ operator: 'Exists' }] };
   const { user, drain } = await pool('returns', 1, [], back);
   const { code, codes } = await user.json(drain);
   expect([code, codes[0], verbsOf(user)]).toEqual([1, 'drain-pod-returns', ['patch nodes', 'create pods/eviction']]);

@@ -231,6 +231,15 @@ withKubelet('Helm releases', (cluster) => {
       expect((await user.json(`delete ${shop} --yes`)).report.notices).toMatchObject([{ code: 'not-found' }]);
     });
 
+    test.concurrent('a saved teardown is refused after an upgrade', async () => {
+      const { within, helm, user, shop } = release('outdated');
+      await helm.upgrade();
+      const plan = await user.json(`diff delete ${shop}`);
+      await helm.upgrade();
+      const { code, all } = await user.run(`apply ${cluster.write(`${within}.json`, plan.stdout)} --yes`);
+      expect([code, all, user.writes()]).toEqual([2, expect.stringContaining('sh.helm.release.v1.shop.v2'), []]);
+    });
+
     test.concurrent("delete -f says that Helm's record remains", async () => {
       const { within, helm, user, shop } = release('manifest');
       await helm.upgrade();

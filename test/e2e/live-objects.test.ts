@@ -32,7 +32,7 @@ test('an all-clear says what was checked, and is not printed for a missing names
   const user = new User(cluster);
   expect([await user.run(''), await user.run('--only storage,nodes'), await user.run('deploy -A')]).toMatchObject([
     { code: 0, all: expect.stringMatching(/Nothing is stuck\. Checked: deletions, pods, .* custom resources\./) },
-    { code: 0, all: expect.stringContaining('Checked: storage and nodes.') },
+    { code: 0, all: expect.stringContaining('Checked: storage, nodes and drains.') },
     { code: 0, all: expect.stringContaining('No such object was found') },
   ]);
   for (const line of ['-n absent', '-n absent --only network', 'deploy -n absent', 'pods -n absent']) {

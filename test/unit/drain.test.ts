@@ -118,7 +118,7 @@ describe('room on another node', () => {
   ])('is missing if %s', (why, objects) => {
     const { found, text } = named([host('a', CORDONED), ...objects], 'node/a');
     expect([found, text]).toEqual([[expect.stringMatching(/^drain-no-room/)], expect.stringContaining(why)]);
-    expect(drain(objects).writes.at(-1)?.consequence).toContain('can cause an outage');
+    expect(drain(objects).writes.at(-1)?.consequence).toContain('New pods stay Pending');
   });
 
   test('is not taken by the pod that leaves', () => {
@@ -166,6 +166,34 @@ test('a budget is followed to the unready pod on another node', () => {
   ]);
 });
 
+test('an old unready pod does not stop the drain while the budget has room for another eviction', () => {
+  const pods = app('web', [
+    [on('a'), READY],
+    [on('a'), READY],
+    [on('b'), crashing(1)],
+  ]);
+  expect(opsOf(drain([host('b'), guard({ maxUnavailable: 2 }, [3, 2, 1]), ...pods]))).toEqual(['evict', 'evict']);
+});
+
+test('the plan warns only if no ready pod of a workload is left', () => {
+  const warns = (other: string) =>
+    drain([
+      host('b'),
+      ...app('web', [
+        [on('a'), READY],
+        [on(other), READY],
+      ]),
+    ]).writes[0].consequence?.includes('is down');
+  expect([warns('a'), warns('b')]).toEqual([true, false]);
+});
+
+test('a pod that can only come back is not evicted', () => {
+  expect(drain(web({ tolerations: [{ operator: 'Exists' }] }))).toMatchObject({
+    found: ['drain-pod-returns web-0'],
+    writes: [],
+  });
+});
+
 test('a pod that does not stop is followed to its finalizer', () => {
   const held = { deletionTimestamp: ago(600), deletionGracePeriodSeconds: 0, finalizers: ['example.com/hold'] };
   const { found } = named([host('a', CORDONED), podWith('old', on('a'), { phase: 'Succeeded' }, held)], 'node/a');
@@ -185,10 +213,15 @@ describe('a scan', () => {
     ],
     ['not being drained', {}, [], ['budget-too-strict']],
   ])('of a node that is %s', (_, more, found, notices) => {
-    expect(scanOf([host('a', more), host('b'), ...strict], { only: ['nodes'] }, REFUSAL)).toMatchObject({
+    expect(scanOf([host('a', more), host('b'), ...strict], { only: ['nodes', 'workloads'] }, REFUSAL)).toMatchObject({
       found,
       notices,
     });
+  });
+
+  test('of one namespace reports its budget that holds up a drain', () => {
+    const { found } = scanOf([host('a', CORDONED), host('b'), ...strict], { namespace: 'team' }, REFUSAL);
+    expect(found).toEqual(['budget-too-strict web']);
   });
 
   test('reports the budget beside the pods that the cordon keeps Pending', () => {

@@ -67,23 +67,35 @@ test.each([
   ['Upgrade "shop" failed: context deadline exceeded', 'Upgrade "shop" failed: context deadline exceeded'],
   [
     'cannot patch "a": patch: Invalid value: "{\\"data\\":{\\"k\\":\\"c2VjcmV0\\"}}": bad',
-    'cannot patch "a": patch: Invalid value: ***',
+    'cannot patch "a": patch: Invalid value: ***: bad',
   ],
   [
-    'spec.selector: Invalid value: v1.LabelSelector{MatchLabels:hidden}',
-    'spec.selector: Invalid value: v1.LabelSelector ...',
+    'selector: Invalid value: {"matchLabels":{"a":"hidden"}}: field is immutable',
+    'selector: Invalid value: ...: field is immutable',
   ],
+  [
+    'selector: Invalid value: v1.Selector{Labels:map[string]string{"a":"b"}}: field is immutable',
+    'selector: Invalid value: ***: field is immutable',
+  ],
+  ['cannot read {"cut off', 'cannot read ...'],
   ['port: Invalid value: 70000: must be lower', 'port: Invalid value: ***: must be lower'],
   ["can't use 'from-the-chart' or \"this\"", "can't use *** or ***"],
+  ['too weak: s3cr3t-pw, czNjcjN0LXB3 and default-pw', 'too weak: ***, *** and ***'],
+  ['Release "shop" failed: 2 errors occurred:\n\t* first\n\t* second\n\n', 'Release "shop" failed: first; second'],
+  ['bad document\npassword: hidden', 'bad document ...'],
   [
-    'admission webhook "a.example.com" denied the request: s3cr3t-pw is weak',
-    'admission webhook "a.example.com" denied the request: *** is weak',
+    'admission webhook "a.example.com" denied the request: derived-pw',
+    'admission webhook "a.example.com" denied the request: ...',
   ],
-])('the description %s is quoted without values', (description, expected) => {
-  const payload = {
-    info: { description },
-    manifest: manifestOf(configMap('team', 'a')),
-    config: { db: [{ pw: 's3cr3t-pw' }] },
+  [
+    "ValidatingAdmissionPolicy 'p' with binding 'b' denied request: derived-pw",
+    "ValidatingAdmissionPolicy 'p' with binding 'b' denied request: ...",
+  ],
+])('the description %j is quoted without values', (description, expected) => {
+  const values = {
+    config: { db: [{ pw: 's3cr3t-pw' }], words: ['fail', 'dead'] },
+    chart: { values: { pw: 'default-pw' } },
   };
+  const payload = { info: { description }, manifest: manifestOf(configMap('team', 'a')), ...values };
   expect(contentOfRecord(record(1, 'failed', payload) as any).payload?.description).toBe(expected);
 });

@@ -1,5 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
-import { configMap, deployment } from '../harness/objects.ts';
+import { simulate } from '../../src/plan/simulate.ts';
+import { sidesOf } from '../../src/render/diff.ts';
+import { configMap, deployment, SECRET_VALUE } from '../harness/objects.ts';
 import { hookOf, manifestOf, OWNED, record } from './helm-world.ts';
 import { named, old, scanOf } from './live-world.ts';
 import { app, condition, crashing, node, on, READY, refused } from './pods-world.ts';
@@ -94,6 +96,18 @@ test('a scan reads no payload, and helm finds the lock that a changed label hide
   expect(text).toContain('Helm reads the status in the payload');
 });
 
+test('a scan does not call an operation dead while a hook of an unknown release runs', () => {
+  const hook = job('pre-upgrade');
+  const { fixes, text } = scanOf(
+    [record(1, 'pending-upgrade'), { ...hook, metadata: { ...hook.metadata, name: 'migrate' } }],
+    { only: ['helm'] },
+  );
+  expect([fixes, text]).toEqual([
+    ['unlock forced'],
+    expect.stringContaining('job/migrate still runs, and it may belong'),
+  ]);
+});
+
 test('a damaged record is reported, and is neither unlocked nor torn down', () => {
   const objects = [record(1, 'pending-install', { data: { release: 'AAAA' } })];
   expect(helm(objects, { fix: 'unlock', force: true })).toMatchObject({
@@ -150,11 +164,17 @@ describe('a failed release', () => {
     expect(found).toEqual(['crash-loop web', 'insufficient-resources worker']);
   });
 
-  test('is a cause if Helm would not replace its old hook', () => {
-    const done = job('pre-upgrade', condition('Complete', 'True'));
-    const hooks = [hookOf(done, ['pre-upgrade'], 'Succeeded', { delete_policies: ['hook-failed'] })];
-    expect(helm([record(1, 'failed', { hooks }), done]).text).toMatch(
-      /blocks the next upgrade.*kubectl delete jobs.batch shop-migrate/,
+  test.each([
+    [job('pre-upgrade', condition('Complete', 'True')), 'hook-failed', 'ssa', true],
+    [old('v1', 'ServiceAccount', 'migrate'), 'hook-succeeded', '', true],
+    [old('v1', 'ServiceAccount', 'migrate'), 'hook-succeeded', 'ssa', false],
+    [old('v1', 'ServiceAccount', 'migrate'), 'before-hook-creation', '', false],
+  ])('is a cause if Helm would not replace its old hook (%#)', (hook, policy, method, isCause) => {
+    const hooks = [hookOf(hook, ['pre-upgrade'], 'Succeeded', { delete_policies: [policy] })];
+    expect(helm([record(1, 'failed', { hooks, apply_method: method }), hook])).toMatchObject(
+      isCause
+        ? { found: [`helm-hook-left ${hook.metadata.name}`], notices: [] }
+        : { found: [], notices: ['helm-failed'] },
     );
   });
 });
@@ -215,6 +235,12 @@ describe('delete helm', () => {
     expect(deleted(uninstall([record(1, 'deployed', { manifest }), settings()]))).toEqual(['settings', 'v1']);
     const result = uninstall([record(1, 'deployed', { manifest }), taken]);
     expect([deleted(result), result.notices]).toEqual([['v1'], ['kept']]);
+  });
+
+  test('shows no annotation that the chart has rendered', () => {
+    const rendered = settings({ annotations: { ...OWNED.annotations, note: SECRET_VALUE } });
+    const [step] = simulate(uninstall([record(1, 'deployed', { manifest }), rendered]).writes);
+    expect(sidesOf(step as any)[0]).toContain('release-namespace: team\n    note: "***"');
   });
 
   test('deletes only the records of a release that was uninstalled with its history kept', () => {

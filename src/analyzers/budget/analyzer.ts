@@ -1,4 +1,4 @@
-import { refusals } from '../../drain/blockers.ts';
+import { refusals, withAge } from '../../drain/blockers.ts';
 import {
   budgetsOfPod,
   budgetStateOf,
@@ -63,12 +63,19 @@ const refusing = forEachItem((read, context, item) => {
   indexWorkloads(read, scopeOf(context, namespace));
   const ctx = podContextOf(read, context, namespace);
   const state = budgetStateOf(ctx, item.object as Budget);
-  const blocking = onDrainingNodes(read, context, state);
-  // The scan of all areas reports these with their node.
-  if (blocking.length > 0) return context.areas?.length ? undefined : blocking;
   const overlap = overlapOf(ctx, state);
-  if (overlap ?? !state.problem) return overlap;
+  if (!overlap && !state.problem) return undefined;
+  const blocking = onDrainingNodes(read, context, state);
+  // A scan that covers nodes reports these with their node.
+  if (blocking.length > 0)
+    return context.areas?.includes('nodes') ? undefined : blocking.map((each) => withAge(read, context, each));
+  // A scan mentions an overlap once, with the first of its budgets.
+  if (overlap) return context.named || overlap.subject.uid === item.metadata.uid ? overlap : undefined;
   const parts = explainBudget(ctx, state, state.pods);
+  if (context.areas?.length && !read.optional(() => nodesOf(read))) {
+    const summary = `${label(item)} allows no eviction. The nodes could not be read, so it may hold up a drain.`;
+    return about(item, parts.code, { notStuck: 'unknown', summary });
+  }
   if (context.areas?.length)
     return state.problem === 'used-up' || controllerOf(item)
       ? undefined
@@ -100,7 +107,10 @@ export const budgetAnalyzer: Analyzer = {
       ? `${label(item)} selects no running pod, so it protects nothing.`
       : `${label(item)} has ${settingOf(state.budget)} and ${readyCount(state)}. It allows ${count(disruptionsAllowed(state.budget), 'eviction')} now.`;
   },
-  area: 'nodes',
-  // These are only notices, so a failed list hides nothing that is stuck.
-  scan: (read, _context, namespace) => read.optional(() => listItems(read, BUDGETS, namespace)).filter(mayRefuse),
+  area: 'workloads',
+  scan(read, _context, namespace) {
+    // Two budgets on one pod block it, although each may allow an eviction.
+    const byNamespace = Map.groupBy(listItems(read, BUDGETS, namespace), ({ metadata }) => metadata.namespace);
+    return [...byNamespace.values()].flatMap((budgets) => (budgets.length > 1 ? budgets : budgets.filter(mayRefuse)));
+  },
 };

@@ -2,7 +2,7 @@ import type { Analyzer } from '../../engine/analyzer.ts';
 import { forEachItem } from '../../graph/graph.ts';
 import { isPending, RELEASES, statusLabelOf, type Release } from '../../helm/records.ts';
 import type { Item } from '../../k8s/resource.ts';
-import { failedRelease } from './failed.ts';
+import { failedRelease, leftHooks } from './failed.ts';
 import { damagedRecord, removedApi } from './record.ts';
 import { listReleases, noteOfRelease, stateOf } from './releases.ts';
 import { unfinished } from './unfinished.ts';
@@ -16,14 +16,22 @@ const stuckRelease = forEachItem((read, context, item) => {
   const state = stateOf(read, context, item as Release);
   const damaged = damagedRecord(context, state);
   if (damaged) return damaged;
-  const [own, removed] = read.all(
-    () => {
-      if (isUnfinished(state.status)) return unfinished(read, context, state);
-      return state.status === 'failed' ? failedRelease(read, context, state) : undefined;
-    },
+  const isFailed = state.status === 'failed';
+  const [own, ...found] = read.all(
+    () =>
+      isUnfinished(state.status)
+        ? unfinished(read, context, state)
+        : isFailed
+          ? failedRelease(read, context, state)
+          : undefined,
     () => removedApi(read, context, state),
+    () => (isFailed ? leftHooks(read, context, state) : undefined),
   );
-  return [removed && own?.withoutRoot === 'notice' ? undefined : own, removed].filter((each) => each !== undefined);
+  const blocking = found.filter((each) => each !== undefined);
+  // With something that blocks the next upgrade, a failed release is no notice.
+  return own
+    ? [blocking.length > 0 && own.withoutRoot ? { ...own, withoutRoot: 'nothing' } : own, ...blocking]
+    : blocking;
 });
 
 /** Explains Helm releases. Only the newest revision counts, because an older one can stay pending and do no harm. */

@@ -1,15 +1,17 @@
-import { kubectl } from '../../findings/commands.ts';
+import { unstick } from '../../findings/commands.ts';
 import type { Context } from '../../findings/context.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { about } from '../../findings/live.ts';
+import type { HookEntry } from '../../helm/records.ts';
+import { CRDS } from '../../k8s/builtin-types.ts';
 import { createdAt } from '../../k8s/objects.ts';
-import { kubectlArguments, label, labelsOf } from '../../k8s/resource.ts';
+import { itemOf, kubectlArguments, label, labelsOf, referenceTo } from '../../k8s/resource.ts';
 import { Reader } from '../../snapshot/reader.ts';
 import { duration } from '../../text/words.ts';
 import { ago } from '../../workloads/messages.ts';
-import { explainRelease, rollbackAdvice, upgradeAdvice } from './commands.ts';
-import { entryLabel, hookLabel, isInTheWay, liveHooks, withRunningHook } from './hooks.ts';
-import { awaitedObjects, objectsOfRelease } from './objects.ts';
+import { explainRelease, helmCommand, rollbackAdvice, upgradeAdvice } from './commands.ts';
+import { entryLabel, hookLabel, liveHooks, withRunningHook } from './hooks.ts';
+import { addressOfEntry, awaitedObjects, objectsOfRelease } from './objects.ts';
 import { ownedSentence, ownerAdvice, ownerOfRelease } from './owner.ts';
 import { recordWrittenAt, type ReleaseState } from './releases.ts';
 
@@ -18,14 +20,13 @@ export function failedRelease(read: Reader, context: Context, state: ReleaseStat
   const { release, revision, payload } = state;
   const [objects, hooks] = read.all(
     () => objectsOfRelease(read, context, state),
-    () => liveHooks(read, context, state),
+    () => liveHooks(read, context, state).filter(({ isGuess }) => !isGuess),
   );
   const owner = ownerOfRelease(read, context, release, objects.live);
   const since = recordWrittenAt(read, release.newest);
   const { namespace } = release.metadata;
   const { missing } = objects;
   const failedHook = payload?.hooks.find(({ phase }) => phase === 'Failed');
-  const inTheWay = hooks.filter(isInTheWay);
   const base = about(release, 'helm-failed', {
     since,
     evidence: [
@@ -37,10 +38,14 @@ export function failedRelease(read: Reader, context: Context, state: ReleaseStat
       ...(owner ? [ownedSentence(owner)] : []),
     ],
     advice: [
-      ...inTheWay.map((hook) => ({
-        text: `The next upgrade fails while ${hookLabel(hook)} exists, because its delete policy lacks before-hook-creation. Save its log, and delete it`,
-        command: kubectl(context, 'delete', ...kubectlArguments(hook.workload.item)),
-      })),
+      ...(payload?.description.match(/\*{3}|\.{3}/)
+        ? [
+            {
+              text: 'To read the whole description, which can show values',
+              command: helmCommand(context, release, 'history'),
+            },
+          ]
+        : []),
       ...(owner
         ? [ownerAdvice(context, owner)]
         : [
@@ -59,12 +64,41 @@ export function failedRelease(read: Reader, context: Context, state: ReleaseStat
     const summary = `${label(release)} failed, and ${hookLabel(running)} has not finished after ${duration(read.now - createdAt(running.workload.item))}.`;
     return withRunningHook(read, context, { ...base, summary, because }, running);
   }
-  const problem =
+  const summary =
     missing.length > 0
-      ? 'not all of its objects exist'
-      : inTheWay[0] && `${hookLabel(inTheWay[0])} blocks the next upgrade`;
-  const summary = problem
-    ? `${label(release)} failed, and ${problem}.`
-    : `${label(release)} is marked as failed, but no problem was found in its ${payload ? 'objects' : 'workloads'}.`;
-  return { ...base, summary, because, isSymptom: true, withoutRoot: problem ? 'cause' : 'notice' };
+      ? `${label(release)} failed, and not all of its objects exist.`
+      : `${label(release)} is marked as failed, but its ${payload ? 'objects' : 'workloads'} show no problem.`;
+  return { ...base, summary, because, isSymptom: true, withoutRoot: missing.length > 0 ? 'cause' : 'notice' };
+}
+
+/** Helm deletes an old hook before it creates it again, unless the hook has other delete policies. It never deletes a CRD. */
+const isKeptByHelm = ({ isPrefix, kind, events, deletePolicies }: HookEntry): boolean =>
+  !isPrefix &&
+  kind !== CRDS.kind &&
+  events.some((event) => event.endsWith('-upgrade')) &&
+  deletePolicies.length > 0 &&
+  !deletePolicies.includes('before-hook-creation');
+
+/** The hooks that a failed operation has left, and that the next upgrade cannot create again. */
+export function leftHooks(read: Reader, context: Context, { release, payload }: ReleaseState): Finding | undefined {
+  // Server-side apply takes an existing object over. But a finished Job or pod does not run again.
+  const entries = payload?.hooks.filter(
+    (each) => isKeptByHelm(each) && (!payload.isServerSide || ['Job', 'Pod'].includes(each.kind)),
+  );
+  const left = read.flatMap(entries ?? [], (entry) => {
+    const address = addressOfEntry(read, entry);
+    const found = address && read.get(address, 'metadata');
+    return address && found?.ok && found.value ? [itemOf(address.type, found.value)] : [];
+  });
+  const [first] = left;
+  if (!first) return undefined;
+  return about(release, 'helm-hook-left', {
+    subject: referenceTo(first),
+    summary: `An old hook blocks the next upgrade of ${label(release)}: ${labelsOf(left, 3, release.metadata.namespace)}.`,
+    evidence: ['Its helm.sh/hook-delete-policy lacks before-hook-creation, so Helm does not replace it.'],
+    advice: left.slice(0, 5).map((item) => ({
+      text: 'Check that nothing needs it or its log any more, and delete it. This command saves a copy first',
+      command: unstick(context, 'delete', ...kubectlArguments(item)),
+    })),
+  });
 }

@@ -1,6 +1,6 @@
 import { scopeOf, type Context } from '../../findings/context.ts';
 import type { Explanation, Finding } from '../../findings/finding.ts';
-import type { HookEntry, Payload } from '../../helm/records.ts';
+import { HOOK_ANNOTATION, type HookEntry, type Payload } from '../../helm/records.ts';
 import { isKind, isPod } from '../../k8s/builtin-types.ts';
 import { createdAt, textAt } from '../../k8s/objects.ts';
 import { statusesOf } from '../../k8s/pods.ts';
@@ -13,14 +13,14 @@ import { suggestForPod } from '../../workloads/messages.ts';
 import { indexWorkloads, type Workload } from '../../workloads/workload-index.ts';
 import type { ReleaseState } from './releases.ts';
 
-const HOOK = 'helm.sh/hook';
-
 /** The Job or the pod of a hook. Helm does not wait for hooks of other kinds. */
 export interface LiveHook {
   readonly workload: Workload;
   readonly events: readonly string[];
   readonly state: 'running' | 'failed' | 'succeeded';
   readonly entry?: HookEntry;
+  /** Nothing says which release it belongs to. */
+  readonly isGuess?: boolean;
 }
 
 const isTest = (event: string): boolean => event.startsWith('test');
@@ -38,15 +38,17 @@ const isInstanceOf = (entry: HookEntry, { type, metadata }: Item): boolean =>
   entry.namespace === metadata.namespace &&
   (entry.isPrefix ? metadata.name.startsWith(entry.name) : metadata.name === entry.name);
 
-/** A hook does not name its release. Without the payload, it is matched by its age, its labels and its name. */
-function mayBelongTo({ release, status }: ReleaseState, { metadata }: Item, events: readonly string[]): boolean {
+const instanceOf = ({ metadata: { labels } }: Item): string | undefined =>
+  labels?.['app.kubernetes.io/instance'] ?? labels?.release;
+
+/** A hook does not name its release. Without the payload, it is matched by its age and its labels. */
+function mayBelongTo({ release, status }: ReleaseState, item: Item, events: readonly string[]): boolean {
   const { name, namespace } = release.metadata;
-  const instance = metadata.labels?.['app.kubernetes.io/instance'] ?? metadata.labels?.release;
   return (
-    metadata.namespace === namespace &&
-    createdAt({ metadata }) >= createdAt(release.newest) &&
+    item.metadata.namespace === namespace &&
+    createdAt(item) >= createdAt(release.newest) &&
     events.some((event) => isDeleteEvent(event) === (status === 'uninstalling')) &&
-    (instance === undefined ? metadata.name.includes(name) : instance === name)
+    (instanceOf(item) ?? name) === name
   );
 }
 
@@ -57,13 +59,17 @@ export function liveHooks(read: Reader, context: Context, state: ReleaseState): 
   return read.flatMap(unique(namespaces.map((each) => scopeOf(context, each))), (namespace) => {
     const { workloads } = indexWorkloads(read, namespace);
     const hooks = read.once(`hooks ${namespace ?? ''}`, () =>
-      workloads.filter(({ item }) => isKind(item, 'Job', 'Pod') && item.metadata.annotations?.[HOOK]),
+      workloads.filter(({ item }) => isKind(item, 'Job', 'Pod') && item.metadata.annotations?.[HOOK_ANNOTATION]),
     );
     return hooks.flatMap((workload) => {
-      const events = (workload.item.metadata.annotations?.[HOOK] ?? '').split(',').map((each) => each.trim());
+      const events = (workload.item.metadata.annotations?.[HOOK_ANNOTATION] ?? '')
+        .split(',')
+        .map((each) => each.trim());
       const entry = entries?.find((each) => isInstanceOf(each, workload.item));
       const isOwn = entries ? entry !== undefined : mayBelongTo(state, workload.item, events);
-      return isOwn && !events.every(isTest) ? { workload, events, state: stateOfHook(workload), entry } : [];
+      const isGuess =
+        !entry && !instanceOf(workload.item) && !workload.item.metadata.name.includes(state.release.metadata.name);
+      return isOwn && !events.every(isTest) ? { workload, events, state: stateOfHook(workload), entry, isGuess } : [];
     });
   });
 }
@@ -90,14 +96,6 @@ function logOfHook(
     advice: [suggestForPod({ context }, "To read the hook's whole log", 'logs', pod, '-c', container)],
   };
 }
-
-/** Helm deletes an old hook before it creates it again, unless the hook has other delete policies. */
-export const isInTheWay = ({ entry }: LiveHook): boolean =>
-  entry !== undefined &&
-  !entry.isPrefix &&
-  entry.events.some((event) => event.endsWith('-upgrade')) &&
-  entry.deletePolicies.length > 0 &&
-  !entry.deletePolicies.includes('before-hook-creation');
 
 /** Makes a hook the subject of a finding, and quotes its log. */
 export const withRunningHook = (read: Reader, context: Context, finding: Finding, hook: LiveHook): Finding => ({

@@ -54,17 +54,26 @@ export function operationOf(read: Reader, context: Context, state: ReleaseState)
     ),
   );
   read.dependsOn(unseen);
-  const [objects, hooks] = value;
+  const [objects, all] = value;
+  const hooks = all.filter(({ isGuess }) => !isGuess);
+  const possibleHook = all.find((each) => each.isGuess && each.state === 'running');
   const runningHook = hooks.find((each) => each.state === 'running');
   const idleFor = Math.max(0, read.now - lastWrite(read, state, objects, hooks));
   const isIdle = idleFor >= idleLimit(context);
   const written = `Helm last wrote to this release ${duration(idleFor)} ago.`;
   const doubt = [
     runningHook && `${capital(hookLabel(runningHook))} still runs, and Helm may be waiting for it.`,
+    possibleHook && `${written} But ${hookLabel(possibleHook)} still runs, and it may belong to this release.`,
     !isIdle &&
       `${written} An operation counts as dead only after ${duration(idleLimit(context))} without a write (--stuck-after).`,
     unseen.length > 0 && `${couldNotRead(unseen)} So it is not known whether Helm is still at work.`,
   ].find((each) => typeof each === 'string');
-  const evidence = runningHook ? written : (doubt ?? `${written} No hook runs, so the operation counts as dead.`);
+  const caveat =
+    idleFor < IDLE_AFTER
+      ? ` That is only because of --stuck-after. The usual limit is ${duration(IDLE_AFTER)}, because helm --wait writes nothing while it waits.`
+      : '';
+  const evidence = runningHook
+    ? written
+    : (doubt ?? `${written} No hook runs, so the operation counts as dead.${caveat}`);
   return { objects, hooks, runningHook, isIdle, doubt, evidence };
 }

@@ -29,7 +29,11 @@ function pending(
   const { doubt, runningHook } = operation;
   const mismatch = `The label of the record says ${statusLabelOf(release)}, but Helm reads the status in the payload.`;
   const wait = { text: 'If a helm process or a pipeline still works on this release, wait for it.' };
-  const rollback = rollbackAdvice(context, release, `${doubt ? 'If none does, you' : 'You'} can`);
+  const rollback = rollbackAdvice(
+    context,
+    release,
+    'If no helm process or pipeline works on this release any more, you can',
+  );
   return {
     summary: `Revision ${revision} of ${label(release)} has been ${status} for ${age}, so Helm refuses every other upgrade.`,
     evidence: status === statusLabelOf(release) ? [] : [mismatch],

@@ -1,13 +1,20 @@
-import { losses, overduePods, protectedPods, refusals, returnedPods, withoutRoom } from '../../drain/blockers.ts';
+import {
+  losses,
+  overduePods,
+  protectedPods,
+  refusals,
+  returnedPods,
+  withAge,
+  withoutRoom,
+} from '../../drain/blockers.ts';
 import { planDrain, type DrainPlan } from '../../drain/drain-plan.ts';
 import { drainOf, type Drain, type Eviction } from '../../drain/evictions.ts';
 import { drainingSince, isBeingRemoved, isCordoned, isDraining } from '../../drain/nodes.ts';
 import type { Analyzer } from '../../engine/analyzer.ts';
-import { traitsOf } from '../../findings/codes.ts';
 import { unstick } from '../../findings/commands.ts';
 import type { Context } from '../../findings/context.ts';
 import type { Finding, Fix } from '../../findings/finding.ts';
-import { about, needsChange, offer } from '../../findings/live.ts';
+import { about, offer } from '../../findings/live.ts';
 import { forEachItem } from '../../graph/graph.ts';
 import { nodeProblemOf } from '../../k8s/nodes.ts';
 import { isTerminating } from '../../k8s/objects.ts';
@@ -16,12 +23,12 @@ import { kubectlArguments, label, labelsOf, type Item } from '../../k8s/resource
 import { couldNotRead } from '../../snapshot/query.ts';
 import { Reader } from '../../snapshot/reader.ts';
 import { openingWrites } from '../../steps/step.ts';
-import { count, listOf } from '../../text/words.ts';
+import { count, listOf, unique } from '../../text/words.ts';
 
 const isChosen = ({ named, options }: Context, item: Item): boolean =>
   options.fix === 'drain' && named === item.metadata.uid;
 
-function fixFor({ ctx, item, node, evictions }: Drain, { steps, evicted }: DrainPlan): Fix[] {
+function fixFor({ ctx, item, node, evictions }: Drain, { steps, evicted, outages }: DrainPlan): Fix[] {
   if (openingWrites(steps).length === 0) return [];
   const all = [...evicted];
   const scaled = steps.flatMap((step) => (step.kind === 'temporary' ? step.apply.address : []));
@@ -29,8 +36,9 @@ function fixFor({ ctx, item, node, evictions }: Drain, { steps, evicted }: Drain
     all.some(({ isBare }) => isBare) && 'deletes pods that nothing creates again',
     all.some(({ localVolumes }) => localVolumes.length > 0) && 'deletes local data',
     all.some(({ protection }) => protection) && 'overrules do-not-disrupt annotations',
-    all.some(({ noRoom, pod }) => noRoom && isServing(pod)) &&
-      'can cause an outage, because some pods have no room elsewhere',
+    outages.size > 0 &&
+      `leaves ${labelsOf(unique([...outages].flatMap(({ workload }) => workload?.item ?? [])))} with no ready pod for a while`,
+    all.some(({ noRoom, pod }) => noRoom && isServing(pod)) && 'evicts pods that have no room elsewhere',
   ].filter((each) => each !== false);
   const summary = [
     losses.length > 0 && `Warning: this ${listOf(losses)}.`,
@@ -44,11 +52,15 @@ function fixFor({ ctx, item, node, evictions }: Drain, { steps, evicted }: Drain
 function blockersOf(drain: Drain, evictions: readonly Eviction[], plans: readonly DrainPlan[]): Finding[] {
   const { ctx, node } = drain;
   const byKubectl = isBeingRemoved(node) && !isChosen(ctx.context, drain.item) ? [] : evictions;
+  const { returned = [], others = [] } = Object.groupBy(byKubectl, (each) =>
+    plans[0]?.returned.includes(each) ? 'returned' : 'others',
+  );
   const blockers = [
     ...refusals(drain, evictions),
     ...protectedPods(drain, evictions),
-    ...losses(drain, byKubectl),
-    ...withoutRoom(drain, byKubectl),
+    ...losses(drain, others),
+    ...withoutRoom(drain, others),
+    ...returnedPods(drain, returned),
   ];
   const fixes = plans.map((plan) => fixFor(drain, plan));
   return blockers.map(({ held, ...finding }) => ({
@@ -61,12 +73,12 @@ function blockersOf(drain: Drain, evictions: readonly Eviction[], plans: readonl
 /** With --fix drain, one finding has the plan, and the others are what that plan leaves on the node. */
 function withFix(drain: Drain, plan: DrainPlan, forced: DrainPlan): Finding[] {
   const { item, evictions, stopping, node } = drain;
-  const left = evictions.filter((each) => !plan.evicted.has(each) && !plan.returned.includes(each));
+  const left = evictions.filter((each) => !plan.evicted.has(each));
   const fixes = fixFor(drain, plan);
   const isLost = nodeProblemOf(node) !== undefined && plan.evicted.size > 0;
   const unfinished = about(item, 'drain-unfinished', {
     affected: [item, ...[...plan.evicted].map((each) => each.item), ...stopping],
-    summary: `The drain of ${label(item)} can evict ${plan.evicted.size} of ${count(evictions.length, 'pod')}. The pods of DaemonSets, static pods and finished pods stay.`,
+    summary: `${evictions.length > 0 ? `The drain of ${label(item)} can evict ${plan.evicted.size} of ${count(evictions.length, 'pod')}` : `${label(item)} has no pod to evict`}. The pods of DaemonSets, static pods and finished pods stay.`,
     evidence: isLost ? ['The node is not ready, so evicted pods may stay Terminating.'] : [],
     fixes,
     ...(fixes.length === 0 && {
@@ -75,27 +87,24 @@ function withFix(drain: Drain, plan: DrainPlan, forced: DrainPlan): Finding[] {
       summary: `${count(stopping.length, 'pod is', 'pods are')} still stopping on ${label(item)}.`,
     }),
   });
-  return [
-    ...(plan.steps.length > 0 ? [unfinished] : []),
-    ...blockersOf(drain, left, [forced]),
-    ...returnedPods(drain, plan.returned),
-    ...overduePods(drain),
-  ];
+  return [...(plan.steps.length > 0 ? [unfinished] : []), ...blockersOf(drain, left, [forced]), ...overduePods(drain)];
 }
 
 function preview(drain: Drain, plan: DrainPlan, hasBlockers: boolean): Finding {
-  const { item, node, evictions, stopping } = drain;
-  const state = isDraining(node) ? `${label(item)} is being drained` : `Nobody is draining ${label(item)}`;
+  const { item, evictions, stopping } = drain;
   const pods = `A drain has ${count(evictions.length, 'pod')} to evict${stopping.length > 0 ? `, and ${stopping.length} more ${stopping.length > 1 ? 'are' : 'is'} stopping` : ''}`;
   return about(item, 'drain-preview', {
     notStuck: 'harmless',
-    summary: hasBlockers ? `${state}. ${pods}, and would meet the problems below.` : `${pods}, and nothing blocks it.`,
+    summary: hasBlockers
+      ? `Nobody is draining ${label(item)}. ${pods}, and would meet the problems below.`
+      : `${pods}, and nothing blocks it.`,
     fixes: hasBlockers || evictions.length === 0 ? [] : fixFor(drain, plan),
   });
 }
 
 function findingsFor(read: Reader, context: Context, node: Node): Finding[] {
   const drain = drainOf(read, context, node);
+  if (drain.ctx.workloadIndex.failure) return [];
   const [plan, forced] = read.all(
     () => planDrain(drain, context.options.force),
     () => planDrain(drain, true),
@@ -106,9 +115,7 @@ function findingsFor(read: Reader, context: Context, node: Node): Finding[] {
     return [preview(drain, plan, blockers.length > 0), ...blockers.map((each) => asNotice(context, each))];
   if (blockers.length === 0)
     return context.named && drain.evictions.length + drain.stopping.length > 0 ? [preview(drain, plan, false)] : [];
-  return blockers.map((each) =>
-    traitsOf(each).passesByItself ? { ...each, ...needsChange(read, context, each.since ?? 0) } : each,
-  );
+  return blockers.map((each) => withAge(read, context, each));
 }
 
 /** A notice is not followed to a deeper cause, so it gives the command that does. */

@@ -1,6 +1,7 @@
 import { CONVENTIONS } from '../../catalogue/conventions.ts';
 import type { Explanation, Finding } from '../../findings/finding.ts';
 import { about, needsChange } from '../../findings/live.ts';
+import { HOOK_ANNOTATION } from '../../helm/records.ts';
 import { CRON_JOBS, JOBS } from '../../k8s/builtin-types.ts';
 import { conditionOf, controllerOf, createdAt, fieldAt, textAt, timeAt, type KubeObject } from '../../k8s/objects.ts';
 import { isLive, podLabel, statusesOf } from '../../k8s/pods.ts';
@@ -63,6 +64,7 @@ function explainFailure(ctx: PodContext, workload: Workload, runs: number): Expl
   const [last] = failures;
   const log = last && logDetails(ctx, last.pod, last);
   const cronJob = controllerOf(object)?.kind === 'CronJob' ? ownerLabel(workload) : undefined;
+  const isHook = HOOK_ANNOTATION in (item.metadata.annotations ?? {});
   const startError =
     last?.end.reason === 'StartError' ? [quoted('The container runtime reports', last.end.message)] : [];
   return {
@@ -85,7 +87,7 @@ function explainFailure(ctx: PodContext, workload: Workload, runs: number): Expl
       {
         text: cronJob
           ? 'Fix the cause. The CronJob starts a new Job at its next schedule.'
-          : 'Fix the cause, and create the Job again under a new name. Check first that its work is safe to repeat, because the failed run may have done a part of it.',
+          : `Fix the cause${isHook ? ' in the chart or its values. Helm then runs this hook again' : ', and create the Job again under a new name'}. Check first that its work is safe to repeat, because the failed run may have done a part of it.`,
       },
     ],
   };
