@@ -245,6 +245,9 @@ export const returnedPods = (drain: Drain, held: readonly Eviction[]): Blocker[]
         }),
       ];
 
-/** A blocker that can pass by itself counts in a scan only after --stuck-after. */
-export const withAge = (read: Reader, context: Context, finding: Finding): Finding =>
-  traitsOf(finding).passesByItself ? { ...finding, ...needsChange(read, context, finding.since ?? 0) } : finding;
+/** A blocker that can pass by itself counts in a scan only after --stuck-after. Until then, it prevents the all-clear. */
+export function withAge(read: Reader, context: Context, finding: Finding): Finding {
+  const isYoung = traitsOf(finding).passesByItself && needsChange(read, context, finding.since ?? 0).notStuck;
+  const summary = `${finding.summary ?? ''} It is too early to tell whether the drain is stuck.`;
+  return isYoung ? { ...finding, summary, notStuck: 'in-progress' } : finding;
+}

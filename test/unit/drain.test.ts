@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { budget } from '../harness/objects.ts';
 import { runningController } from './cleanup-world.ts';
+import { diagnoseFixture } from './failed-reads.ts';
 import { clusterWide, named, old, scanOf } from './live-world.ts';
 import { app, condition, crashing, node, on, podWith, READY, refused } from './pods-world.ts';
 import { ago } from './snapshot.ts';
@@ -217,6 +218,27 @@ describe('a scan', () => {
       found,
       notices,
     });
+  });
+
+  test('mentions a budget that has only just been used up, and gives no all-clear', () => {
+    const taints = [{ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule', timeAdded: ago(5) }];
+    const pods = app('web', [
+      [on('a'), READY],
+      [on('b'), crashing(1)],
+    ]);
+    const objects = [
+      host('a', { spec: { unschedulable: true, taints } }),
+      host('b'),
+      guard({ minAvailable: 1 }, [2, 1, 1]),
+      ...pods,
+    ];
+    const selection = { of: 'cluster', fallback: 'team', only: ['nodes'] };
+    const { causes, notices } = diagnoseFixture({
+      world: { objects, ...REFUSAL },
+      selection,
+      context: { mode: 'scan' },
+    });
+    expect([causes, notices]).toMatchObject([[], [{ code: 'budget-used-up', replacesAllClear: true }]]);
   });
 
   test('of one namespace reports its budget that holds up a drain', () => {
