@@ -1,8 +1,8 @@
 import type { V1PodDisruptionBudget } from '@kubernetes/client-node';
-import { BUDGETS } from '../k8s/builtin-types.ts';
+import { BUDGETS, PODS } from '../k8s/builtin-types.ts';
 import { selects } from '../k8s/labels.ts';
 import { conditionOf, createdAt, type Stored } from '../k8s/objects.ts';
-import { isLive, isServing, templateOf, type Pod } from '../k8s/pods.ts';
+import { isFinished, isLive, isServing, templateOf, type Pod } from '../k8s/pods.ts';
 import { isObserved, isTrue, wantedPods } from '../k8s/readiness.ts';
 import { wholeItem, type Item } from '../k8s/resource.ts';
 import { listedIn } from '../snapshot/lookups.ts';
@@ -56,38 +56,48 @@ export interface BudgetState {
   readonly workloads: readonly Workload[];
   /** How many pods it covers when none is missing. */
   readonly size: number;
+  /** How many evictions it allows. That is less than its status says while a surplus pod is about to be removed. */
+  readonly allowed: number;
   /** Why it allows no eviction, if that is so. */
   readonly problem?: 'failing' | 'too-strict' | 'used-up';
 }
 
-export function budgetStateOf({ read, workloadIndex }: PodContext, budget: Budget): BudgetState {
-  const byNamespace = read.once(`pods by namespace ${workloadIndex.namespace ?? ''}`, () =>
-    Map.groupBy(workloadIndex.pods.filter(isLive), ({ metadata }) => metadata.namespace),
-  );
-  const pods = (byNamespace.get(budget.metadata.namespace) ?? []).filter((pod) =>
-    coversLabels(budget, pod.metadata.labels),
-  );
-  const byWorkload = Map.groupBy(pods, ({ metadata }) => workloadIndex.byUid.get(metadata.uid));
+/** How many pods a budget covers when each workload has as many as it should. */
+function sizeOf(budget: Budget, byWorkload: ReadonlyMap<Workload | undefined, readonly Pod[]>): number {
   // A selector can cover only some pods of a workload, such as the primary of a database.
   const wanted = [...byWorkload].map(([workload, own]) =>
-    workload && coversLabels(budget, templateOf(workload.object).metadata?.labels)
-      ? wantedPods(workload.item.type.kind, workload.object)
-      : own.length,
+    workload && workload.item.type !== PODS && coversLabels(budget, templateOf(workload.object).metadata?.labels)
+      ? { size: wantedPods(workload.item.type.kind, workload.object), isExact: true }
+      : { size: own.filter(isLive).length, isExact: false },
   );
+  // The status can be behind, and with a number in minAvailable it also counts the pods that are stopping.
+  const isCounted = typeof budget.spec?.minAvailable === 'number' || wanted.every(({ isExact }) => isExact);
   const expected = budget.status?.expectedPods ?? 0;
-  // With a number in minAvailable, expectedPods counts the pods that exist, also those that are stopping.
-  const size = typeof budget.spec?.minAvailable === 'number' ? wanted.reduce((sum, each) => sum + each, 0) : expected;
-  const state = {
-    budget,
-    item: wholeItem(BUDGETS, budget),
-    pods,
-    workloads: [...byWorkload.keys()].filter((each) => each !== undefined),
-    size,
-  };
-  if (pods.length === 0 || disruptionsAllowed(budget) > 0) return state;
+  return isCounted && expected > 0 ? wanted.reduce((sum, { size }) => sum + size, 0) : expected;
+}
+
+export function budgetStateOf({ read, workloadIndex }: PodContext, budget: Budget): BudgetState {
+  const byNamespace = read.once(`pods by namespace ${workloadIndex.namespace ?? ''}`, () =>
+    Map.groupBy(
+      workloadIndex.pods.filter((pod) => !isFinished(pod)),
+      ({ metadata }) => metadata.namespace,
+    ),
+  );
+  const covered = (byNamespace.get(budget.metadata.namespace) ?? []).filter((pod) =>
+    coversLabels(budget, pod.metadata.labels),
+  );
+  const byWorkload = Map.groupBy(covered, ({ metadata }) => workloadIndex.byUid.get(metadata.uid));
+  const [pods, size] = [covered.filter(isLive), sizeOf(budget, byWorkload)];
+  const spare = Math.min(pods.filter(isServing).length, size) - desiredAt(budget, size);
+  const allowed = Math.max(0, Math.min(disruptionsAllowed(budget), spare));
+  const workloads = [...byWorkload.keys()].filter((each) => each !== undefined);
+  const state = { budget, item: wholeItem(BUDGETS, budget), pods, workloads, size, allowed };
+  if (pods.length === 0 || allowed > 0) return state;
   // The controller has not seen a new budget yet, which passes within a moment.
   if (!isObserved(budget) && !hasSyncFailed(budget)) return { ...state, problem: 'used-up' };
-  if (hasSyncFailed(budget) || size === 0) return { ...state, problem: 'failing' };
+  if (hasSyncFailed(budget) || !budget.status?.expectedPods) return { ...state, problem: 'failing' };
+  // All of its workloads are scaled to zero, so its pods are about to stop.
+  if (size === 0) return { ...state, problem: 'used-up' };
   return { ...state, problem: desiredAt(budget, size) >= size ? 'too-strict' : 'used-up' };
 }
 

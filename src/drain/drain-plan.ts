@@ -5,11 +5,12 @@ import { JOBS, PODS } from '../k8s/builtin-types.ts';
 import { controllerOf, createdAt } from '../k8s/objects.ts';
 import { isServing } from '../k8s/pods.ts';
 import type { Item } from '../k8s/resource.ts';
+import { isAllowed } from '../plan/gate.ts';
 import type { Proposal, Until, Wait, Write } from '../steps/step.ts';
 import { listOf } from '../text/words.ts';
 import type { PodContext } from '../workloads/context.ts';
 import type { Workload } from '../workloads/workload-index.ts';
-import { countsAgainst, disruptionsAllowed, isRecovering, type BudgetState } from './budgets.ts';
+import { countsAgainst, isRecovering, type BudgetState } from './budgets.ts';
 import { evictionWrite, type Drain, type Eviction } from './evictions.ts';
 import { extraReplica, whyNoExtraReplica } from './extra-replica.ts';
 import { ignoresCordon, isCordoned } from './nodes.ts';
@@ -20,6 +21,8 @@ export interface DrainPlan {
   readonly evicted: ReadonlySet<Eviction>;
   /** Those of them whose workload then has no ready pod for a while. */
   readonly outages: ReadonlySet<Eviction>;
+  /** The pods that a saved plan does not cover. Their waits are left out too, because those would never end. */
+  readonly unsaved: readonly Eviction[];
   /** The pods that would come back after every eviction. */
   readonly returned: readonly Eviction[];
 }
@@ -80,7 +83,7 @@ function byTurn(evictions: readonly Eviction[]): { now: Eviction[]; later: Evict
     if (!state || !countsAgainst(state.budget, pod)) return 'now';
     const used = taken.get(state) ?? 0;
     taken.set(state, used + 1);
-    return used < Math.max(1, disruptionsAllowed(state.budget)) ? 'now' : 'later';
+    return used < Math.max(1, state.allowed) ? 'now' : 'later';
   });
   return { now, later };
 }
@@ -148,8 +151,12 @@ export function planDrain({ ctx, node, item, evictions, stopping }: Drain, force
   const allowed = evictions.filter(
     (each) => (each.refusedBy ?? 'budget') === 'budget' && (force || !needsForce(each)) && !returned.includes(each),
   );
-  const { now, later } = byTurn(allowed);
-  const sequences = sequencesOf(ctx, later);
+  const isSaved = (each: Eviction): boolean => isAllowed(ctx.context, evict(each, 0, false));
+  const { now, later } = byTurn(allowed.filter(isSaved));
+  const { sequences = [], others = [] } = Object.groupBy(sequencesOf(ctx, later), ({ state, scaled }) =>
+    !scaled || isAllowed(ctx.context, extraReplica(ctx, scaled, state, [0, 0])) ? 'sequences' : 'others',
+  );
+  const unsaved = [...allowed.filter((each) => !isSaved(each)), ...others.flatMap(({ same }) => same)];
   const oneByOne = sequences.flatMap(({ same, scaled }) => (scaled ? [] : same));
   const outages = outagesAmong([now, ...oneByOne.map((each) => [each])]);
 
@@ -167,7 +174,15 @@ export function planDrain({ ctx, node, item, evictions, stopping }: Drain, force
   return {
     steps: [
       ...(isUseful && !isCordoned(node)
-        ? [fixWrite(item, cordon, 'safe', 'Cordon {}', 'It gets no new pods until it is uncordoned.')]
+        ? [
+            fixWrite(
+              item,
+              cordon,
+              'safe',
+              'Cordon {}',
+              'It gets no new pods, and stays cordoned after this run. undo uncordons it.',
+            ),
+          ]
         : []),
       ...steps,
       ...(unawaited.length > 0 ? [untilStopped(unawaited)] : []),
@@ -175,6 +190,7 @@ export function planDrain({ ctx, node, item, evictions, stopping }: Drain, force
     ],
     evicted,
     outages,
+    unsaved,
     returned,
   };
 }

@@ -12,7 +12,7 @@ import { Reader } from '../snapshot/reader.ts';
 import type { Risk, Write } from '../steps/step.ts';
 import { podContextOf, type PodContext } from '../workloads/context.ts';
 import { indexWorkloads, type Workload } from '../workloads/workload-index.ts';
-import { budgetsOfPod, budgetStateOf, countsAgainst, disruptionsAllowed, type BudgetState } from './budgets.ts';
+import { budgetsOfPod, budgetStateOf, countsAgainst, type BudgetState } from './budgets.ts';
 import { Room, volumesOfPod } from './room.ts';
 
 /** With more groups of pods than this, the answer for the rest is computed from the status of their budgets. */
@@ -64,17 +64,16 @@ function refusalFor(
   pod: Pod,
   outcome: Outcome | undefined,
 ): Pick<Eviction, 'refusedBy' | 'message'> {
-  if (outcome?.result) return {};
-  const [failure] = outcome?.failures ?? [];
   const [first, second] = budgets;
+  // The eviction API of Kubernetes 1.25 ignores a budget with an empty selector, and any release trusts an outdated status.
+  if (outcome?.result) return first && isServing(pod) && first.allowed < 1 ? { refusedBy: 'budget' } : {};
+  const [failure] = outcome?.failures ?? [];
   if (failure && (isDenial(failure) || failedWebhook(failure) || (isBudgetRefusal(failure) && !first)))
     return { refusedBy: 'server', message: failure.message };
   if (second) return { refusedBy: 'overlap' };
   // A dry run needs the permission to evict. Without an answer, the status of the budget decides.
   const isRefused =
-    first &&
-    ((failure && isBudgetRefusal(failure)) ||
-      (countsAgainst(first.budget, pod) && disruptionsAllowed(first.budget) < 1));
+    first && ((failure && isBudgetRefusal(failure)) || (countsAgainst(first.budget, pod) && first.allowed < 1));
   return isRefused ? { refusedBy: 'budget' } : {};
 }
 

@@ -35,7 +35,7 @@ export function whyNoExtraReplica(
     return 'this run has tried one, and the new pod did not become ready';
   if (!coversLabels(budget, templateOf(object).metadata?.labels))
     return `a new pod of ${name} would not have the labels that the budget selects`;
-  if (!isRolledOut(item.type.kind, object) || !state.pods.every(isServing) || isScaledUp(object))
+  if (!isRolledOut(item.type.kind, object) || state.pods.filter(isServing).length < size || isScaledUp(object))
     return `${name} is in a rollout, is already scaled up, or has pods that are not ready`;
   const owner = controllerOf(item);
   if (owner) return `${label(owner)} owns ${name}, and its controller would scale it back`;

@@ -7,13 +7,14 @@ import type { Finding } from '../findings/finding.ts';
 import { about } from '../findings/live.ts';
 import { runRule } from '../findings/rule.ts';
 import { untilGone } from '../graph/steps.ts';
-import { revisionOfRecord, type Release } from '../helm/records.ts';
+import { RECORD_SELECTOR, releasesAmong, revisionOfRecord, type Release } from '../helm/records.ts';
 import { uidsOf } from '../k8s/builtin-types.ts';
 import { isTerminating } from '../k8s/objects.ts';
-import { addressOf, label, labelsOf, referenceTo, uniqueItems, type Item } from '../k8s/resource.ts';
+import { addressOf, itemOf, label, labelsOf, referenceTo, uniqueItems, type Item } from '../k8s/resource.ts';
 import { isAllowed } from '../plan/gate.ts';
 import { Reader } from '../snapshot/reader.ts';
 import type { Wait, Write } from '../steps/step.ts';
+import { cannotRead } from '../targets/named.ts';
 import { noSuchRelease, releaseNamed } from '../targets/releases.ts';
 import { keptBy } from './guard.ts';
 import type { Memory } from './memory.ts';
@@ -83,6 +84,15 @@ function lastRound(
   return { ...base, code: 'target-kept', state: 'blocked', summary, advice };
 }
 
+/** Reads only the storage that the release uses. The user may not be allowed to list the other one. */
+function sameRelease(read: Reader, context: Context, { newest: { type }, metadata }: Release): Release | undefined {
+  const listed = read.list(type, { namespace: metadata.namespace, labels: RECORD_SELECTOR, form: 'metadata' });
+  if (!listed.ok) throw cannotRead(context, `the Helm records in ${metadata.namespace ?? ''}`, listed.failure);
+  return releasesAmong(listed.value.map((each) => itemOf(type, each))).find(
+    (each) => each.metadata.name === metadata.name,
+  );
+}
+
 export function tearDownRelease(
   read: Reader,
   given: Context,
@@ -90,7 +100,9 @@ export function tearDownRelease(
   memory: ReleaseMemory,
 ): Diagnosis & { memory: ReleaseMemory } {
   const context = { ...given, words: [...selection.words, ...(selection.includeForeign ? ['--include-foreign'] : [])] };
-  const release = releaseNamed(read, context, selection, selection.name);
+  const release = memory.scope
+    ? sameRelease(read, context, memory.scope.release)
+    : releaseNamed(read, context, selection, selection.name);
   const scope = memory.scope ?? (release && scopeOfRelease(read, context, selection, release));
   if (!scope)
     return { ...onlyNotice(noSuchRelease(read, context, selection, selection.name, 'diff', 'delete')), memory };

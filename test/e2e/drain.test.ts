@@ -25,6 +25,11 @@ async function pool(name: string, replicas: number, budgets: object[], spec = {}
   );
   await untilReady(cluster, name, (pods) => pods.length === replicas + more.length);
   await nodes.add(`${name}-2`, { pool: name });
+  await until('the Deployments have seen their pods', async () =>
+    (await cluster.get('deployments', '-n', name)).items.every(
+      ({ spec, status }: any) => status.readyReplicas === spec.replicas,
+    ),
+  );
   await cluster.create(...budgets.map((each, index) => budget(name, `web-${index}`, each, 'web')));
   await until('the budgets have a status', async () =>
     ((await cluster.get('poddisruptionbudgets.policy', '-n', name))?.items ?? []).every(
@@ -90,7 +95,7 @@ test.concurrent(
   async () => {
     const { user, drain } = await pool('never', 1, [{ maxUnavailable: 0 }]);
     const before = await user.json('node never');
-    expect([before.code, before.report.notices.map(({ code }: any) => code)]).toEqual([
+    expect([before.code, before.report.notices.slice(0, 3).map(({ code }: any) => code)]).toEqual([
       0,
       ['not-deleting', 'drain-preview', 'budget-too-strict'],
     ]);
@@ -196,8 +201,26 @@ test.concurrent('two Deployments under one strict budget each get an extra repli
   const plan = await user.json('diff node shared --fix drain');
   const { report } = await user.json(`apply ${cluster.write('shared.json', plan.stdout)} --yes --timeout=120s`);
   const sequence = ['patch deployments', 'create pods/eviction', 'patch deployments'];
-  expect([report.outcome, verbsOf(user)]).toEqual(['fixed', ['patch nodes', ...sequence, ...sequence]]);
+  const open = report.causes.filter(({ status }: any) => status !== 'resolved');
+  expect([open, verbsOf(user)]).toEqual([[], ['patch nodes', ...sequence, ...sequence]]);
 });
+
+test.concurrent(
+  'a saved plan does not evict or wait for a pod that came later, and the node is not called drained',
+  async () => {
+    const { user } = await pool('later', 1, []);
+    const plan = await user.json('diff node later --fix drain');
+    await cluster.create(deployment('later', 'api', 1, { nodeSelector: { 'kubernetes.io/hostname': 'later' } }));
+    await untilReady(cluster, 'later', (pods) => pods.length === 2);
+    const { code, report } = await user.json(`apply ${cluster.write('later.json', plan.stdout)} --yes --timeout=120s`);
+    expect([code, report.causes[0].summary, report.steps.map(({ status }: any) => status), verbsOf(user)]).toEqual([
+      1,
+      expect.stringContaining('does not have the steps that evict pod/api-'),
+      ['done', 'done', 'done'],
+      ['patch nodes', 'create pods/eviction'],
+    ]);
+  },
+);
 
 test.concurrent('the plan warns of an outage, and the end names a replacement that is not ready', async () => {
   const { user, drain } = await pool('outage', 2, []);

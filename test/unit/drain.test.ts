@@ -176,6 +176,20 @@ test('an old unready pod does not stop the drain while the budget has room for a
   expect(opsOf(drain([host('b'), guard({ maxUnavailable: 2 }, [3, 2, 1]), ...pods]))).toEqual(['evict', 'evict']);
 });
 
+test('a budget that allows nothing is obeyed, also if the server would accept the eviction', () => {
+  expect(drain([host('b'), guard({ maxUnavailable: 0 }), ...web()])).toMatchObject({
+    found: ['budget-too-strict web'],
+    writes: [],
+  });
+});
+
+test.each([1, '50%'])(
+  'with minAvailable %s, a status that still counts a removed pod does not replace the extra replica',
+  (minAvailable) => {
+    expect(opsOf(drain([host('b'), guard({ minAvailable }, [2, 2, 1]), ...web()]))).toEqual(['set', 'evict', 'set']);
+  },
+);
+
 test('the plan warns only if no ready pod of a workload is left', () => {
   const warns = (other: string) =>
     drain([

@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { simulate } from '../../src/plan/simulate.ts';
 import { sidesOf } from '../../src/render/diff.ts';
 import { configMap, deployment, SECRET_VALUE } from '../harness/objects.ts';
+import { runFixture } from './fixture.ts';
 import { hookOf, manifestOf, OWNED, record } from './helm-world.ts';
 import { named, old, scanOf } from './live-world.ts';
 import { app, condition, crashing, node, on, READY, refused } from './pods-world.ts';
@@ -16,22 +17,15 @@ const helm = (objects: any[], options = {}, selection = {}, rest = {}) =>
     { selection: { of: 'releases', namespace: 'team', names: ['shop'], ...selection }, ...rest },
   );
 
-const uninstall = (objects: any[], options = {}) =>
-  named(
-    objects,
-    '/',
-    options,
-    {},
-    {
-      selection: {
-        of: 'release-teardown',
-        namespace: 'team',
-        name: 'shop',
-        words: ['delete', 'helm', 'shop'],
-        includeForeign: false,
-      },
-    },
-  );
+const TEARDOWN = {
+  of: 'release-teardown',
+  namespace: 'team',
+  name: 'shop',
+  words: ['delete', 'helm', 'shop'],
+  includeForeign: false,
+};
+
+const uninstall = (objects: any[], options = {}) => named(objects, '/', options, {}, { selection: TEARDOWN });
 
 const settings = (metadata = {}) => old('v1', 'ConfigMap', 'settings', { metadata: { ...OWNED, ...metadata } });
 const manifest = manifestOf(configMap('team', 'settings'));
@@ -241,6 +235,17 @@ describe('delete helm', () => {
     const rendered = settings({ annotations: { ...OWNED.annotations, note: SECRET_VALUE } });
     const [step] = simulate(uninstall([record(1, 'deployed', { manifest }), rendered]).writes);
     expect(sidesOf(step as any)[0]).toContain('release-namespace: team\n    note: "***"');
+  });
+
+  test('ends after its records are gone, also for a user who may not list ConfigMaps, and stops at a new revision', () => {
+    const failing = { configmaps: { code: 403, message: 'configmaps is forbidden' } };
+    const earlier = [{ objects: [record(1, 'deployed')], failing }];
+    const after = (...objects: any[]) => runFixture({ world: { objects, failing }, earlier, selection: TEARDOWN });
+    expect(after().results).toEqual([]);
+    expect(after(record(1, 'superseded'), record(2, 'deployed'))).toMatchObject({
+      causes: [{ code: 'recreated' }],
+      plan: [],
+    });
   });
 
   test('deletes only the records of a release that was uninstalled with its history kept', () => {

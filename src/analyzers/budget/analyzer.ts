@@ -105,7 +105,7 @@ export const budgetAnalyzer: Analyzer = {
     const state = budgetStateOf(podContextOf(read, context, item.metadata.namespace), item.object as Budget);
     return state.pods.length === 0
       ? `${label(item)} selects no running pod, so it protects nothing.`
-      : `${label(item)} has ${settingOf(state.budget)} and ${readyCount(state)}. It allows ${count(disruptionsAllowed(state.budget), 'eviction')} now.`;
+      : `${label(item)} has ${settingOf(state.budget)} and ${readyCount(state)}. It allows ${count(state.allowed, 'eviction')} now.`;
   },
   area: 'workloads',
   scan(read, _context, namespace) {

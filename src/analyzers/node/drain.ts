@@ -16,6 +16,7 @@ import type { Context } from '../../findings/context.ts';
 import type { Finding, Fix } from '../../findings/finding.ts';
 import { about, offer } from '../../findings/live.ts';
 import { forEachItem } from '../../graph/graph.ts';
+import { uidsOf } from '../../k8s/builtin-types.ts';
 import { nodeProblemOf } from '../../k8s/nodes.ts';
 import { isTerminating } from '../../k8s/objects.ts';
 import { isServing, type Node } from '../../k8s/pods.ts';
@@ -70,10 +71,21 @@ function blockersOf(drain: Drain, evictions: readonly Eviction[], plans: readonl
   }));
 }
 
+/** The node never counts as drained while it has a pod to evict, whatever the reason why that pod has no step. */
+function unplanned({ ctx, item }: Drain, left: readonly Eviction[]): Finding {
+  const pods = left.map((each) => each.item);
+  return about(item, 'drain-unfinished', {
+    groupKey: `${item.metadata.uid} left`,
+    affected: [item, ...pods],
+    summary: `The ${ctx.context.allowed ? 'saved ' : ''}plan does not have the steps that evict ${labelsOf(pods)}.`,
+    advice: [{ text: 'Make a new plan after the other pods have moved.' }],
+  });
+}
+
 /** With --fix drain, one finding has the plan, and the others are what that plan leaves on the node. */
 function withFix(drain: Drain, plan: DrainPlan, forced: DrainPlan): Finding[] {
   const { item, evictions, stopping, node } = drain;
-  const left = evictions.filter((each) => !plan.evicted.has(each));
+  const left = evictions.filter((each) => !plan.evicted.has(each) && !plan.unsaved.includes(each));
   const fixes = fixFor(drain, plan);
   const isLost = nodeProblemOf(node) !== undefined && plan.evicted.size > 0;
   const unfinished = about(item, 'drain-unfinished', {
@@ -87,7 +99,15 @@ function withFix(drain: Drain, plan: DrainPlan, forced: DrainPlan): Finding[] {
       summary: `${count(stopping.length, 'pod is', 'pods are')} still stopping on ${label(item)}.`,
     }),
   });
-  return [...(plan.steps.length > 0 ? [unfinished] : []), ...blockersOf(drain, left, [forced]), ...overduePods(drain)];
+  const blockers = blockersOf(drain, left, [forced]);
+  const explained = uidsOf(blockers.flatMap(({ affected }) => affected));
+  const rest = evictions.filter((each) => !plan.evicted.has(each) && !explained.has(each.pod.metadata.uid));
+  return [
+    ...(plan.steps.length > 0 ? [unfinished] : []),
+    ...(rest.length > 0 ? [unplanned(drain, rest)] : []),
+    ...blockers,
+    ...overduePods(drain),
+  ];
 }
 
 function preview(drain: Drain, plan: DrainPlan, hasBlockers: boolean): Finding {
