@@ -1,4 +1,5 @@
 import type { V1PodDisruptionBudget } from '@kubernetes/client-node';
+import { isDuringRun } from '../findings/context.ts';
 import { BUDGETS, PODS } from '../k8s/builtin-types.ts';
 import { selects } from '../k8s/labels.ts';
 import { conditionOf, createdAt, type Stored } from '../k8s/objects.ts';
@@ -76,7 +77,11 @@ function sizeOf(budget: Budget, byWorkload: ReadonlyMap<Workload | undefined, re
   return isCounted && expected > 0 ? wanted.reduce((sum, { size }) => sum + size, 0) : expected;
 }
 
-export function budgetStateOf({ read, workloadIndex }: PodContext, budget: Budget): BudgetState {
+/** The same object for every caller in one diagnosis, so that it can be a key. */
+export const budgetStateOf = (ctx: PodContext, budget: Budget): BudgetState =>
+  ctx.read.once(`budget ${ctx.workloadIndex.namespace ?? ''} ${budget.metadata.uid}`, () => computeState(ctx, budget));
+
+function computeState({ read, workloadIndex }: PodContext, budget: Budget): BudgetState {
   const byNamespace = read.once(`pods by namespace ${workloadIndex.namespace ?? ''}`, () =>
     Map.groupBy(
       workloadIndex.pods.filter((pod) => !isFinished(pod)),
@@ -115,10 +120,10 @@ export function isRecovering(
   { read, context }: PodContext,
   { budget, problem, pods, workloads, size }: BudgetState,
 ): boolean {
-  const { startedAt = Infinity, options } = context;
+  const { options } = context;
   const isStarting = (pod: Pod): boolean => {
     const age = read.now - createdAt(pod);
-    if (createdAt(pod) < startedAt - 1000) return age < options.stuckAfter;
+    if (!isDuringRun(context, createdAt(pod))) return age < options.stuckAfter;
     const isFailing = /Err|BackOff/.test(statusWord(pod)) || conditionOf(pod, 'PodScheduled')?.status === 'False';
     return !isFailing || age < Math.max(options.stuckAfter, STARTS_WITHIN);
   };

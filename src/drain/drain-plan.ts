@@ -1,4 +1,5 @@
 // The steps of --fix drain.
+import { isDuringRun } from '../findings/context.ts';
 import { fixWrite, waitUntil } from '../findings/live.ts';
 import { untilGone } from '../graph/steps.ts';
 import { JOBS, PODS } from '../k8s/builtin-types.ts';
@@ -140,13 +141,12 @@ function stepsOfSequence(
 }
 
 export function planDrain({ ctx, node, item, evictions, stopping }: Drain, force: boolean): DrainPlan {
-  const { startedAt = Infinity } = ctx.context;
   const returned = evictions.filter(
     ({ pod, workload, isBare, noRoom, refusedBy }) =>
       !isBare &&
       !refusedBy &&
       ignoresCordon(pod, workload) &&
-      (noRoom !== undefined || createdAt(pod) >= startedAt - 1000),
+      (noRoom !== undefined || isDuringRun(ctx.context, createdAt(pod))),
   );
   const allowed = evictions.filter(
     (each) => (each.refusedBy ?? 'budget') === 'budget' && (force || !needsForce(each)) && !returned.includes(each),

@@ -1,7 +1,7 @@
 // What the eviction of each pod on a node would meet.
 import { dryRunOf, tryOut, type Outcome } from '../admission/dry-runs.ts';
 import { CONVENTIONS } from '../catalogue/conventions.ts';
-import type { Context } from '../findings/context.ts';
+import { isDuringRun, type Context } from '../findings/context.ts';
 import { fixWrite } from '../findings/live.ts';
 import { NODES, PODS } from '../k8s/builtin-types.ts';
 import { failedWebhook, isBudgetRefusal, isDenial } from '../k8s/failure.ts';
@@ -79,12 +79,10 @@ function refusalFor(
 
 function evictionsOf(ctx: PodContext, pods: readonly Pod[]): Eviction[] {
   const { read, context, workloadIndex } = ctx;
-  const covered = read.each(pods, (pod) => {
-    const budgets = budgetsOfPod(ctx, pod).map((budget) =>
-      read.once(`budget ${budget.metadata.uid}`, () => budgetStateOf(ctx, budget)),
-    );
-    return { pod, budgets };
-  });
+  const covered = read.each(pods, (pod) => ({
+    pod,
+    budgets: budgetsOfPod(ctx, pod).map((budget) => budgetStateOf(ctx, budget)),
+  }));
   const alike = Map.groupBy(covered, ({ pod, budgets }) =>
     [
       controllerOf(pod)?.uid ?? pod.metadata.uid,
@@ -129,7 +127,7 @@ function withRoom(ctx: PodContext, node: Node, evictions: readonly Eviction[]): 
 
 export function drainOf(read: Reader, given: Context, node: Node): Drain {
   const context = { ...given, isClusterWide: true };
-  const { startedAt = Infinity, options } = context;
+  const { options } = context;
   const { pods: all } = indexWorkloads(read, undefined);
   const ctx = podContextOf(read, context, undefined);
   const byNode = read.once('pods to drain', () => Map.groupBy(all.filter(mustLeave), ({ spec }) => spec?.nodeName));
@@ -139,7 +137,7 @@ export function drainOf(read: Reader, given: Context, node: Node): Drain {
     overdue = [],
   } = Object.groupBy(byNode.get(node.metadata.name) ?? [], (pod) => {
     if (!isTerminating(pod)) return 'live';
-    const isOurs = (deletionStartedAt(pod) ?? 0) >= startedAt - 1000;
+    const isOurs = isDuringRun(context, deletionStartedAt(pod) ?? 0);
     const limit = timeAt(pod.metadata.deletionTimestamp) + Math.max(options.stuckAfter, isOurs ? DISAPPEARS_WITHIN : 0);
     return read.now >= limit ? 'overdue' : 'stopping';
   });

@@ -196,3 +196,6 @@ export const targetKey = (target: Address): string => objectPath(target);
 /** The namespace to list, so that all rules of a command share one list of each type. */
 export const scopeOf = ({ isClusterWide }: Context, namespace: string | undefined): string | undefined =>
   isClusterWide ? undefined : namespace;
+
+/** Whether a timestamp is from this run, after its first diagnosis began. A timestamp has only whole seconds. */
+export const isDuringRun = ({ startedAt = Infinity }: Context, time: number): boolean => time >= startedAt - 1000;

@@ -94,9 +94,8 @@ export function scanReleases(
   given: Context,
   { namespace: own, everywhere }: ReleaseSelection,
 ): Diagnosis {
-  const [wide] = read.each(everywhere === 'if-allowed' ? [SECRETS] : [], (type) =>
-    read.tryList(type, { labels: RECORD_SELECTOR, form: 'metadata' }),
-  );
+  const wide =
+    everywhere === 'if-allowed' ? read.tryList(SECRETS, { labels: RECORD_SELECTOR, form: 'metadata' }) : undefined;
   const isNarrowed = wide?.ok === false && isForbidden(wide.failure);
   const namespace = everywhere && !isNarrowed ? undefined : own;
   const context = { ...given, isClusterWide: namespace === undefined };

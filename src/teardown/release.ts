@@ -1,5 +1,6 @@
 // `delete helm`: the teardown of a release's manifest, and then of its records.
 import { checkedAlone } from '../admission/check-steps.ts';
+import { listReleases } from '../analyzers/helm/releases.ts';
 import { rerun } from '../findings/commands.ts';
 import type { Context, ReleaseTeardownSelection } from '../findings/context.ts';
 import { onlyNotice, type Diagnosis, type Notice, type TargetResult } from '../findings/diagnosis.ts';
@@ -7,10 +8,10 @@ import type { Finding } from '../findings/finding.ts';
 import { about } from '../findings/live.ts';
 import { runRule } from '../findings/rule.ts';
 import { untilGone } from '../graph/steps.ts';
-import { RECORD_SELECTOR, releasesAmong, revisionOfRecord, type Release } from '../helm/records.ts';
+import { revisionOfRecord, type Release } from '../helm/records.ts';
 import { uidsOf } from '../k8s/builtin-types.ts';
 import { isTerminating } from '../k8s/objects.ts';
-import { addressOf, itemOf, label, labelsOf, referenceTo, uniqueItems, type Item } from '../k8s/resource.ts';
+import { addressOf, label, labelsOf, referenceTo, uniqueItems, type Item } from '../k8s/resource.ts';
 import { isAllowed } from '../plan/gate.ts';
 import { Reader } from '../snapshot/reader.ts';
 import type { Wait, Write } from '../steps/step.ts';
@@ -86,11 +87,9 @@ function lastRound(
 
 /** Reads only the storage that the release uses. The user may not be allowed to list the other one. */
 function sameRelease(read: Reader, context: Context, { newest: { type }, metadata }: Release): Release | undefined {
-  const listed = read.list(type, { namespace: metadata.namespace, labels: RECORD_SELECTOR, form: 'metadata' });
-  if (!listed.ok) throw cannotRead(context, `the Helm records in ${metadata.namespace ?? ''}`, listed.failure);
-  return releasesAmong(listed.value.map((each) => itemOf(type, each))).find(
-    (each) => each.metadata.name === metadata.name,
-  );
+  const { releases, failure } = listReleases(read, context, metadata.namespace, [type]);
+  if (failure) throw cannotRead(context, `the Helm records in ${metadata.namespace ?? ''}`, failure);
+  return releases.find((each) => each.metadata.name === metadata.name);
 }
 
 export function tearDownRelease(

@@ -11,7 +11,7 @@ import {
 } from '../../helm/records.ts';
 import type { Failure } from '../../k8s/failure.ts';
 import { createdAt } from '../../k8s/objects.ts';
-import { itemOf, type Item } from '../../k8s/resource.ts';
+import { itemOf, type Item, type ResourceType } from '../../k8s/resource.ts';
 import { Reader } from '../../snapshot/reader.ts';
 
 /** The releases whose records are in a namespace, or in any. Only metadata is read. `failure` is set if a list failed. */
@@ -19,10 +19,11 @@ export function listReleases(
   read: Reader,
   { areas }: Context,
   namespace: string | undefined,
+  types: readonly ResourceType[] = RECORD_TYPES,
 ): { releases: Release[]; failure?: Failure } {
   // A scan of deletions lists all Secrets and ConfigMaps anyway.
   const labels = areas?.includes('deletions') ? undefined : RECORD_SELECTOR;
-  const lists = read.each(RECORD_TYPES, (type) => {
+  const lists = read.each(types, (type) => {
     const listed = read.list(type, { namespace, labels, form: 'metadata' });
     return listed.ok ? { items: listed.value.map((each) => itemOf(type, each)) } : { failure: listed.failure };
   });

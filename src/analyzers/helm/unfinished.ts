@@ -18,13 +18,14 @@ import { unlockOf } from './unlock.ts';
 
 type Parts = Pick<Finding, 'summary' | 'fixes'> & Required<Pick<Finding, 'evidence' | 'advice'>>;
 
-function pending(
-  context: Context,
-  state: ReleaseState,
-  operation: Operation,
-  owner: Address | undefined,
-  age: string,
-): Parts {
+interface Facts {
+  readonly state: ReleaseState;
+  readonly operation: Operation;
+  readonly owner?: Address;
+  readonly age: string;
+}
+
+function pending(context: Context, { state, operation, owner, age }: Facts): Parts {
   const { release, revision, status, record } = state;
   const { doubt, runningHook } = operation;
   const mismatch = `The label of the record says ${statusLabelOf(release)}, but Helm reads the status in the payload.`;
@@ -52,13 +53,7 @@ const stopHook = (context: Context, { workload: { item } }: LiveHook): Advice =>
   command: kubectl(context, 'delete', ...kubectlArguments(item)),
 });
 
-function uninstalling(
-  context: Context,
-  state: ReleaseState,
-  operation: Operation,
-  owner: Address | undefined,
-  age: string,
-): Parts {
+function uninstalling(context: Context, { state, operation, owner, age }: Facts): Parts {
   const { release, payload } = state;
   const { objects, runningHook, hooks } = operation;
   const { held = [], rest = [] } = Object.groupBy(objects.live, (item) => (isTerminating(item) ? 'held' : 'rest'));
@@ -105,7 +100,12 @@ export function unfinished(read: Reader, context: Context, state: ReleaseState):
   const owner = ownerOfRelease(read, context, release, objects.live);
   const since = operationStart(read, state);
   const isUninstall = status === 'uninstalling';
-  const parts = (isUninstall ? uninstalling : pending)(context, state, operation, owner, duration(read.now - since));
+  const parts = (isUninstall ? uninstalling : pending)(context, {
+    state,
+    operation,
+    owner,
+    age: duration(read.now - since),
+  });
   const hookItems = hooks.filter((each) => each.state !== 'succeeded').map(({ workload }) => workload.item);
   const finding = about(release, isUninstall ? 'helm-uninstalling' : 'helm-pending', {
     ...parts,
