@@ -109,8 +109,9 @@ function computeState({ read, workloadIndex }: PodContext, budget: Budget): Budg
 export const hasSyncFailed = (budget: unknown): boolean =>
   conditionOf(budget, 'DisruptionAllowed')?.reason === 'SyncFailed';
 
+/** The size is 0 if Kubernetes cannot compute it. */
 export const readyCount = ({ pods, size }: BudgetState): string =>
-  `${pods.filter(isServing).length} of ${count(size, 'pod')} ready`;
+  `${pods.filter(isServing).length} of ${count(size || pods.length, 'pod')} ready`;
 
 /** The shortest time that a new pod gets, even with --stuck-after=0s. */
 const STARTS_WITHIN = 10_000;

@@ -190,6 +190,21 @@ test.each([1, '50%'])(
   },
 );
 
+test('a budget whose pods have no controller cannot be computed, and its pods are still counted', () => {
+  const objects = [
+    guard({ maxUnavailable: 1 }, [0, 0, 0]),
+    podWith('lone', on('a'), READY, { labels: { app: 'web' } }),
+  ];
+  expect(named([host('a'), ...objects], 'poddisruptionbudget/web')).toMatchObject({
+    notices: ['not-deleting', 'budget-failing'],
+    text: expect.stringContaining('1 of 1 pod ready'),
+  });
+  expect(drain(objects, REFUSAL, { force: true })).toMatchObject({
+    found: expect.arrayContaining(['budget-failing web']),
+    writes: [],
+  });
+});
+
 test('the plan warns only if no ready pod of a workload is left', () => {
   const warns = (other: string) =>
     drain([
