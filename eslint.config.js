@@ -27,6 +27,7 @@ const FOLDERS = [
   'kube',
   'journal',
   'manifests',
+  'dump',
   'execute',
   'run',
 ];
@@ -52,6 +53,7 @@ const OUTSIDE = {
   ],
   journal: ['fs', 'fs/promises', 'os', 'path'],
   manifests: ['fs', 'path'],
+  dump: ['fs', 'fs/promises', 'path', 'stream', 'stream/consumers', 'stream/promises', 'zlib'],
   execute: [],
   run: ['util'],
 };

@@ -4,7 +4,7 @@ import type { CheckedFinding, Finding } from '../findings/finding.ts';
 import { observed, runRule } from '../findings/rule.ts';
 import type { Graph } from '../graph/graph.ts';
 import { uidsOf } from '../k8s/builtin-types.ts';
-import { failedWebhook, isBudgetRefusal, isForbidden, isStale } from '../k8s/failure.ts';
+import { failedWebhook, isBudgetRefusal, isForbidden, isStale, isUncollected } from '../k8s/failure.ts';
 import { gate } from '../plan/gate.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { isDone } from '../steps/change.ts';
@@ -145,7 +145,7 @@ function checkOfRestore(read: Reader, context: Context, restore: Write): Check {
   if (context.mode === 'scan' || !['create', 'delete'].includes(restore.change.op)) return later;
   const [failure] = tryOut(read, context, dryRunOf(restore)).failures;
   // A dead webhook is bypassed by then. If it cannot be, this temporary change is not planned.
-  return !failure || isStale(failure) || failedWebhook(failure)
+  return !failure || isUncollected(failure) || isStale(failure) || failedWebhook(failure)
     ? later
     : { by: 'client', why: 'the server would refuse it', forbidden: failure.message };
 }
@@ -154,6 +154,7 @@ function checkOf(outcome: Outcome): Check {
   const { result } = outcome;
   const [failure] = outcome.failures;
   if (result) return { by: 'server', result };
+  if (failure && isUncollected(failure)) return { by: 'client', why: 'this is a dump' };
   if (failure && isForbidden(failure))
     return { by: 'client', why: 'you may not make this change', forbidden: failure.message };
   if (failure && isBudgetRefusal(failure))

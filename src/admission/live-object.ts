@@ -3,7 +3,7 @@ import type { Context } from '../findings/context.ts';
 import type { Notice } from '../findings/diagnosis.ts';
 import type { Advice } from '../findings/finding.ts';
 import { CRDS, isCustomGroup, MUTATING_WEBHOOKS, POLICIES, VALIDATING_WEBHOOKS } from '../k8s/builtin-types.ts';
-import { failedWebhook, isDenial, isForbidden, isUnserved } from '../k8s/failure.ts';
+import { failedWebhook, isDenial, isForbidden, isUncollected, isUnserved } from '../k8s/failure.ts';
 import type { Request } from '../k8s/request.ts';
 import {
   addressOf,
@@ -84,7 +84,7 @@ function refusalNotice(read: Reader, context: Context, item: Item, verb: keyof t
     return notice(`The webhook ${silent.name} does not answer`, silent.problem, diagnose(hook));
   }
   // A user who may not send the dry run can still see that a webhook has no backend.
-  return read.flatMap(isForbidden(failure) ? hooks : [], (hook) => {
+  return read.flatMap(isForbidden(failure) || isUncollected(failure) ? hooks : [], (hook) => {
     const {
       name,
       failurePolicy,

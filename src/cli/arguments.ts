@@ -1,5 +1,7 @@
 import yargs, { type Argv } from 'yargs';
+import { unstick } from '../findings/commands.ts';
 import { CommandError } from '../k8s/failure.ts';
+import { MASK } from '../snapshot/credentials.ts';
 import { CONNECTION_FLAGS, FLAG_NAMES, flagNamed, needsValue, type Flags } from './flags.ts';
 
 /** yargs must not guess: values stay strings, and a flag has no --no- form and no camelCase name. */
@@ -74,4 +76,14 @@ export function checkName(name: string, hasType: boolean = false): string {
   if (/^\.{0,2}$|[/%]/.test(name) || (name.startsWith('-') && !hasType))
     throw new CommandError(`"${name}" is not the name of an object`);
   return name;
+}
+
+/** The command as the user typed it, without a token and without a password in an address. */
+export function commandLine(argv: readonly string[]): string {
+  const masked = argv.map((word, index) =>
+    argv[index - 1] === '--token'
+      ? MASK
+      : word.replace(/^(--token=).*/s, `$1${MASK}`).replace(/(?<=:\/\/)[^/]*(?=@)/, MASK),
+  );
+  return unstick({ connectionFlags: [] }, ...masked);
 }

@@ -1,3 +1,4 @@
+import { CommandError } from '../k8s/failure.ts';
 import type { FlagName, Flags } from './flags.ts';
 
 export interface Invocation {
@@ -21,8 +22,16 @@ export interface Command {
   readonly summary: string;
   readonly examples: readonly string[];
   readonly flags: readonly FlagName[];
+  /** It also takes the flags that read a dump or several clusters. */
+  readonly diagnoses?: boolean;
   readonly supportsDiff?: boolean;
   /** Whether the flags name the targets. Otherwise only the words after the command do. */
   readonly namesTargets?: (flags: Flags) => boolean;
   readonly run: (invocation: Invocation) => ExitCode | Promise<ExitCode>;
 }
+
+export const changesNoDump = (what: string): CommandError =>
+  new CommandError(
+    `${what} cannot be used with --from, because a dump cannot be changed`,
+    'Nothing was changed. To make a change, run the command on the cluster itself, without --from.',
+  );

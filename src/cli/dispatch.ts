@@ -2,8 +2,8 @@ import type { Argv, CommandModule } from 'yargs';
 import { CommandError } from '../k8s/failure.ts';
 import { nearName } from '../text/near-name.ts';
 import { failUsage, parseLeniently, parserFor } from './arguments.ts';
-import type { Command, ExitCode, Invocation } from './command.ts';
-import { COMMANDS, NAMED_COMMANDS, requireDiffSupport } from './commands/index.ts';
+import { changesNoDump, type Command, type ExitCode, type Invocation } from './command.ts';
+import { COMMANDS, flagsOf, NAMED_COMMANDS, requireDiffSupport } from './commands/index.ts';
 import { object } from './commands/object.ts';
 import { CONNECTION_FLAGS, flagNamed, optionsFor, type Flags } from './flags.ts';
 import { printHelp } from './help.ts';
@@ -38,11 +38,12 @@ export async function dispatch(argv: readonly string[]): Promise<ExitCode> {
 /** Declares the flags of the selected command, and refuses all others. */
 function configure(parser: Argv, command: Command, isDiff: boolean): Argv {
   if (isDiff) requireDiffSupport(command);
-  const options = { ...CONNECTION_FLAGS, ...optionsFor(command.flags) };
+  const options = { ...CONNECTION_FLAGS, ...optionsFor(flagsOf(command)) };
   const subject = command === object ? 'TYPE NAME' : command.name;
   const seeHelp = `See: kubectl unstick ${subject} --help`;
   const fail = (message: string): never => {
     const [, unknown] = /^Unknown arguments?: ([^,]+)/.exec(message) ?? failUsage(message);
+    if (unknown === 'from' && command.flags.includes('dry-run')) throw changesNoDump(subject);
     if (flagNamed(unknown)) throw new CommandError(`--${unknown} cannot be used with ${subject}`, seeHelp);
     if (!unknown?.[1]) throw new CommandError(`unknown flag -${unknown}`, seeHelp);
     const near = nearName(unknown, Object.keys(options));
@@ -54,7 +55,13 @@ function configure(parser: Argv, command: Command, isDiff: boolean): Argv {
 function invocationOf(command: Command, words: string[], flags: Flags, isDiff: boolean): Invocation {
   const [word = ''] = words;
   const isType = command === object && words.length === 1 && !word.includes('/');
-  if (isType && !flags.namespace && !flags['all-namespaces'] && flags.selector === undefined) {
+  if (
+    isType &&
+    flags.from === undefined &&
+    !flags.namespace &&
+    !flags['all-namespaces'] &&
+    flags.selector === undefined
+  ) {
     const near = nearName(word, ['diff', ...NAMED_COMMANDS.map(({ name }) => name)]);
     throw new CommandError(
       `"${word}" is not a command. If it is a type, add the name of an object, or -n, -A or -l`,

@@ -66,14 +66,21 @@ export const CONNECTION_FLAGS = {
   'as-group': list('A group to impersonate; can be repeated'),
   'as-user-extra': list('KEY=VALUE to impersonate; can be repeated'),
   'request-timeout': text('How long one request may take (default 35s)'),
-  'cache-dir': text('Ignored, because the plugin has no cache'),
+  'cache-dir': { ...text('Ignored, because the plugin has no cache'), hidden: true },
   'disable-compression': toggle('Do not ask for compressed replies'),
   v: text('Log level; 6 or higher logs each request'),
 };
 
 export const FLAGS = {
   ...CONNECTION_FLAGS,
-  output: oneOf(['json', 'yaml'], text('Print the result as json or yaml', 'o')),
+  output: oneOf(['json', 'yaml', 'markdown'], text('Print a report', 'o')),
+  from: text('Read a dump: a file, a folder, or - for stdin'),
+  contexts: {
+    ...list('Only read, in each of the contexts A,B,...'),
+    coerce: (given: string | string[]) =>
+      unique(allOf(given).flatMap((each) => each.split(',').map((name) => name.trim()))),
+  } as Flag<string[]>,
+  'all-contexts': toggle('Only read, in every context of the kubeconfig'),
   yes: toggle('Apply the plan without asking', 'y'),
   'dry-run': oneOf(['client', 'server'], text('Show the requests and change nothing')),
   cleanup: oneOf(['run', 'skip'], text('For a stopped controller: run its cleanup, or skip it')),
@@ -87,7 +94,7 @@ export const FLAGS = {
   'keep-volumes': toggle('First set volumes that would be deleted to Retain'),
   'stuck-after': time('stuck-after', 'Call an object stuck after this long (default 30s)'),
   timeout: time('timeout', 'How long to wait for the result (default 5m)'),
-  logs: toggle('Put log lines into reports; --logs=false reads none'),
+  logs: toggle('Keep log lines in files; --logs=false reads none'),
   catalogue: list('A file with your own finalizer entries'),
   all: toggle('Fix every Terminating namespace'),
   'all-namespaces': toggle('Check every namespace', 'A'),
@@ -115,6 +122,9 @@ export const needsValue = (name: FlagName): boolean => FLAGS[name].type === 'str
 
 export const optionsFor = (names: readonly FlagName[]): Record<string, Options> =>
   Object.fromEntries(names.map((name) => [name, FLAGS[name]]));
+
+/** The flags that replace the one cluster with a dump, or with several clusters. */
+export const SOURCE_FLAGS = ['from', 'contexts', 'all-contexts'] as const;
 
 /** The flags of every command that makes a plan. */
 export const PLAN_FLAGS = [

@@ -3,7 +3,7 @@ import { parserFor } from './arguments.ts';
 import type { ExitCode } from './command.ts';
 import { commandNamed, NAMED_COMMANDS, requireDiffSupport } from './commands/index.ts';
 import { object } from './commands/object.ts';
-import { CONNECTION_FLAGS, optionsFor } from './flags.ts';
+import { CONNECTION_FLAGS, optionsFor, SOURCE_FLAGS } from './flags.ts';
 
 const MOST_LINES = 24;
 
@@ -14,7 +14,9 @@ const OVERVIEW = `Tells you why something in Kubernetes is stuck, and fixes it s
 Usage: kubectl unstick [COMMAND] [FLAGS]   The default command is scan.
 Usage: kubectl unstick TYPE NAME...        Explains any object.`;
 
-const FOOTER = `Put kubectl's connection flags after \`unstick\`. See: kubectl unstick options
+const OPTIONS = 'These flags choose what to read. Put them after `unstick`.';
+
+const FOOTER = `For --from, --contexts and the connection flags, see: kubectl unstick options
 Exit codes: 0 nothing is stuck, 1 something is stuck, 2 the command failed.`;
 
 /** Prints the help for the command that the words select. To fit a small terminal, a long page has no blank lines. */
@@ -29,7 +31,9 @@ export async function printHelp(words: readonly string[]): Promise<ExitCode> {
 
 function helpPage([first, second]: readonly string[]): Argv {
   if (first === 'options')
-    return parserFor([]).usage("Every command accepts kubectl's connection flags.").options(CONNECTION_FLAGS);
+    return parserFor([])
+      .usage(OPTIONS)
+      .options({ ...optionsFor(SOURCE_FLAGS), ...CONNECTION_FLAGS });
   if (first === undefined)
     return page(OVERVIEW, ['diff ns rook-ceph', 'ns --help'])
       .command(

@@ -38,6 +38,11 @@ export class Terminal {
     this.lastProgress = { at: performance.now(), key: '' };
   }
 
+  /** Work that ends soon after this call shows no progress. */
+  startProgress(): void {
+    this.lastProgress = { at: performance.now(), key: '' };
+  }
+
   progress(text: string, key: string): void {
     const { stderr } = process;
     const since = performance.now() - this.lastProgress.at;
@@ -52,6 +57,11 @@ export class Terminal {
       this.print(stderr, (page) => page.say(text, '  … '));
     }
     this.lastProgress = { at: performance.now(), key };
+  }
+
+  log(line: string): void {
+    this.clear();
+    process.stderr.write(`${printable(line)}\n`);
   }
 
   clear(): void {

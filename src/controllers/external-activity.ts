@@ -1,6 +1,7 @@
 import type { V1Node } from '@kubernetes/client-node';
 import { CONVENTIONS } from '../catalogue/conventions.ts';
 import { isCustomGroup, NODES, SERVICES } from '../k8s/builtin-types.ts';
+import { NOT_COLLECTED } from '../k8s/failure.ts';
 import { deletionStartedAt, fieldAt, type Stored } from '../k8s/objects.ts';
 import { addressOf, label, sameType, type Item } from '../k8s/resource.ts';
 import { eventsSinceDeletion, timeOf } from '../snapshot/events.ts';
@@ -13,6 +14,9 @@ import { allWorkloads } from './workloads.ts';
 /** Describes a write or an event, after the deletion began, from the field manager that set the finalizer. */
 export function recentActivity(read: Reader, { finalizer, entry }: Question, item: Item): string | undefined {
   const since = deletionStartedAt(item) ?? Infinity;
+  // kubectl leaves managedFields out, and only they show the writes of a controller outside the cluster.
+  if (!item.metadata.managedFields && read.discovery().isPartial)
+    read.couldNotSee(`the managedFields of ${label(item)}`, NOT_COLLECTED);
   const known = managersOf(item, finalizer).filter((manager) => !isApplier(manager));
   const isOwner = (name: string): boolean =>
     known.includes(name) || identifyingWords(finalizer).some((word) => mentions(name, word));

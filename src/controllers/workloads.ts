@@ -1,5 +1,4 @@
 import type { V1DaemonSet, V1Deployment, V1StatefulSet } from '@kubernetes/client-node';
-import { CONVENTIONS } from '../catalogue/conventions.ts';
 import { CRON_JOBS, DAEMON_SETS, DEPLOYMENTS, PODS, STATEFUL_SETS } from '../k8s/builtin-types.ts';
 import { selects } from '../k8s/labels.ts';
 import {
@@ -11,11 +10,12 @@ import {
   type KubeObject,
   type Stored,
 } from '../k8s/objects.ts';
-import { templateOf, type Container, type Pod } from '../k8s/pods.ts';
-import { itemOf, type Item, type ResourceType } from '../k8s/resource.ts';
+import { templateOf, type Pod } from '../k8s/pods.ts';
 import { isTrue, numberAt } from '../k8s/readiness.ts';
+import { itemOf, type Item, type ResourceType } from '../k8s/resource.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { count, excerpt, unique } from '../text/words.ts';
+import { namespacesWatchedBy } from './settings.ts';
 
 type Scaled = Stored<V1Deployment | V1StatefulSet | V1DaemonSet>;
 
@@ -62,16 +62,6 @@ export function profileOf(type: ResourceType, object: KubeObject): WorkloadProfi
     }),
     watches: containers.map((container) => namespacesWatchedBy(container, namespace)).find(Boolean),
   };
-}
-
-function namespacesWatchedBy({ env = [], command = [], args = [] }: Container, own: string): string[] | undefined {
-  const variable = env.find(({ name }) => CONVENTIONS.namespaceSettings.includes(name));
-  if (variable?.valueFrom?.fieldRef?.fieldPath === 'metadata.namespace') return [own];
-  const flag = [...command, ...args]
-    .map((word) => word.split('='))
-    .find(([name = '', value]) => CONVENTIONS.namespaceSettings.includes(name) && value);
-  const value = variable?.value || flag?.[1];
-  return value && !value.includes('$') ? value.split(',').map((each) => each.trim()) : undefined;
 }
 
 /** The pods that a workload selects, Terminating ones too. None if the list fails. */

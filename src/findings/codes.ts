@@ -12,6 +12,8 @@ export interface Traits {
   readonly isFallback?: boolean;
   /** Without affected objects, it does not say that anything is stuck. */
   readonly isInconclusive?: boolean;
+  /** Only its age makes it a problem. */
+  readonly showsNoError?: boolean;
   /** It is about a temporary change that one of our own runs did not revert. */
   readonly isTemporaryChange?: boolean;
   /** Its evidence and its steps for one object do not depend on the other affected objects. */
@@ -76,7 +78,7 @@ export const CODES = {
   'oom-killed': {},
   'probe-failing': {},
   'readiness-gate': {},
-  'pod-starting': {},
+  'pod-starting': { showsNoError: true },
   'pod-not-starting': {},
   'evicted-own-limit': {},
   'pod-rejected': {},

@@ -18,6 +18,8 @@ export interface JournalEntry {
   readonly risk: Risk;
   readonly address: Address;
   readonly change: Change;
+  /** The code of the cause that the write was for. A revert has none. */
+  readonly cause?: string;
   /** The backup files of the objects. */
   readonly copies: readonly string[];
   /** `unknown` if the run ended after the backup and before the server's reply. */
@@ -30,7 +32,24 @@ export interface JournalEntry {
   readonly isRestore?: boolean;
 }
 
-export interface PastRun {
+/** Who ran a command. v0.1.0 recorded only the host. */
+export interface Author {
+  /** The login name on that host. */
+  readonly user?: string;
+  readonly host?: string;
+  /** The user in the kubeconfig, and the one that it impersonated. */
+  readonly kubeUser?: string;
+  readonly as?: string;
+  /** The whole command with its flags, without credentials. */
+  readonly commandLine?: string;
+}
+
+export interface RecordedCause {
+  readonly code: string;
+  readonly summary: string;
+}
+
+export interface PastRun extends Author {
   readonly run: string;
   readonly started: string;
   readonly command: string;
@@ -39,6 +58,8 @@ export interface PastRun {
   readonly cluster: Cluster;
   /** `fixed` or `stuck` as in the report, or how it ended otherwise. */
   readonly outcome: string;
+  /** The causes that its writes were for. */
+  readonly causes?: readonly RecordedCause[];
   readonly entries: readonly JournalEntry[];
   readonly damagedLines: number;
 }

@@ -26,6 +26,21 @@ export function sameCluster(recorded: Cluster, here: Cluster): boolean | undefin
   return recorded.id ? undefined : true;
 }
 
+export type Layout = 'unstick' | 'kubectl-get' | 'cluster-info' | 'support-bundle' | 'must-gather';
+
+/**
+ * How the time of a dump is known. `recorded`: the dump says it. `leases`: it is the last renewal of a Lease, which is
+ * at most seconds early. `objects`: it is the newest timestamp in the objects, so the real time may be much later.
+ */
+export type TimeSource = 'recorded' | 'leases' | 'objects';
+
+/** The dump that a report was made from. */
+export interface DumpOrigin {
+  readonly file: string;
+  readonly layouts: readonly Layout[];
+  readonly timeSource: TimeSource;
+}
+
 export interface ReportedCause {
   readonly code: CauseCode;
   readonly summary: string;
@@ -59,7 +74,9 @@ export interface Report {
   readonly formatVersion: typeof REPORT_FORMAT;
   readonly generatedAt?: string;
   readonly cluster: Cluster;
-  readonly outcome: Outcome;
+  readonly dump?: DumpOrigin;
+  /** `unknown` is only for a cluster of a fleet that has failed. */
+  readonly outcome: Outcome | 'unknown';
   /** For a scan: the areas that it covered. */
   readonly checked?: readonly Area[];
   readonly causes: readonly ReportedCause[];

@@ -4,7 +4,7 @@ import type { Sent, Step } from '../steps/step.ts';
 import type { Area } from './context.ts';
 import type { Notice, TargetResult } from './diagnosis.ts';
 import type { Cause } from './finding.ts';
-import type { Cluster, Outcome, Report } from './report.ts';
+import type { Cluster, DumpOrigin, Outcome, Report } from './report.ts';
 
 export type Ending =
   | 'looked'
@@ -20,6 +20,7 @@ export type Ending =
 /** All that a run found and did. Text and JSON are both made from this. */
 export interface RunResult {
   readonly cluster: Cluster;
+  readonly dump?: DumpOrigin;
   readonly outcome: Outcome;
   readonly ending: Ending;
   /** What is still stuck. */
@@ -36,6 +37,13 @@ export interface RunResult {
   /** The server's time at the end of the run. */
   readonly endedAt?: number;
   readonly checked?: readonly Area[];
+  /** What to say if nothing is stuck. */
+  readonly allClear?: string;
   readonly run?: string;
   readonly error?: CommandError;
 }
+
+/** The result for one context of --contexts. It has either a result or an error. */
+export type FleetResult =
+  | { readonly cluster: Cluster; readonly result: RunResult; readonly error?: undefined }
+  | { readonly cluster: Cluster; readonly result?: undefined; readonly error: CommandError };

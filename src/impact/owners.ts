@@ -26,7 +26,7 @@ export function ownersOf(read: Reader, { metadata }: Item): Owner[] {
     const namespace = type?.namespaced === false ? undefined : metadata.namespace;
     const key = keyOf(groupOf(apiVersion), kind, namespace, name);
     // The garbage collector does not delete an object while it cannot look up the type of its owner.
-    if (!type) return { uid, key, item: 'unseen', isUnserved: true };
+    if (!type) return { uid, key, item: 'unseen', isUnserved: !read.discovery().isPartial };
     const byUid = read.once(`by uid ${type.group}/${kind} ${namespace ?? ''}`, () => {
       const { items, gaps } = listType(read, type, namespace);
       return gaps.length > 0 ? undefined : new Map(items.map((item) => [item.metadata.uid, item]));

@@ -88,6 +88,10 @@ export const lineSchema = z.discriminatedUnion('type', [
     cluster: clusterSchema,
     host: text,
     pid: z.number(),
+    user: optionalText,
+    kubeUser: optionalText,
+    as: optionalText,
+    commandLine: optionalText,
     targets: z.optional(z.array(text)),
   }),
   z.object({
@@ -98,6 +102,7 @@ export const lineSchema = z.discriminatedUnion('type', [
     address: addressSchema,
     change: changeSchema,
     copies: z.array(text),
+    cause: z.optional(z.object({ code: text, summary: optionalText })),
     isRestore: z.optional(z.boolean()),
     wayBack: z.optional(revertSchema),
   }),

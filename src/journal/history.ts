@@ -1,7 +1,13 @@
 import { appendFileSync, existsSync, globSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import path from 'node:path';
-import { isOpenChange, mayHideChange, type JournalEntry, type PastRun } from '../findings/history.ts';
+import {
+  isOpenChange,
+  mayHideChange,
+  type JournalEntry,
+  type PastRun,
+  type RecordedCause,
+} from '../findings/history.ts';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import { fieldAt, parseJson, type KubeObject } from '../k8s/objects.ts';
 import { nearName } from '../text/near-name.ts';
@@ -72,22 +78,47 @@ function parseRun(run: string): PastRun {
       `The run's backups are still in ${path.dirname(file)}. To delete them: kubectl unstick history ${run} --prune`,
     );
   const entries = new Map<number, JournalEntry>();
+  const causes: RecordedCause[] = [];
   let outcome: string | undefined;
   for (const line of lines) {
     const entry = 'n' in line ? entries.get(line.n) : undefined;
     if (line.type === 'intent') {
-      const { n, summary, risk, address, change, wayBack, isRestore } = line;
+      const { n, summary, risk, address, change, wayBack, isRestore, cause } = line;
+      if (cause?.summary !== undefined) causes.push({ code: cause.code, summary: cause.summary });
       const copies = line.copies.map((copy) => path.join(path.dirname(file), copy));
-      entries.set(n, { n, summary, risk, address, change, wayBack, isRestore, copies, status: 'unknown' });
+      entries.set(n, {
+        n,
+        summary,
+        risk,
+        address,
+        change,
+        wayBack,
+        isRestore,
+        cause: cause?.code,
+        copies,
+        status: 'unknown',
+      });
     } else if (line.type === 'result' && entry)
       entries.set(line.n, { ...entry, status: line.status, detail: line.detail });
     else if (line.type === 'restored' && entry) entries.set(line.n, { ...entry, restored: true });
     else if (line.type === 'end') outcome = line.outcome;
   }
   outcome ??= isAlive(start, file) ? RUNNING : 'killed';
-  const { started, command, cluster, targets } = start;
+  const { started, command, cluster, targets, user, host, kubeUser, as, commandLine } = start;
+  const author = { user, host, kubeUser, as, commandLine };
   const damagedLines = raw.length - lines.length;
-  return { run, started, command, targets, cluster, outcome, entries: [...entries.values()], damagedLines };
+  return {
+    run,
+    started,
+    command,
+    ...author,
+    targets,
+    cluster,
+    outcome,
+    causes,
+    entries: [...entries.values()],
+    damagedLines,
+  };
 }
 
 /** Checks the heartbeat too, because a process ID can be reused, and several machines can share a home folder. */

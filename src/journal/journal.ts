@@ -1,7 +1,7 @@
 import { chmod, mkdir, open, writeFile, type FileHandle } from 'node:fs/promises';
-import { hostname } from 'node:os';
+import { hostname, userInfo } from 'node:os';
 import path from 'node:path';
-import type { JournalEntry, Revert } from '../findings/history.ts';
+import type { Author, JournalEntry, RecordedCause, Revert } from '../findings/history.ts';
 import type { Cluster } from '../findings/report.ts';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import { fieldAt, type KubeObject } from '../k8s/objects.ts';
@@ -23,6 +23,10 @@ export class Journal {
   run?: string;
   /** The keys of the run's targets. A later run on one of them reverts the temporary changes that this run leaves. */
   targets?: string[];
+  author: Author = {};
+  /** The cause that a write of the current plan is for. */
+  causeOf?: (write: Write) => RecordedCause | undefined;
+  private readonly explained = new Set<string>();
   readonly command: string;
   private readonly cluster: () => Promise<Cluster>;
   private opened?: Promise<OpenJournal>;
@@ -49,7 +53,18 @@ export class Journal {
         copies.push(file);
       }
       const { risk, address, change } = write;
-      await this.append({ type: 'intent', n, summary: summarize([write]), risk, address, change, copies, ...purpose });
+      const cause = purpose.isRestore ? undefined : this.recordedCause(write);
+      await this.append({
+        type: 'intent',
+        n,
+        summary: summarize([write]),
+        risk,
+        address,
+        change,
+        copies,
+        cause,
+        ...purpose,
+      });
       return n;
     } catch (error) {
       throw new CommandError(
@@ -69,6 +84,14 @@ export class Journal {
 
   async end(outcome: string): Promise<void> {
     if (this.run) await this.tryAppend({ type: 'end', outcome });
+  }
+
+  /** Only the first write for a cause has its summary. */
+  private recordedCause(write: Write): Partial<RecordedCause> | undefined {
+    const cause = this.causeOf?.(write);
+    if (!cause || this.explained.has(cause.summary)) return cause && { code: cause.code };
+    this.explained.add(cause.summary);
+    return { code: cause.code, summary: cause.summary };
   }
 
   /** Ignores errors. If a result is lost, its entry has the status unknown, and a later run checks the cluster. */
@@ -106,6 +129,8 @@ export class Journal {
       command: this.command,
       targets: this.targets,
       cluster: await this.cluster(),
+      ...this.author,
+      user: loginName(),
       host: hostname(),
       pid: process.pid,
     };
@@ -114,6 +139,15 @@ export class Journal {
     setInterval(() => void file.utimes(new Date(), new Date()).catch(() => undefined), HEARTBEAT).unref();
     this.run = path.basename(folder);
     return { folder, file };
+  }
+}
+
+/** A container can run with a user ID that has no name. */
+function loginName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return `uid ${process.getuid?.() ?? ''}`;
   }
 }
 

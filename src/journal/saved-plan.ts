@@ -136,6 +136,8 @@ export function readSavedPlan(file: string): SavedPlan {
       'Upgrade kubectl unstick, or make the plan again with this release.',
     );
   if (format !== REPORT_FORMAT) throw refuse(`is not a plan: it has no formatVersion of ${REPORT_FORMAT}`);
+  if (fieldAt(documents[0], 'dump')) throw refuse('was made from a dump, so no server has checked its steps');
+  if (fieldAt(documents[0], 'reports')) throw refuse('is a report on several clusters');
   const parsed = planSchema.safeParse(documents[0]);
   if (!fieldAt(documents[0], 'invocation')) throw refuse('is damaged, or is not from diff: it has no invocation field');
   if (!parsed.success) throw refuse(`is damaged: ${schemaProblem(parsed.error)}`);

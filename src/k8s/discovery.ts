@@ -16,7 +16,13 @@ export interface Discovery {
   /** Every served version of every type, in the server's order of preference. */
   readonly types: readonly ServedType[];
   readonly failed: readonly FailedGroup[];
+  /** It comes from a dump that has no list of the cluster's types, so more types may exist. */
+  readonly isPartial?: boolean;
 }
+
+/** Whether a type of this group can exist although discovery does not have it. */
+export const mayHideTypes = ({ failed, isPartial }: Discovery, group: string): boolean =>
+  isPartial === true || failed.some((each) => each.group === group);
 
 /** Each type once, at its preferred version. */
 export function preferredTypes({ types }: Discovery): ServedType[] {

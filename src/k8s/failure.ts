@@ -10,7 +10,24 @@ export interface Failure {
   readonly detailed?: boolean;
   /** The reply was not a Kubernetes Status, so it may come from a proxy or a load balancer. */
   readonly foreign?: boolean;
+  /** Only from a dump that does not hold the whole answer: the objects that it does hold. More of them may exist. */
+  readonly collected?: readonly unknown[];
 }
+
+export const NOT_COLLECTED = 'not in the dump';
+
+export const isUncollected = ({ collected }: Failure): boolean => collected !== undefined;
+
+/** Whether a read has failed only because a dump does not hold the whole answer. */
+export const isIncomplete = (result: Result<unknown>): boolean => !result.ok && isUncollected(result.failure);
+
+/** The objects of a list, or the part of them that is in a dump. An object that is not among them may still exist. */
+export const visibleIn = <T>(listed: Result<readonly T[]>): readonly T[] =>
+  listed.ok ? listed.value : ((listed.failure.collected ?? []) as readonly T[]);
+
+/** The failure of a list, unless it only says that a dump is incomplete. */
+export const liveFailureOf = (listed: Result<unknown>): Failure | undefined =>
+  listed.ok || isIncomplete(listed) ? undefined : listed.failure;
 
 /** The API server itself says that there is no such object. A proxy's 404 proves nothing. */
 export const isNotFound = ({ code, foreign }: Failure): boolean => code === 404 && !foreign;

@@ -9,6 +9,7 @@ import { FIELD_MANAGER, fieldAt, parseJson } from '../k8s/objects.ts';
 import { duration } from '../text/words.ts';
 import type { Api, Call } from './api.ts';
 import { ServerClock } from './clock.ts';
+import type { PluginOptions } from './credential-plugin.ts';
 import type { Credential } from './credential.ts';
 import { Credentials } from './credentials.ts';
 import { describeError, failureOf, isPermanent, unauthorized, unreachable } from './errors.ts';
@@ -34,6 +35,8 @@ export interface ClientOptions {
   /** Milliseconds that a credential plugin may take. The default leaves time for a login in a browser. */
   readonly loginTimeout?: number;
   readonly stdinIsFree?: boolean;
+  /** Wraps each run of a credential plugin, so that several clients can take turns. */
+  readonly aroundLogin?: PluginOptions['aroundLogin'];
   readonly log?: (line: string) => void;
 }
 
@@ -65,9 +68,14 @@ export class Client implements Api {
     this.server = endpoint.url.origin + endpoint.url.pathname.replace(/\/+$/, '');
     this.credentials = new Credentials(endpoint, {
       stdinIsFree: options.stdinIsFree ?? true,
+      aroundLogin: options.aroundLogin,
       timeout: options.loginTimeout ?? DEFAULT_LOGIN_TIMEOUT,
     });
     this.impersonation = impersonationHeaders(endpoint.user);
+  }
+
+  logIn(signal: AbortSignal): Promise<unknown> {
+    return this.credentials.current(signal);
   }
 
   /** Sends a request. `signal` cancels it, also while it waits in the queue. */

@@ -1,9 +1,3 @@
-import type { ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
-import path from 'node:path';
-import { buffer } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   checkExecCredentialPluginPolicy,
   lookPath,
@@ -11,6 +5,12 @@ import {
 } from '@kubernetes/client-node/dist/exec_credential_policy.js';
 import spawn from 'cross-spawn';
 import { loadAll } from 'js-yaml';
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import { parseJson, textAt } from '../k8s/objects.ts';
 import { decodeText } from '../text/files.ts';
@@ -45,6 +45,7 @@ export interface PluginOptions {
   readonly stdinIsFree: boolean;
   /** Milliseconds that the plugin may take. */
   readonly timeout: number;
+  readonly aroundLogin?: (logIn: () => Promise<Credential>) => Promise<Credential>;
 }
 
 /** The plugin's output. A process that the plugin started can keep the pipe open, so its end is not awaited after the limit. */

@@ -1,7 +1,7 @@
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { readFileSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { aborted } from 'node:util';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import { authProviderToken } from './credential-oidc.ts';
 import { runCredentialPlugin, type PluginOptions } from './credential-plugin.ts';
@@ -58,7 +58,9 @@ async function loadCredential(endpoint: Endpoint, options: PluginOptions): Promi
   const usesProvider = user['auth-provider'] && !user.token && !user.username;
   const stored = await storedCredential(endpoint, usesProvider ? await authProviderToken(endpoint) : user.token);
   if (stored.authorization || stored.cert) return stored;
-  if (user.exec) return { ca: stored.ca, ...(await runCredentialPlugin(user.exec, cluster, stored.ca, options)) };
+  const { exec } = user;
+  const logIn = exec && ((): Promise<Credential> => runCredentialPlugin(exec, cluster, stored.ca, options));
+  if (logIn) return { ca: stored.ca, ...(await (options.aroundLogin?.(logIn) ?? logIn())) };
   throw new CommandError(
     `context ${contextName} has no credentials`,
     'Give its user a token, a client certificate or a credential plugin, or pass --token.',

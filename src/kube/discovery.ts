@@ -1,5 +1,6 @@
 import type { V1APIGroup, V1APIResourceList } from '@kubernetes/client-node';
-import type { Discovery, FailedGroup, ServedType } from '../k8s/discovery.ts';
+import { fromAggregated, typesInList, type AggregatedGroup } from '../k8s/discovery-documents.ts';
+import type { Discovery } from '../k8s/discovery.ts';
 import { isUnserved, type Result } from '../k8s/failure.ts';
 import { apiVersionOf } from '../k8s/resource.ts';
 import { unique } from '../text/words.ts';
@@ -12,20 +13,6 @@ const ACCEPT = [
 ].join();
 
 const NOT_KUBERNETES = 'the server does not answer like a Kubernetes API server';
-
-interface AggregatedResource {
-  readonly resource: string;
-  readonly responseKind?: { readonly kind: string };
-  readonly scope: string;
-  readonly singularResource?: string;
-  readonly shortNames?: string[];
-  readonly verbs?: string[] | null;
-}
-
-interface AggregatedGroup {
-  readonly metadata?: { name?: string };
-  readonly versions?: { version: string; freshness?: string; resources?: AggregatedResource[] }[];
-}
 
 /** The reply to /api or /apis. */
 interface Index {
@@ -60,7 +47,7 @@ async function discoverOnce(client: Api, signal: AbortSignal | undefined): Promi
     const { kind, versions, groups } = index.value;
     const read = (group: string, names: string[]): number =>
       parts.push(...names.map((version) => readGroup(client, group, version, signal)));
-    if (kind === 'APIGroupDiscoveryList') parts.push(Promise.resolve(fromAggregated(index.value)));
+    if (kind === 'APIGroupDiscoveryList') parts.push(Promise.resolve(fromAggregated(index.value.items)));
     else if (kind === 'APIVersions') read('', versions ?? []);
     else if (kind === 'APIGroupList') groups?.forEach((group) => read(group.name, versionsOf(group)));
     else return { ok: false, failure: { code: 0, message: NOT_KUBERNETES } };
@@ -73,31 +60,6 @@ async function discoverOnce(client: Api, signal: AbortSignal | undefined): Promi
 const versionsOf = ({ preferredVersion, versions }: V1APIGroup): string[] =>
   unique([preferredVersion, ...versions].flatMap((each) => each?.version ?? []));
 
-function fromAggregated({ items }: Index): Discovery {
-  const types: ServedType[] = [];
-  const failed: FailedGroup[] = [];
-  for (const { metadata, versions } of items ?? []) {
-    const group = metadata?.name ?? '';
-    for (const { version, freshness, resources } of versions ?? []) {
-      if (freshness === 'Stale') {
-        failed.push({ group, version, reason: 'its discovery is stale' });
-        continue;
-      }
-      for (const { resource: plural, responseKind, scope, singularResource, shortNames, verbs } of resources ?? []) {
-        if (!responseKind) continue;
-        const names = {
-          plural,
-          kind: responseKind.kind,
-          singular: singularResource ?? '',
-          shortNames: shortNames ?? [],
-        };
-        types.push({ group, version, ...names, namespaced: scope === 'Namespaced', verbs: verbs ?? [] });
-      }
-    }
-  }
-  return { types, failed };
-}
-
 async function readGroup(client: Api, group: string, version: string, signal: AbortSignal | undefined): Promise<Found> {
   const path = `/${group ? 'apis' : 'api'}/${apiVersionOf({ group, version })}`;
   const result = await get<Partial<V1APIResourceList>>(client, path, undefined, signal);
@@ -107,10 +69,5 @@ async function readGroup(client: Api, group: string, version: string, signal: Ab
       failed: [{ group, version, reason: result.ok ? NOT_KUBERNETES : result.failure.message }],
       hasUnservedGroup: !result.ok && isUnserved(result.failure),
     };
-  const resources = (result.value.resources ?? []).filter(({ name }) => !name.includes('/'));
-  const types = resources.map(({ name, kind, namespaced, singularName, shortNames, verbs }): ServedType => {
-    const names = { plural: name, kind, singular: singularName, shortNames: shortNames ?? [] };
-    return { group, version, ...names, namespaced, verbs: verbs ?? [] };
-  });
-  return { types, failed: [] };
+  return { types: typesInList(result.value), failed: [] };
 }

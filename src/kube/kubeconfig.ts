@@ -1,6 +1,6 @@
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { existsSync } from 'node:fs';
 import { isIPv4 } from 'node:net';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { CommandError } from '../k8s/failure.ts';
 import { nearName } from '../text/near-name.ts';
 import { checkPluginEntry } from './credential-plugin.ts';
@@ -36,6 +36,8 @@ export interface Endpoint {
   readonly proxy?: URL;
   readonly cluster: ClusterEntry;
   readonly user: UserEntry;
+  /** The name of that user in the kubeconfig. */
+  readonly userName?: string;
   /** The flags that select this endpoint again, even if the current context has changed since. */
   readonly flags: ConnectionFlags;
 }
@@ -70,6 +72,7 @@ export function chooseEndpoint(flags: ConnectionFlags): Endpoint {
     proxy: chooseProxy(url, cluster['proxy-url'], process.env),
     cluster,
     user,
+    userName: inPod ? undefined : flags.user || context.user || undefined,
     flags: { ...flags, context: contextName },
   };
 }

@@ -1,5 +1,6 @@
 import { parseJson } from '../k8s/objects.ts';
-import { InputError, linesIn, MAX_DEPTH, type Document, type Limits } from './limits.ts';
+import { endOfJson, MAX_DEPTH } from '../text/json.ts';
+import { InputError, linesIn, type Document, type Limits } from './limits.ts';
 import { yamlDocuments } from './yaml-documents.ts';
 
 /**
@@ -30,18 +31,8 @@ export function* documentsIn(text: string, file: string, limits: Limits): Genera
 }
 
 function endOfObject(text: string, start: number, source: string, { values }: Limits): number {
-  let depth = 0;
-  for (let [at, quoted] = [start, false]; at < text.length; at++) {
-    const character = text[at];
-    if (character === '\\') at++;
-    else if (character === '"') quoted = !quoted;
-    else if (quoted) continue;
-    else if (character === ',') values.spend(1);
-    else if (character === '{' || character === '[') {
-      values.spend(1);
-      if (++depth > MAX_DEPTH)
-        throw new InputError(`${source}: the document is nested more than ${MAX_DEPTH} levels deep`);
-    } else if ((character === '}' || character === ']') && --depth === 0) return at + 1;
-  }
-  return text.length;
+  return endOfJson(text, start, (depth) => {
+    values.spend(1);
+    if (depth > MAX_DEPTH) throw new InputError(`${source}: the document is nested more than ${MAX_DEPTH} levels deep`);
+  });
 }

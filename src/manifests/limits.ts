@@ -6,7 +6,6 @@ import { count } from '../text/words.ts';
 export const MAX_BYTES = 128 * 2 ** 20;
 /** The parser makes several copies of a document. */
 export const MAX_YAML_DOCUMENT = 48 * 2 ** 20;
-export const MAX_DEPTH = 500;
 /** These apply to all files of a command together. */
 export const MAX_OBJECTS = 200_000;
 export const MAX_VALUES = 5_000_000;

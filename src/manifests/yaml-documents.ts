@@ -1,14 +1,7 @@
 import { loadAll } from 'js-yaml-4';
+import { MAX_DEPTH } from '../text/json.ts';
 import { expandedSize, KUBECTL_YAML, scalarType, yamlProblem } from '../text/yaml.ts';
-import {
-  InputError,
-  linesIn,
-  MAX_DEPTH,
-  MAX_EXPANDED,
-  MAX_YAML_DOCUMENT,
-  type Document,
-  type Limits,
-} from './limits.ts';
+import { InputError, linesIn, MAX_EXPANDED, MAX_YAML_DOCUMENT, type Document, type Limits } from './limits.ts';
 
 /** kubectl reads these as numbers, and YAML 1.2 as strings. Only their type matters here. */
 const GO_NUMBER = /^[-+]?(0[bB][01_]+|0[xX][\da-fA-F_]+|0[oO][0-7_]+|\d[\d_]*(\.[\d_]*)?|\.\d+([eE][-+]?\d+)?)$/;

@@ -18,7 +18,10 @@ export function simulate(actions: readonly Action[]): Step[] {
     const after =
       request.method === 'PATCH' && untouched && step.check?.by === 'server'
         ? step.check.result
-        : outcome(request, before ?? step.seen);
+        : // A plan has a Helm record without its payload, so the patch cannot be applied to it here.
+          step.change.op === 'release-status'
+          ? before
+          : outcome(request, before ?? step.seen);
     objects.set(path, after);
     return { ...step, request, before, after };
   });

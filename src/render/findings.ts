@@ -2,7 +2,7 @@ import { homeOfResults, type Notice, type TargetResult } from '../findings/diagn
 import type { Advice, Cause } from '../findings/finding.ts';
 import type { Cluster } from '../findings/report.ts';
 import { labelsOf } from '../k8s/resource.ts';
-import { namesOfUnseen, type Unseen } from '../snapshot/query.ts';
+import { isNotCollected, namesOfUnseen, type Unseen } from '../snapshot/query.ts';
 import { count, excerpt } from '../text/words.ts';
 import type { Page } from './page.ts';
 import { writeSpread, writeTimeline } from './pods.ts';
@@ -74,7 +74,9 @@ export function writeNotices(page: Page, notices: readonly Notice[]): void {
   page.gap();
 }
 
-export function writeUnseen(page: Page, unseen: readonly Unseen[]): void {
+/** What a dump lacks has a notice of its own. */
+export function writeUnseen(page: Page, all: readonly Unseen[]): void {
+  const unseen = all.filter((each) => !isNotCollected(each));
   if (unseen.length === 0) return;
   page.gap();
   page.say('Could not read', '', page.paint.bold);

@@ -2,7 +2,7 @@ import { dump } from 'js-yaml';
 import { UNPRINTABLE } from '../findings/commands.ts';
 import type { Advice, Cause } from '../findings/finding.ts';
 import { REPORT_FORMAT, type Report, type ReportedCause, type ReportedStep } from '../findings/report.ts';
-import type { RunResult } from '../findings/result.ts';
+import type { FleetResult, RunResult } from '../findings/result.ts';
 import type { Request } from '../k8s/request.ts';
 import { referenceTo } from '../k8s/resource.ts';
 import { maskBody } from '../snapshot/display.ts';
@@ -14,15 +14,16 @@ export const YAML_STYLE = { noRefs: true, seqNoIndent: true, lineWidth: -1, quot
 
 const sentence = ({ text, command }: Advice): string => (command ? `${leadIn(text)} ${command}` : text);
 
-const timestamp = (time: number | undefined): string | undefined =>
+export const timestamp = (time: number | undefined): string | undefined =>
   time ? new Date(time).toISOString().replace(/\.\d+/, '') : undefined;
 
 export function reportOf(result: RunResult, withLogs: boolean = false): Report {
-  const { cluster, outcome, unseen, invocation, run, error, endedAt, checked } = result;
+  const { cluster, dump, outcome, unseen, invocation, run, error, endedAt, checked } = result;
   return {
     formatVersion: REPORT_FORMAT,
     generatedAt: timestamp(endedAt),
     cluster,
+    dump,
     outcome,
     checked,
     causes: [
@@ -38,6 +39,14 @@ export function reportOf(result: RunResult, withLogs: boolean = false): Report {
     run,
     error: error?.message,
   };
+}
+
+export function fleetReportOf(all: readonly FleetResult[], withLogs?: boolean): object {
+  const empty = { outcome: 'unknown', causes: [], steps: [], unseen: [], notices: [] } as const;
+  const reports = all.map(({ cluster, result, error }): Report =>
+    result ? reportOf(result, withLogs) : { formatVersion: REPORT_FORMAT, cluster, ...empty, error: error.message },
+  );
+  return { formatVersion: REPORT_FORMAT, reports };
 }
 
 function causeOf(cause: Cause, status: ReportedCause['status'], withLogs: boolean): ReportedCause {

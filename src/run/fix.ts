@@ -5,7 +5,6 @@ import { CommandError } from '../k8s/failure.ts';
 import { observe } from '../snapshot/reader.ts';
 import { recordsLeftBy } from './helm-records.ts';
 import { leftovers } from './leftovers.ts';
-import { liveSource } from './live-source.ts';
 import { Loop } from './loop.ts';
 import { unreadyAfterEvictions } from './moved-pods.ts';
 import { closeBypasses, leftByEarlierRuns } from './open-changes.ts';
@@ -78,13 +77,13 @@ export async function fix(
 
 /** This is only extra information, so an error here must not hide what the run has done. */
 function whatRemains(
-  { client, signal }: Session,
+  { source }: Session,
   context: Context,
   { finished, steps }: Pick<RunResult, 'finished' | 'steps'>,
   { selection }: Diagnoser,
 ): Promise<Notice[]> {
   const done = steps.flatMap(({ step, sent }) => (sent?.status === 'done' ? step : []));
-  return observe(liveSource(client, signal), (read) =>
+  return observe(source, (read) =>
     read
       .all(
         () => read.explain((detail) => leftovers(read, detail, finished)),

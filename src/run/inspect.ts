@@ -6,17 +6,16 @@ import { simulate } from '../plan/simulate.ts';
 import { observe } from '../snapshot/reader.ts';
 import { flatten } from '../steps/step.ts';
 import { recordsLeftBy } from './helm-records.ts';
-import { liveSource } from './live-source.ts';
 import { leftByEarlierRuns } from './open-changes.ts';
 import { Planner, type Diagnoser, type Restriction } from './planner.ts';
 import { Recovery } from './recovery.ts';
-import type { Session } from './session.ts';
+import type { ReadOnlySession } from './session.ts';
 
 const isAboutDeletion = ({ spread, isLive, isDeeper }: Cause): boolean => !spread && !isLive && !isDeeper;
 
 /** Runs `scan` or `diff`, which diagnose once and write nothing. */
 export async function inspect(
-  session: Session,
+  session: ReadOnlySession,
   diagnoser: Diagnoser,
   mode: 'scan' | 'diff',
   options: PlanOptions,
@@ -26,7 +25,7 @@ export async function inspect(
   const planner = new Planner(session, recovery.diagnoser, mode, options);
   const [assessment, cluster] = await Promise.all([planner.begin(restrict), session.cluster()]);
   const left = await recovery.report(planner.context, assessment.causes);
-  const records = await observe(liveSource(session.client, session.signal), (read) =>
+  const records = await observe(session.source, (read) =>
     recordsLeftBy(read, planner.context, diagnoser.selection, flatten(assessment.plan)),
   );
   const results = [...assessment.results, ...left.results];

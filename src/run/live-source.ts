@@ -9,7 +9,7 @@ import { readLog } from '../kube/log.ts';
 import { getObject, listObjects } from '../kube/read.ts';
 import { contentOfRecord } from '../manifests/helm-release.ts';
 import { parseLog } from '../snapshot/log-lines.ts';
-import { isConfidential, maskSecret } from '../snapshot/masking.ts';
+import { maskAt } from '../snapshot/masking.ts';
 import type { Query, Source } from '../snapshot/query.ts';
 import { trimListed } from '../snapshot/trim.ts';
 import { plannedStatus, withPayload } from '../steps/release-status.ts';
@@ -84,9 +84,6 @@ async function completed(client: Api, request: Request, signal: AbortSignal): Pr
     throw error;
   }
 }
-
-const maskAt = (path: string, object: KubeObject): KubeObject =>
-  isConfidential(path, object) ? maskSecret(object) : object;
 
 const masked = (path: string, result: Result<KubeObject>): Result<KubeObject> =>
   result.ok ? { ok: true, value: maskAt(path, result.value) } : result;

@@ -26,6 +26,7 @@ import type { RunState } from './run-state.ts';
 import { notInSavedPlan } from './saved-plan.ts';
 import type { Screen } from './screen.ts';
 import type { Session } from './session.ts';
+import { causesByWrite } from './write-causes.ts';
 
 export interface Fix {
   readonly session: Session;
@@ -187,6 +188,7 @@ export class Loop {
   private async execute(assessment: Assessment, { steps, isShown, isStale }: Approved): Promise<Ending | undefined> {
     const { session, screen, planner, runState } = this.fix;
     const reporter = new ProgressReporter(screen, this.clock, assessment, isShown);
+    session.journal.causeOf = causesByWrite(assessment);
     const knownStops = new Set(stopsOf(assessment).map(causeKey));
     let [isWaitCutShort, isStopped] = [false, false];
     const review = async (inTemporaryChange: boolean, isWaiting: boolean): Promise<Review> => {

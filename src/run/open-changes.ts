@@ -9,7 +9,7 @@ import type { Address } from '../k8s/resource.ts';
 import { summarize } from '../steps/step.ts';
 import { capital } from '../text/words.ts';
 import type { Screen } from './screen.ts';
-import type { Session } from './session.ts';
+import type { ReadOnlySession, Session } from './session.ts';
 
 export interface OpenChange {
   readonly past: PastRun;
@@ -29,10 +29,10 @@ export interface Leftovers {
 }
 
 /** The temporary changes that finished or killed runs left in this cluster. */
-export async function leftByEarlierRuns(session: Session): Promise<Leftovers> {
+export async function leftByEarlierRuns(session: ReadOnlySession): Promise<Leftovers> {
   let history: ReturnType<typeof readHistory> = { runs: [], problems: [], damaged: [] };
   try {
-    history = readHistory();
+    if (session.journal) history = readHistory();
   } catch {
     // A diagnosis works without the journal. A write reports this error itself.
   }

@@ -9,8 +9,7 @@ import { keyOf, type Known, type Query, type Source } from '../snapshot/query.ts
 import { observe, type Reader } from '../snapshot/reader.ts';
 import { writesIn, type Action, type Sent, type Wait, type Write } from '../steps/step.ts';
 import { uniqueBy } from '../text/words.ts';
-import { liveSource } from './live-source.ts';
-import type { Session } from './session.ts';
+import { contextOf, type ReadOnlySession } from './session.ts';
 
 /** A fix diagnoses many times while it waits. It reads a log again only after this many milliseconds. */
 const LOG_INTERVAL = 5000;
@@ -35,7 +34,7 @@ export class Planner {
   diagnosisTime = 0;
   private allowed?: ReadonlySet<string>;
   private targets?: readonly Address[];
-  private readonly session: Session;
+  private readonly session: ReadOnlySession;
   private readonly diagnoser: Diagnoser;
   private readonly mode: Context['mode'];
   private progress: Record<string, Progress> = {};
@@ -46,7 +45,7 @@ export class Planner {
   private readonly abandoned = new Set<string>();
   private readonly denials: Record<string, Failure> = {};
 
-  constructor(session: Session, diagnoser: Diagnoser, mode: Context['mode'], options: PlanOptions) {
+  constructor(session: ReadOnlySession, diagnoser: Diagnoser, mode: Context['mode'], options: PlanOptions) {
     this.session = session;
     this.diagnoser = diagnoser;
     this.mode = mode;
@@ -54,25 +53,14 @@ export class Planner {
   }
 
   get context(): Context {
-    const { contextName, connectionFlags, catalogueFlags, skipsLogs, timings } = this.session;
-    const { options, mode, allowed, startedAt } = this;
-    const memory = {
+    return {
+      ...contextOf(this.session, this.mode, this.options),
+      allowed: this.allowed,
+      startedAt: this.startedAt,
       progress: { ...this.progress },
       refusals: { ...this.refusals },
       denials: { ...this.denials },
       abandoned: new Set(this.abandoned),
-    };
-    return {
-      options,
-      mode,
-      allowed,
-      startedAt,
-      contextName,
-      connectionFlags,
-      catalogueFlags,
-      skipsLogs,
-      timings,
-      ...memory,
     };
   }
 
@@ -95,7 +83,7 @@ export class Planner {
   /** Refusals seen during a temporary change are remembered, because they cannot be seen after it is reverted. */
   async assess(inTemporaryChange: boolean = false): Promise<Assessment> {
     const { context, targets, diagnoser } = this;
-    const live = liveSource(this.session.client, this.session.signal);
+    const live = this.session.source;
     const answer: Source['answer'] = async (query) => {
       if (query.ask === 'log') return this.recentLog(live, query);
       const result = await live.answer(query);
@@ -103,19 +91,19 @@ export class Planner {
         this.noteRefusal(query.request, result.failure);
       return result;
     };
-    const started = this.session.client.clock.elapsed();
+    const started = this.session.clock.elapsed();
     const assessment = await observe(
       { ...live, answer },
       (read) =>
         assess(read, context, targets ? diagnoser.again(read, context, targets) : diagnoser.first(read, context)),
       this.session.userEntries,
     );
-    this.diagnosisTime = this.session.client.clock.elapsed() - started;
-    this.startedAt ??= this.session.client.clock.at(started);
+    this.diagnosisTime = this.session.clock.elapsed() - started;
+    this.startedAt ??= this.session.clock.at(started);
     this.targets ??= assessment.results.map(({ target }) => target);
     for (const { target, fingerprint } of assessment.results) {
       const key = targetKey(target);
-      const [before, at] = [this.progress[key], this.session.client.clock.now()];
+      const [before, at] = [this.progress[key], this.session.clock.now()];
       if (before?.fingerprint !== fingerprint)
         this.progress[key] = { fingerprint, at, movedAt: before && !this.hasWritten ? at : before?.movedAt };
     }
@@ -127,7 +115,7 @@ export class Planner {
   noteWrite(): void {
     this.hasWritten = true;
     for (const [key, before] of Object.entries(this.progress))
-      this.progress[key] = { ...before, at: this.session.client.clock.now() };
+      this.progress[key] = { ...before, at: this.session.clock.now() };
   }
 
   /** Remembers the temporary changes of a plan that were made, and whose steps were then not all sent. */

@@ -11,12 +11,11 @@ import { addressOf, keyOfItem, label, referenceTo, sameType, type Address } from
 import { gate, isAllowed } from '../plan/gate.ts';
 import { observe, type Reader } from '../snapshot/reader.ts';
 import { unique } from '../text/words.ts';
-import { liveSource } from './live-source.ts';
 import { MARK_SEARCHES, unlabelCommand, type Mark } from './marks.ts';
 import { recordAsReverted, type Leftovers, type OpenChange } from './open-changes.ts';
 import type { Diagnoser } from './planner.ts';
 import { revertState, type RevertState } from './revert.ts';
-import type { Session } from './session.ts';
+import type { ReadOnlySession } from './session.ts';
 import { targetKeysOf } from './target-keys.ts';
 
 const CODE = 'detour-left-behind';
@@ -28,14 +27,14 @@ type Report = Pick<Assessment, 'results' | 'causes' | 'notices'>;
  * of their plan. Any other run only reports them.
  */
 export class Recovery {
-  private readonly session: Session;
+  private readonly session: ReadOnlySession;
   private readonly inner: Diagnoser;
   private readonly leftovers: Leftovers;
   private related: readonly OpenChange[] = [];
   /** This run may make the same change again. That must not look as if the earlier one were still open. */
   private readonly ended = new Set<OpenChange>();
 
-  constructor(session: Session, inner: Diagnoser, leftovers: Leftovers) {
+  constructor(session: ReadOnlySession, inner: Diagnoser, leftovers: Leftovers) {
     this.session = session;
     this.inner = inner;
     this.leftovers = leftovers;
@@ -49,7 +48,7 @@ export class Recovery {
       const named = selection ? targetKeysOf(read, context, selection) : [];
       const found = own.results.filter(({ isTeardown }) => !isTeardown).map(({ target }) => keyOfItem(target));
       const keys = new Set([...named, ...found]);
-      this.session.journal.targets = [...keys];
+      if (this.session.journal) this.session.journal.targets = [...keys];
       this.related = context.mode === 'scan' ? [] : this.leftovers.changes.filter((each) => this.isRelated(each, keys));
       return this.withReverts(read, context, own);
     },
@@ -71,7 +70,7 @@ export class Recovery {
     if (this.inner.undoes !== undefined) return past.run === this.inner.undoes;
     // `orphans` finds its temporary namespace by the label, and no other command deletes one.
     if (sameType(revert.address.type, NAMESPACES)) return false;
-    return past.targets ? past.targets.some((key) => keys.has(key)) : past.command === this.session.journal.command;
+    return past.targets ? past.targets.some((key) => keys.has(key)) : past.command === this.session.journal?.command;
   }
 
   private withReverts(read: Reader, context: Context, own: Diagnosis): Diagnosis {
@@ -90,7 +89,7 @@ export class Recovery {
    */
   async report(context: Context, reported: readonly Cause[], hasConsent: boolean = false): Promise<Report> {
     const { session, leftovers, related } = this;
-    const { report, over } = await observe(liveSource(session.client, session.signal), (read) => {
+    const { report, over } = await observe(session.source, (read) => {
       const [states, marks] = read.all(
         () => read.each(leftovers.changes, (change) => ({ change, state: this.stateOf(read, change) })),
         () => read.explain((detail) => read.flatMap(MARK_SEARCHES, (search) => search(detail, context))),

@@ -20,7 +20,7 @@ const CREDENTIAL_WORD =
 const ABOUT_CREDENTIAL = /^(names?|namespace|ref|file|path|dir|type|mode|method|enabled|ttl|seconds|issuer|audience)$/;
 
 /** Whether a field, a variable or a flag with this name holds a credential. In doubt it does. */
-function isCredentialName(name: string): boolean {
+export function isCredentialName(name: string): boolean {
   const words: string[] =
     name
       .replace(/([a-z])([A-Z])/g, '$1 $2')
@@ -31,7 +31,7 @@ function isCredentialName(name: string): boolean {
 }
 
 /** In a configuration file, a value can be lines away from its name. So a file that names a credential is masked whole. */
-function maskText(text: string): string {
+export function maskText(text: string): string {
   if (text.length > LONGEST_TEXT) return MASK;
   const lines = text.split('\n');
   if (lines.length > 1)

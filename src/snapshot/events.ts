@@ -1,5 +1,6 @@
 import type { CoreV1Event } from '@kubernetes/client-node';
 import { EVENTS } from '../k8s/builtin-types.ts';
+import { visibleIn } from '../k8s/failure.ts';
 import { deletionStartedAt, type Stored } from '../k8s/objects.ts';
 import type { Item } from '../k8s/resource.ts';
 import type { Known } from './query.ts';
@@ -18,15 +19,21 @@ export const timeOf = (event: Event): number =>
  */
 export function eventsOf(read: Reader, namespace: string | undefined, { type, metadata }: Item): Known<Event[]> {
   const listed = read.list<Event>(EVENTS, { namespace });
-  if (!listed.ok) return listed;
+  // The events of an incomplete dump are still evidence. The read counts as failed, so no step relies on their absence.
+  if (!listed.ok && visibleIn(listed).length === 0) return listed;
   const byObject = read.once(`events by object ${namespace ?? ''}`, () =>
     Map.groupBy(
-      listed.value,
-      ({ involvedObject: { uid, kind, name }, metadata: { namespace: home } }) => uid ?? [home, kind, name].join('/'),
+      visibleIn(listed),
+      ({ involvedObject: { uid, kind, name } = {}, metadata: { namespace: home } }) =>
+        uid ?? [home, kind, name].join('/'),
     ),
   );
   const keys = [metadata.uid, [metadata.namespace ?? 'default', type.kind, metadata.name].join('/')];
-  return { ...listed, value: keys.flatMap((key) => byObject.get(key) ?? []).sort((a, b) => timeOf(a) - timeOf(b)) };
+  return {
+    ok: true,
+    at: listed.at,
+    value: keys.flatMap((key) => byObject.get(key) ?? []).sort((a, b) => timeOf(a) - timeOf(b)),
+  };
 }
 
 /** The events of an object since its deletion began, newest first. Undefined if events cannot be read. */

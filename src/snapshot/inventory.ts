@@ -10,8 +10,16 @@ import {
   uidsOf,
 } from '../k8s/builtin-types.ts';
 import { storedTypes, storesNothing, type FailedGroup } from '../k8s/discovery.ts';
-import { isConversionFailure, isForbidden, isUnserved, type Failure } from '../k8s/failure.ts';
-import { fieldAt, type Stored } from '../k8s/objects.ts';
+import {
+  isConversionFailure,
+  isForbidden,
+  isUncollected,
+  isUnserved,
+  NOT_COLLECTED,
+  visibleIn,
+  type Failure,
+} from '../k8s/failure.ts';
+import { fieldAt, type KubeObject, type Stored } from '../k8s/objects.ts';
 import {
   apiVersionOf,
   collectionKey,
@@ -80,7 +88,7 @@ function readThrough(
       if (other.ok) return { ...EMPTY, items: other.value, rerouted: [gap] };
     }
   }
-  return { ...EMPTY, gaps: [gap] };
+  return { ...EMPTY, items: visibleIn(direct), gaps: [gap] };
 }
 
 /** Reads one object by name. The result has one item, no item, or a gap. */
@@ -98,6 +106,10 @@ export function listType(read: Reader, type: ResourceType, namespace?: string): 
     const inventory = readThrough(read, type, (via) => {
       const result = read.list(via, { namespace, form: 'metadata' });
       if (result.ok) return { ...result, value: result.value.map((object) => itemOf(via, object)) };
+      if (isUncollected(result.failure)) {
+        const collected = visibleIn<KubeObject>(result).map((object) => itemOf(via, object));
+        return { ...result, failure: { ...result.failure, collected } };
+      }
       if (!hasJustGone(read, via, result.failure)) return result;
       read.recovered(collectionName(type, namespace));
       return { ok: true, value: [], at: result.at };
@@ -117,8 +129,11 @@ function hasJustGone(read: Reader, type: ResourceType, failure: Failure): boolea
   return crd.ok && !crd.value && api.ok && !fieldAt(api.value, 'spec', 'service');
 }
 
+export const OTHER_TYPES = 'custom resources of other types';
+
 /** Records each API group whose discovery failed, because its objects cannot be listed. */
 export function reportFailedGroups(read: Reader): void {
+  if (read.discovery().isPartial) read.couldNotSee(OTHER_TYPES, NOT_COLLECTED);
   for (const failed of read.discovery().failed)
     read.couldNotSee(`the API ${apiVersionOf(failed)}`, failed.reason, !storesNothing(failed.group));
 }
@@ -171,7 +186,9 @@ export function surroundingsOf(read: Reader, namespace: string | undefined): Inv
 export function shareOf(read: Reader, namespace: string): Inventory {
   const whole = inventoryOf(read);
   const shares = read.once('shares', () => Map.groupBy(whole.items, ({ metadata }) => metadata.namespace));
-  return { ...whole, items: shares.get(namespace) ?? [], gaps: whole.gaps.filter(({ type }) => type.namespaced) };
+  const isGapHere = ({ type, failure }: Gap): boolean =>
+    type.namespaced && !(isUncollected(failure) && read.tryList(type, { namespace, form: 'metadata' }).ok);
+  return { ...whole, items: shares.get(namespace) ?? [], gaps: read.filter(whole.gaps, isGapHere) };
 }
 
 /** What Kubernetes, OpenShift and Istio put into every namespace by themselves. */

@@ -41,6 +41,17 @@ export function parseLog(log: string): LogLine[] {
     });
 }
 
+/** Parses a log that a tool has saved, with or without timestamps. A line without one has the time 0. */
+export const parseSavedLog = (log: string): LogLine[] =>
+  parseLog(
+    log
+      .split(/\r?\n/)
+      // These are the errors of the kubelet and of kubectl, which end up in the file in place of a log.
+      .filter((line) => line && !/^(unable to retrieve container logs for |Request log error: )/.test(line))
+      .map((line) => `${/^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+) /.test(line) ? '' : '1970-01-01T00:00:00Z '}${line}\n`)
+      .join(''),
+  );
+
 /** Parses a container's termination message, which can be the end of its log. */
 export const parseMessage = (message: string): LogLine[] =>
   message.split('\n').map((line) => ({ at: 0, ...parseLine(line.replace(COLOURS, '').trim()) }));

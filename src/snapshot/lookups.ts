@@ -1,9 +1,11 @@
 // Indexes over one list each, so that the number of requests does not grow with the number of objects.
 import { LEASES, NAMESPACES, NODES, PODS } from '../k8s/builtin-types.ts';
+import { isIncomplete, visibleIn } from '../k8s/failure.ts';
 import { lapsedFor, type Lease } from '../k8s/leases.ts';
 import { isTerminating, type KubeObject } from '../k8s/objects.ts';
 import { isFinished, type Node, type Pod } from '../k8s/pods.ts';
 import { collectionKey, wholeItem, type Address, type Item, type ResourceType } from '../k8s/resource.ts';
+import { MASK } from './credentials.ts';
 import type { Form, Known } from './query.ts';
 import type { Reader } from './reader.ts';
 
@@ -13,6 +15,17 @@ export function nodesOf(read: Reader): ReadonlyMap<string, Node> | undefined {
     const listed = read.list<Node>(NODES);
     return listed.ok ? new Map(listed.value.map((node) => [node.metadata.name, node])) : undefined;
   });
+}
+
+/** The same, but the nodes of an incomplete dump are enough if these names are among them. */
+export function nodesWith(read: Reader, names: readonly string[]): ReadonlyMap<string, Node> | undefined {
+  const all = nodesOf(read);
+  if (all) return all;
+  const some = read.once(
+    'visible nodes',
+    () => new Map(visibleIn(read.list<Node>(NODES)).map((node) => [node.metadata.name, node])),
+  );
+  return some.size > 0 && names.every((name) => some.has(name)) ? some : undefined;
 }
 
 /** The unfinished pods of all namespaces, by node. A node's other pods are rarely in the user's namespace. */
@@ -37,7 +50,11 @@ export function findListed<T extends KubeObject>(
   scope: string | undefined,
   form: Form = 'whole',
 ): Known<T | undefined> {
-  const listed = read.list<T>(type, { namespace: type.namespaced ? scope : undefined, form });
+  const options = { namespace: type.namespaced ? scope : undefined, form };
+  // An incomplete dump can still have this object. If it has redacted a name, no list can show that the name is missing.
+  if (isIncomplete(read.tryList(type, options)) || name.includes(MASK))
+    return read.get<T>({ type, namespace, name }, form);
+  const listed = read.list<T>(type, options);
   if (!listed.ok) return listed;
   const byName = read.once(
     `by name ${form} ${collectionKey({ type, namespace: scope })}`,
@@ -61,8 +78,7 @@ export function minorVersion(read: Reader): number {
 
 /** The objects of a type, whole. It is empty if the list fails, and that failure then prevents an all-clear. */
 export function listItems(read: Reader, type: ResourceType, namespace: string | undefined): Item[] {
-  const listed = read.list(type, { namespace });
-  return listed.ok ? listed.value.map((object) => wholeItem(type, object)) : [];
+  return visibleIn(read.list(type, { namespace })).map((object) => wholeItem(type, object));
 }
 
 /** The objects of a type in one namespace, from the list of `scope`. Undefined if that list fails. */
@@ -72,6 +88,8 @@ export function listedIn<T extends KubeObject>(
   scope: string | undefined,
   namespace: string | undefined,
 ): readonly T[] | undefined {
+  if (scope !== namespace && isIncomplete(read.tryList(type, { namespace: scope })))
+    return listedIn(read, type, namespace, namespace);
   const listed = read.list<T>(type, { namespace: scope });
   if (!listed.ok) return undefined;
   const byNamespace = read.once(`by namespace ${collectionKey({ type, namespace: scope })}`, () =>

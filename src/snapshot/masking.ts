@@ -38,6 +38,10 @@ export function maskSecret<T extends KubeObject>(secret: T): T {
   };
 }
 
+/** The object as a rule may see it. `path` is the path of the request that returned it. */
+export const maskAt = (path: string, object: KubeObject): KubeObject =>
+  isConfidential(path, object) ? maskSecret(object) : object;
+
 /** Longer annotations are copies of manifests, which no rule reads. */
 const LONGEST_ANNOTATION = 512;
 

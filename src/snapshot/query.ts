@@ -1,4 +1,4 @@
-import type { Result } from '../k8s/failure.ts';
+import { NOT_COLLECTED, type Result } from '../k8s/failure.ts';
 import type { Request } from '../k8s/request.ts';
 import { listOf, unique } from '../text/words.ts';
 
@@ -78,7 +78,13 @@ export function keyOf(query: Query): string {
   }
 }
 
+export const COLLECT_ALL =
+  'To collect all that a diagnosis needs, run this on the cluster: kubectl unstick dump dump.json.gz';
+
 export const namesOfUnseen = (unseen: readonly Unseen[], most?: number): string =>
   listOf(unique(unseen.map(({ what }) => what)), most);
 
-export const couldNotRead = (unseen: readonly Unseen[]): string => `Could not read ${namesOfUnseen(unseen)}.`;
+export const isNotCollected = ({ reason }: Unseen): boolean => reason === NOT_COLLECTED;
+
+export const couldNotRead = (unseen: readonly Unseen[]): string =>
+  `${unseen.every(isNotCollected) ? 'The dump lacks' : 'Could not read'} ${namesOfUnseen(unseen)}.`;

@@ -2,7 +2,7 @@ import { gather, singleCause, type Diagnosis } from '../findings/diagnosis.ts';
 import type { Observation } from '../findings/finding.ts';
 import { NAMESPACES } from '../k8s/builtin-types.ts';
 import { referenceTo } from '../k8s/resource.ts';
-import { couldNotRead } from '../snapshot/query.ts';
+import { couldNotRead, isNotCollected } from '../snapshot/query.ts';
 import type { Reader } from '../snapshot/reader.ts';
 
 /** "Nothing is stuck" depends on every read except those that are `outOfScope`. If one failed, that is the finding. */
@@ -15,8 +15,12 @@ export function unlessUnseen(
   const unseen = read.blindSpots.filter(({ what }) => !outOfScope.includes(what));
   if (found.results.length > 0 || unseen.length === 0) return found;
   const target = { type: NAMESPACES, name: namespace ?? '*' };
-  const summary = `${couldNotRead(unseen)} Something may be stuck there.`;
-  const advice = [{ text: 'Run this again as a user who may read them, or when the API server answers.' }];
+  const isDump = unseen.every(isNotCollected);
+  const summary = isDump
+    ? 'No cause was found in the dump. But the dump is not complete, so something may still be stuck.'
+    : `${couldNotRead(unseen)} Something may be stuck there.`;
+  const text = 'Run this again as a user who may read them, or when the API server answers.';
+  const advice = isDump ? [] : [{ text }];
   const subject = referenceTo(target);
   const finding: Observation = {
     code: 'not-fully-seen',

@@ -6,14 +6,15 @@ import type { Context } from '../findings/context.ts';
 import { gather, singleCause, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
 import { fromNamespace, fromObjects, type Graph, type Namespace } from '../graph/graph.ts';
 import { NAMESPACES } from '../k8s/builtin-types.ts';
-import { isForbidden } from '../k8s/failure.ts';
+import { isForbidden, liveFailureOf, visibleIn } from '../k8s/failure.ts';
 import { isTerminating, stuckAt } from '../k8s/objects.ts';
 import { addressOf, labelsOf, referenceTo, sameType, type Item } from '../k8s/resource.ts';
 import { EMPTY, inventoryOf, isComplete, shareOf, type Inventory } from '../snapshot/inventory.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { isTemporary } from '../steps/recreation.ts';
 import { duration, unique } from '../text/words.ts';
-import { cannotRead, namedNamespace, namedOrphans } from './named.ts';
+import { unlessUnseen } from './all-clear.ts';
+import { cannotRead, namedNamespace, namedOrphans, requireListed } from './named.ts';
 
 const namesOf = (objects: readonly Namespace[]): string[] => objects.map(({ metadata }) => metadata.name);
 
@@ -22,13 +23,13 @@ function allNamespaces(read: Reader, context: Context): readonly Namespace[] {
     () => read.list<Namespace>(NAMESPACES),
     () => read.prefetchDiscovery(),
   );
-  if (!stored.ok) throw cannotRead(context, 'the namespaces', stored.failure);
-  return stored.value;
+  return requireListed(context, 'the namespaces', stored);
 }
 
 export function terminatingNamespaces(read: Reader, context: Context): Diagnosis {
   const names = namesOf(allNamespaces(read, context).filter(isTerminating));
-  return gather(read.each(names, (name) => namedNamespace(read, context, name)));
+  const found = gather(read.each(names, (name) => namedNamespace(read, context, name)));
+  return read.list(NAMESPACES).ok ? found : unlessUnseen(read, undefined, found);
 }
 
 /** Each missing namespace is read again by name, because it can be created or deleted between two lists. */
@@ -40,6 +41,8 @@ function orphansAmong(read: Reader, context: Context, all: readonly Namespace[],
 
 export function allOrphans(read: Reader, context: Context): Diagnosis {
   const namespaces = allNamespaces(read, context);
+  const listed = read.list(NAMESPACES);
+  if (!listed.ok) throw cannotRead(context, 'all namespaces', listed.failure);
   const inventory = inventoryOf(read);
   const found = orphansAmong(read, context, namespaces, inventory);
   return found.results.length > 0
@@ -61,8 +64,9 @@ export function scanDeletions(read: Reader, context: Context, chosen: string | u
     () => (chosen === undefined ? read.list<Namespace>(NAMESPACES) : undefined),
     () => read.prefetchDiscovery(),
   );
-  if (listed && !listed.ok && !isForbidden(listed.failure)) throw cannotRead(context, 'the namespaces', listed.failure);
-  if (!listed?.ok) {
+  const failure = listed && liveFailureOf(listed);
+  if (failure && !isForbidden(failure)) throw cannotRead(context, 'the namespaces', failure);
+  if (!listed || failure) {
     const narrowed: Notice = {
       code: 'one-namespace',
       unchecked: ['nodes'],
@@ -76,15 +80,18 @@ export function scanDeletions(read: Reader, context: Context, chosen: string | u
     () => inventoryOf(read),
     () => leftBypasses(read, context),
   );
-  const active = new Set(namesOf(listed.value.filter((each) => !isTerminating(each) && !isTemporary(each))));
+  const all = visibleIn(listed);
+  const isActive = new Map(all.map((each) => [each.metadata.name, !isTerminating(each) && !isTemporary(each)]));
+  // A namespace that is not in an incomplete dump is taken to exist.
   const standalone = inventory.items.filter(
     ({ type, metadata }) =>
-      !sameType(type, NAMESPACES) && (metadata.namespace === undefined || active.has(metadata.namespace)),
+      !sameType(type, NAMESPACES) &&
+      (metadata.namespace === undefined || (isActive.get(metadata.namespace) ?? !listed.ok)),
   );
-  const terminating = listed.value.filter(isTerminating);
+  const terminating = all.filter(isTerminating);
   const [stuck, orphans] = read.all(
     () => analyzeAll(read, context, terminating, (name) => shareOf(read, name), { ...inventory, items: standalone }),
-    () => orphansAmong(read, context, listed.value, inventory),
+    () => (listed.ok ? orphansAmong(read, context, all, inventory) : {}),
   );
   const found = gather([stuck, orphans, bypasses]);
   return found.results.length > 0 ? found : gather([found, unlistedTypes(inventory)]);
@@ -143,9 +150,10 @@ function analyzeAll(
     ...deleted.filter((each) => !counts(each)).map(referenceTo),
     ...analyzed.filter(isInProgress).map(({ graph }) => referenceTo(graph.target)),
   ];
+  const recently = `${young.length > 1 ? 'were' : 'was'} deleted less than ${duration(context.options.stuckAfter)} ago, or `;
   const notice: Notice = {
     code: 'too-young',
-    summary: `${labelsOf(young)} ${young.length > 1 ? 'were' : 'was'} deleted less than ${duration(context.options.stuckAfter)} ago, or still ${young.length > 1 ? 'have' : 'has'} a grace period. It is too early to call that stuck.`,
+    summary: `${labelsOf(young)} ${context.options.stuckAfter > 0 ? recently : ''}still ${young.length > 1 ? 'have' : 'has'} a grace period. It is too early to call that stuck.`,
     affected: young,
     advice:
       context.options.stuckAfter > 0 && context.mode === 'scan'

@@ -9,7 +9,14 @@ import { onlyNotice, singleCause, type Diagnosis, type Notice } from '../finding
 import { fromNamespace, fromObjects, type Namespace, type Start } from '../graph/graph.ts';
 import { NAMESPACES } from '../k8s/builtin-types.ts';
 import { preferredTypes, resolveType } from '../k8s/discovery.ts';
-import { CommandError, isConversionFailure, isForbidden, type Failure } from '../k8s/failure.ts';
+import {
+  CommandError,
+  isConversionFailure,
+  isForbidden,
+  isUncollected,
+  visibleIn,
+  type Failure,
+} from '../k8s/failure.ts';
 import { isTerminating } from '../k8s/objects.ts';
 import {
   addressOf,
@@ -24,16 +31,24 @@ import {
   type ResourceType,
 } from '../k8s/resource.ts';
 import { inventoryOf, isComplete, readObject } from '../snapshot/inventory.ts';
+import { COLLECT_ALL, type Known } from '../snapshot/query.ts';
 import type { DetailReader, Reader } from '../snapshot/reader.ts';
 import { isTemporary } from '../steps/recreation.ts';
 import { nearName } from '../text/near-name.ts';
 import { count, listOf } from '../text/words.ts';
 
 export function cannotRead(context: Context, what: string, failure: Failure): CommandError {
+  if (isUncollected(failure)) return new CommandError(`the dump does not have ${what}`, COLLECT_ALL);
   const next = isForbidden(failure)
     ? `Use a context with more permissions. To list yours: ${kubectl(context, 'auth', 'can-i', '--list')}`
     : 'Try again once the API server answers.';
   return new CommandError(`cannot read ${what} in context ${context.contextName}: ${failure.message}`, next);
+}
+
+/** The objects of a list that a command cannot do without. Some of them are enough, if a dump has no more. */
+export function requireListed<T>(context: Context, what: string, listed: Known<readonly T[]>): readonly T[] {
+  if (!listed.ok && visibleIn(listed).length === 0) throw cannotRead(context, what, listed.failure);
+  return visibleIn(listed);
 }
 
 function readNamespace(read: Reader, context: Context, name: string): Namespace | undefined {
@@ -126,9 +141,23 @@ export function objectAt(
 
 function unknownType(read: Reader, context: Context, word: string): CommandError {
   const discovery = read.discovery();
-  const commands = ['scan', 'helm', 'orphans', 'delete', 'completion', 'diff', 'apply', 'history', 'undo', 'version'];
+  const commands = [
+    'scan',
+    'dump',
+    'helm',
+    'orphans',
+    'delete',
+    'completion',
+    'diff',
+    'apply',
+    'history',
+    'undo',
+    'version',
+  ];
   const types = preferredTypes(discovery).flatMap((type) => [type.plural, type.kind.toLowerCase(), ...type.shortNames]);
   const near = nearName(word, [...commands, ...types]);
+  if (discovery.isPartial)
+    return new CommandError(`the dump has no type "${word}"`, near ? `Did you mean "${near}"?` : COLLECT_ALL);
   const silent = listOf(discovery.failed.map(apiVersionOf));
   const failed = silent && ` It may belong to ${silent}, which does not answer.`;
   return new CommandError(

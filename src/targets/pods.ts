@@ -12,6 +12,7 @@ import {
   addressOf,
   itemOf,
   keyOfItem,
+  label,
   labelsOf,
   referenceTo,
   sameType,
@@ -59,6 +60,9 @@ export function stuckPods(read: Reader, given: Context, selection: PodSelection)
   const noticeFor = (name: string): Notice =>
     read.explain((detail) => {
       const pod = pods.find(({ metadata }) => metadata.name === name);
+      const listed = read.list(PODS, { namespace: selection.namespace });
+      if (!pod && !listed.ok)
+        throw cannotRead(context, label({ type: PODS, namespace: selection.namespace, name }), listed.failure);
       return pod ? timelineNotice(ctx, pod) : notFoundNotice(ctx, detail, name);
     });
   const found = gather(

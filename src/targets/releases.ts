@@ -43,6 +43,8 @@ export function releaseNamed(
   const { releases, failure } = read.optional(() => listReleases(read, context, namespace));
   const found = releases.filter(({ metadata }) => metadata.name === name);
   if (found.length === 0 && failure) throw cannotRead(context, `the Helm records in ${namespace}`, failure);
+  // An incomplete dump may lack a newer revision.
+  if (found[0]) listReleases(read, context, namespace, [found[0].newest.type]);
   if (found.length < 2) return found[0];
   const chosen = found.find((each) => driver?.startsWith(driverOf(each)));
   if (chosen) return chosen;

@@ -1,15 +1,16 @@
 import { engine } from '../analyzers/index.ts';
 import { traitsOf } from '../findings/codes.ts';
 import { ALL_AREAS, type Area, type Context, type ScanSelection } from '../findings/context.ts';
-import { gather, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
+import { gather, isInconclusive, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
 import type { CheckedFinding } from '../findings/finding.ts';
 import { fromLive } from '../graph/graph.ts';
 import { isWorkload, MUTATING_WEBHOOKS, NAMESPACES, PODS, VALIDATING_WEBHOOKS } from '../k8s/builtin-types.ts';
-import { isForbidden } from '../k8s/failure.ts';
+import { isForbidden, liveFailureOf } from '../k8s/failure.ts';
 import { selects } from '../k8s/labels.ts';
 import { isTerminating } from '../k8s/objects.ts';
 import { uniqueItems, wholeItem } from '../k8s/resource.ts';
 import { parseSelector } from '../k8s/selector.ts';
+import { isNotCollected } from '../snapshot/query.ts';
 import { collectionName, Reader } from '../snapshot/reader.ts';
 import { podContextOf } from '../workloads/context.ts';
 import { indexWorkloads, WORKLOAD_KINDS } from '../workloads/workload-index.ts';
@@ -17,7 +18,7 @@ import { unlessUnseen } from './all-clear.ts';
 import { scanDeletions, stuckDeletionsAmong } from './deletions.ts';
 import { withoutIgnored } from './ignored.ts';
 import { hasNoStatus } from './live.ts';
-import { absent, cannotRead, typeNamed } from './named.ts';
+import { absent, requireListed, typeNamed } from './named.ts';
 import { tooYoung } from './pods.ts';
 
 /** The areas that a scan covers. `diff` covers only deletions. */
@@ -37,11 +38,10 @@ export function scan(read: Reader, given: Context, selection: ScanSelection): Di
     () => namespace && read.ifReadable({ type: NAMESPACES, name: namespace }),
   );
   const missing = context.areas.includes('deletions') ? [] : missingNamespace(read, context, namespace);
-  const kept = withoutIgnored(
-    read,
-    namespace,
-    missing.length > 0 ? { results: found.results, notices: missing } : found,
-  );
+  // Most dumps of other tools lack some types. A notice says so, and it is a cause only if there is no other.
+  const isOnlyIncomplete = read.blindSpots.length > 0 && read.blindSpots.every(isNotCollected);
+  const results = found.results.filter((each) => !isOnlyIncomplete || !isInconclusive(each));
+  const kept = withoutIgnored(read, namespace, { results, notices: missing.length > 0 ? missing : found.notices });
   return unlessUnseen(read, namespace, kept, namespace === undefined ? narrowingReads(read, context) : []);
 }
 
@@ -67,7 +67,7 @@ function scanAreas(read: Reader, context: Context, { namespace, fallback }: Scan
     // A user who may not list the whole cluster gets the context's namespace. Pods are still checked everywhere if that is allowed.
     const narrow = { ...context, areas: context.areas.filter((area) => area !== 'nodes') };
     if (failure && isForbidden(failure)) return scanLive(read, narrow, fallback);
-    if (namespaces.ok) return scanLive(read, wide, undefined);
+    if (!liveFailureOf(namespaces)) return scanLive(read, wide, undefined);
     const pods = needsPods(context) ? scanLive(read, { ...wide, areas: ['pods'] }, undefined) : {};
     return gather([
       pods,
@@ -133,7 +133,7 @@ function withoutRepeats(deletions: Diagnosis, { results, notices }: Diagnosis): 
 
 /** The forbidden lists that limit a scan to the context's namespace. The result names that namespace, and covers only it. */
 function narrowingReads(read: Reader, context: Context): string[] {
-  if (!context.areas?.includes('deletions') || read.list(NAMESPACES).ok) return [];
+  if (!context.areas?.includes('deletions') || !liveFailureOf(read.list(NAMESPACES))) return [];
   const { failure } = needsPods(context) ? indexWorkloads(read, undefined) : { failure: undefined };
   return [NAMESPACES, ...(failure && isForbidden(failure) ? [PODS, ...WORKLOAD_KINDS] : [])].map((type) =>
     collectionName(type),
@@ -148,8 +148,7 @@ function scanTypes(read: Reader, given: Context, { namespace, types = [], select
   const all = read.flatMap(named, (type) => {
     const form = hasNoStatus({ type }) ? 'metadata' : 'whole';
     const listed = read.list(type, { namespace: type.namespaced ? namespace : undefined, form });
-    if (!listed.ok) throw cannotRead(context, collectionName(type, namespace), listed.failure);
-    return listed.value
+    return requireListed(context, collectionName(type, namespace), listed)
       .filter(({ metadata }) => selects(wanted, metadata.labels))
       .map((object) => wholeItem(type, object));
   });

@@ -4,6 +4,7 @@ import { preferredTypes } from '../k8s/discovery.ts';
 import { CommandError } from '../k8s/failure.ts';
 import { collectionKey, groupOf, keyOf, keyOfItem, label, type Address, type Item } from '../k8s/resource.ts';
 import { listType, onceEach, readObject, type Crd } from '../snapshot/inventory.ts';
+import { COLLECT_ALL } from '../snapshot/query.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { uniqueBy } from '../text/words.ts';
 
@@ -54,6 +55,8 @@ export function findMembers(read: Reader, selection: ManifestSelection): Members
       .map((each) => types.get(`${each}/${kind}`))
       .find(Boolean);
     if (!type) {
+      if (discovery.isPartial)
+        throw new CommandError(`${source}: the dump has no object of the kind ${kind}`, COLLECT_ALL);
       if (discovery.failed.some((failed) => failed.group === group))
         throw new CommandError(
           `${source}: the API ${apiVersion} does not answer, so ${kind} ${name} cannot be read`,

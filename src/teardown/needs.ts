@@ -1,6 +1,7 @@
 import type { V1Service, V1ServiceAccount } from '@kubernetes/client-node';
 import { allWebhooks } from '../admission/webhooks.ts';
 import { allGrants, grantsOf } from '../controllers/rights.ts';
+import { wordsPassedTo } from '../controllers/settings.ts';
 import type { WorkloadProfile } from '../controllers/workloads.ts';
 import { ancestorsOf } from '../impact/owners.ts';
 import {
@@ -60,7 +61,7 @@ export function needsOf(read: Reader, workload: WorkloadProfile): Needs {
       ...(account.ok
         ? (account.value?.imagePullSecrets ?? []).map(({ name = '' }) => keyIn(SECRETS, namespace, name))
         : [SECRETS.kind]),
-      ...settingsNamed(wordsPassedTo(workload), namespace),
+      ...settingsNamed(wordsOf(workload), namespace),
       ...servicesCalledBy(workload),
       ...rights,
       ...services,
@@ -78,18 +79,12 @@ function claimsOfReplicas(read: Reader, { object, namespace }: WorkloadProfile):
   return gaps.length > 0 ? [CLAIMS.kind] : own.map(keyOfItem);
 }
 
-/** A controller also reads ConfigMaps and Secrets through the API, by names that it gets as arguments or variables. */
-function wordsPassedTo({ object }: WorkloadProfile): string[] {
-  const passed = (templateOf(object).spec?.containers ?? []).map(({ args, env }) => [
-    args,
-    env?.map(({ value }) => value),
-  ]);
-  return JSON.stringify(passed).match(/[a-z0-9.-]+/g) ?? [];
-}
+const wordsOf = ({ object }: WorkloadProfile): string[] =>
+  (templateOf(object).spec?.containers ?? []).flatMap(wordsPassedTo);
 
 /** The keys of the Services that a workload's arguments and variables could name, as `name` or `name.namespace`. */
 export const servicesCalledBy = (workload: WorkloadProfile): string[] =>
-  wordsPassedTo(workload).map((word) => {
+  wordsOf(workload).map((word) => {
     const [name = '', namespace = workload.namespace] = word.split('.');
     return keyIn(SERVICES, namespace, name);
   });

@@ -8,7 +8,7 @@ import type { Node, Pod } from '../k8s/pods.ts';
 import type { Address, Item, ResourceType } from '../k8s/resource.ts';
 import { parseSelector } from '../k8s/selector.ts';
 import { eventsOf, type Event } from '../snapshot/events.ts';
-import { findListed, nodesOf } from '../snapshot/lookups.ts';
+import { findListed, nodesWith } from '../snapshot/lookups.ts';
 import type { Form, Known } from '../snapshot/query.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { notReadySince } from './pod-status.ts';
@@ -39,7 +39,7 @@ export function findIfReadable<T extends KubeObject>(...args: Parameters<typeof 
 }
 
 export const nodeOf = ({ read }: PodContext, pod: Pod): Node | undefined =>
-  nodesOf(read)?.get(pod.spec?.nodeName ?? '');
+  nodesWith(read, [])?.get(pod.spec?.nodeName ?? '');
 
 export const listEvents = ({ read, workloadIndex: { namespace } }: PodContext): Known<readonly Event[]> =>
   read.list<Event>(EVENTS, { namespace });

@@ -38,7 +38,7 @@ function fixesFor(ctx: PodContext, found: PodFinding): Fix[] {
 /** The Services that have no ready endpoints because of these pods. They are no causes of their own. */
 function serviceEvidence({ read, workloadIndex }: PodContext, findings: readonly PodFinding[]): string[] {
   const down = uniqueBy(unreadyPodsOf(findings), ({ workload }) => workload)
-    .filter(({ workload }) => readyPods(workload) === 0)
+    .filter(({ workload }) => readyPods(workload) === 0 && !workload.hasUnseenPods)
     .slice(0, 20);
   const listed =
     down.length > 0 ? read.tryList<Stored<V1Service>>(SERVICES, { namespace: workloadIndex.namespace }) : undefined;

@@ -2,13 +2,14 @@ import type { CauseCode } from '../findings/codes.ts';
 import { kubectl } from '../findings/commands.ts';
 import type { Explanation, Finding } from '../findings/finding.ts';
 import { NODES } from '../k8s/builtin-types.ts';
+import { isIncomplete } from '../k8s/failure.ts';
 import type { Pod } from '../k8s/pods.ts';
 import { label, referenceTo, type Address, type Item, type Reference } from '../k8s/resource.ts';
 import type { Event } from '../snapshot/events.ts';
-import { nodesOf } from '../snapshot/lookups.ts';
+import { nodesWith } from '../snapshot/lookups.ts';
 import type { Unseen } from '../snapshot/query.ts';
 import { listOf, unique } from '../text/words.ts';
-import type { PodContext } from './context.ts';
+import { find, type PodContext } from './context.ts';
 import { nodeList } from './messages.ts';
 import { specOwnerOf, type Workload } from './workload-index.ts';
 
@@ -91,7 +92,7 @@ export function explainProblem(problem: Problem, findings: readonly PodFinding[]
 }
 
 export const nodeReference = ({ read }: PodContext, name: string): Reference =>
-  referenceTo({ type: NODES, name, uid: nodesOf(read)?.get(name)?.metadata.uid });
+  referenceTo({ type: NODES, name, uid: nodesWith(read, [name])?.get(name)?.metadata.uid });
 
 // These functions start a problem with its code and its subject. The same code and `key` make one cause.
 
@@ -118,11 +119,15 @@ export const stillStarting = (workload: Workload, evidence: string): Problem => 
   evidence: [evidence],
 });
 
-export function accountMissing({ context }: PodContext, address: Address, evidence: string): Problem {
+export function accountMissing(ctx: PodContext, address: Address, evidence: string): Problem {
+  const { context } = ctx;
+  const isUnseen = isIncomplete(find(ctx, address.type, address.name, address.namespace, 'metadata'));
   const command = kubectl(context, 'create', 'serviceaccount', address.name, '-n', address.namespace ?? '');
   return {
     ...objectFault('service-account-missing', address),
-    summary: `${label(address)} does not exist, so the pods that use it cannot start.`,
+    summary: isUnseen
+      ? `Kubernetes has reported that it cannot find ${label(address)}. The dump does not show whether it exists now.`
+      : `${label(address)} does not exist, so the pods that use it cannot start.`,
     evidence: [evidence],
     advice: [{ text: 'Correct serviceAccountName in the pod spec, or create the service account', command }],
   };

@@ -1,10 +1,11 @@
 // The property "a failed read never adds a write". Every rule fixture is checked against it.
-import { expect } from '@jest/globals';
+import { afterEach, expect } from '@jest/globals';
 import { CommandError } from '../../src/k8s/failure.ts';
 import { label } from '../../src/k8s/resource.ts';
 import { keyOf } from '../../src/snapshot/query.ts';
 import { openingWrites, writesIn } from '../../src/steps/step.ts';
 import { digest, unique } from '../../src/text/words.ts';
+import { dumpViolationsOf } from './dumps.ts';
 import { runFixture, type Fixture } from './fixture.ts';
 
 const SEED = '20261226';
@@ -111,8 +112,14 @@ export function violationsOf(fixture: Fixture): string[] {
     });
 }
 
-/** The way for a rule test to run its fixture. It also checks the fixture against failed reads. */
+const waiting: Fixture[] = [];
+afterEach(async () => {
+  for (const fixture of waiting.splice(0)) expect(await dumpViolationsOf(fixture)).toEqual([]);
+});
+
+/** The way for a rule test to run its fixture. It also checks the fixture against failed reads, and from dumps. */
 export function diagnoseFixture(fixture: Fixture) {
   expect(violationsOf(fixture)).toEqual([]);
+  waiting.push({ ...fixture, world: { ...fixture.world, objects: structuredClone(fixture.world.objects) } });
   return runFixture(fixture);
 }

@@ -68,28 +68,25 @@ export interface World {
   userEntries?: any[];
   /** Collects the queries that were asked. */
   asked?: any[];
+  /** Answers in place of the objects. */
+  answer?: (query: any) => any;
 }
 
-/** Runs a rule as `observe` does, with a table of objects for its answers. */
-export function evaluate<T>(
-  {
-    objects: plain,
-    failing = {},
-    allowed = [],
-    deniedVerbs = [],
-    grant = '',
-    now = NOW,
-    asked,
-    failedGroups = [],
-    refusals = {},
-    fail,
-    logs = {},
-    impersonation,
-    version = 'v1.34.3',
-    userEntries,
-  }: World,
-  rule: (read: Reader) => T,
-): T {
+/** Answers queries from a table of objects. */
+export function answererFor({
+  objects: plain,
+  failing = {},
+  allowed = [],
+  deniedVerbs = [],
+  grant = '',
+  now = NOW,
+  failedGroups = [],
+  refusals = {},
+  fail,
+  logs = {},
+  impersonation,
+  version = 'v1.34.3',
+}: World) {
   const objects = plain.map(stored);
   const dryRun = (request: any) => {
     const failure = Object.entries(refusals).find(([part]) => request.path.includes(part))?.[1];
@@ -157,16 +154,22 @@ export function evaluate<T>(
     const one = found.find(({ metadata }) => metadata.name === decodeURIComponent(name));
     return one ? { ok: true, value: one } : { ok: false, failure: { code: 404, message: 'not found' } };
   };
-  const snapshot: any = { now, answers: {} };
-  const read = new Reader(snapshot, userEntries);
+  return (query: any) => {
+    const result = answer(query);
+    const failure = (result.ok || result.failure.code === 404) && fail?.(query);
+    return { ...(failure ? { ok: false, failure } : result), at: now };
+  };
+}
+
+/** Runs a rule as `observe` does, with a table of objects for its answers. */
+export function evaluate<T>(world: World, rule: (read: Reader) => T): T {
+  const answer = world.answer ?? answererFor(world);
+  const snapshot: any = { now: world.now ?? NOW, answers: {} };
+  const read = new Reader(snapshot, world.userEntries);
   for (;;) {
     const attempt = read.attempt(rule);
     if (attempt.done) return attempt.value;
-    asked?.push(...attempt.needs);
-    for (const query of attempt.needs) {
-      const result = answer(query);
-      const failure = (result.ok || result.failure.code === 404) && fail?.(query);
-      snapshot.answers[keyOf(query)] = { ...(failure ? { ok: false, failure } : result), at: now };
-    }
+    world.asked?.push(...attempt.needs);
+    for (const query of attempt.needs) snapshot.answers[keyOf(query)] = answer(query);
   }
 }

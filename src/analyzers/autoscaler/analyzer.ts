@@ -5,7 +5,7 @@ import type { Finding } from '../../findings/finding.ts';
 import { about, mayPass, needsChange } from '../../findings/live.ts';
 import { edgesTo, forEachItem } from '../../graph/graph.ts';
 import { API_SERVICES, AUTOSCALERS, isCustomGroup, isWorkload, PODS } from '../../k8s/builtin-types.ts';
-import { typeOfKind } from '../../k8s/discovery.ts';
+import { mayHideTypes, typeOfKind } from '../../k8s/discovery.ts';
 import { selects } from '../../k8s/labels.ts';
 import {
   conditionOf,
@@ -60,7 +60,7 @@ function targetOf(
   const type =
     WORKLOAD_KINDS.find((each) => each.kind === kind && !isCustomGroup(groupOf(apiVersion))) ??
     typeOfKind(read.discovery(), groupOf(apiVersion), kind);
-  if (!type) return read.discovery().failed.some(({ group }) => group === groupOf(apiVersion)) ? undefined : 'missing';
+  if (!type) return mayHideTypes(read.discovery(), groupOf(apiVersion)) ? undefined : 'missing';
   const found = findListed(read, { type, namespace, name }, scopeOf(context, namespace));
   return found.ok ? (found.value ? wholeItem(type, found.value) : 'missing') : undefined;
 }
@@ -91,7 +91,7 @@ function missingRequests(read: Reader, context: Context, item: Item, target: Ite
 
 /** Says which of the metrics APIs that it needs are missing, or do not answer. */
 function missingApis(read: Reader, { object }: Item): { text: string; down?: Address }[] {
-  const { types, failed } = read.discovery();
+  const { types, failed, isPartial } = read.discovery();
   return unique(((object as Autoscaler).spec?.metrics ?? []).flatMap(({ type }) => METRICS_APIS[type] ?? [])).flatMap(
     (group) => {
       const down = failed.find((each) => each.group === group);
@@ -101,6 +101,7 @@ function missingApis(read: Reader, { object }: Item): { text: string; down?: Add
           down: { type: API_SERVICES, name: `${down.version}.${group}` },
         };
       const isServed =
+        isPartial ||
         types.some((type) => type.group === group) ||
         read
           .explain((detail) => detail.list(API_SERVICES, { form: 'metadata' }).map(({ metadata }) => metadata.name))

@@ -5,6 +5,7 @@ import { controllerOf, createdAt, timeAt, type Stored } from '../../k8s/objects.
 import { isTrue } from '../../k8s/readiness.ts';
 import { wholeItem, type Item } from '../../k8s/resource.ts';
 import { timesAfter } from '../../k8s/schedule.ts';
+import { listedIn } from '../../snapshot/lookups.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { count, duration } from '../../text/words.ts';
 
@@ -25,12 +26,12 @@ export interface Runs {
 /** The Jobs of a CronJob, and the schedules that it has missed. Undefined if the Jobs cannot be listed. */
 export function runsOf(read: Reader, context: Context, item: Item): Runs | undefined {
   const { metadata, spec, status } = item.object as CronJob;
-  const scope = scopeOf(context, metadata.namespace);
-  const listed = read.list(JOBS, { namespace: scope });
-  if (!listed.ok) return undefined;
+  const { namespace } = metadata;
+  const listed = listedIn(read, JOBS, scopeOf(context, namespace), namespace);
+  if (!listed) return undefined;
   return read.once(`runs ${metadata.uid}`, () => {
-    const byOwner = read.once(`jobs by owner ${scope ?? ''}`, () =>
-      Map.groupBy(listed.value, (job) => controllerOf(job)?.uid),
+    const byOwner = read.once(`jobs by owner ${namespace ?? ''}`, () =>
+      Map.groupBy(listed, (job) => controllerOf(job)?.uid),
     );
     const jobs = (byOwner.get(metadata.uid) ?? [])
       .toSorted((a, b) => createdAt(b) - createdAt(a))

@@ -21,6 +21,7 @@ import { orphans } from './orphans.ts';
 import { othersDryRuns } from './other-requests.ts';
 import { pod } from './pod.ts';
 import { temporaryNamespaceDryRuns } from './temporary-namespace.ts';
+import { uncollectedContent } from './uncollected.ts';
 import { unexplained } from './unexplained.ts';
 import { unreadable } from './unreadable.ts';
 import { keepVolumes, volumeNotices } from './volumes.ts';
@@ -47,6 +48,7 @@ export const deletionAnalyzer: Analyzer = {
     conversion,
     garbageCollector,
     unreadable,
+    uncollectedContent,
     pod,
     liveBlocker,
     controller,

@@ -1,6 +1,6 @@
 import { dryRunOf, tryOut } from '../../admission/dry-runs.ts';
 import type { Context } from '../../findings/context.ts';
-import { isForbidden } from '../../k8s/failure.ts';
+import { isForbidden, isUncollected } from '../../k8s/failure.ts';
 import type { KubeObject } from '../../k8s/objects.ts';
 import { isAllowed } from '../../plan/gate.ts';
 import type { Reader } from '../../snapshot/reader.ts';
@@ -26,6 +26,8 @@ export function recordSteps(read: Reader, context: Context, api: KubeObject): Te
     (write) => tryOut(read, context, dryRunOf(write)).failures[0],
   );
   // Someone with more permissions may apply the plan of a diff.
-  const isPossible = creating ? context.mode === 'diff' && isForbidden(creating) : (deleting?.code ?? 404) === 404;
+  const isPossible = creating
+    ? context.mode === 'diff' && (isForbidden(creating) || isUncollected(creating))
+    : (deleting?.code ?? 404) === 404;
   return isPossible && isAllowed(context, record) ? [record] : [];
 }

@@ -23,6 +23,7 @@ import { recreation } from '../../steps/recreation.ts';
 import type { Risk, TemporaryChangeSpec } from '../../steps/step.ts';
 import { duration, excerpt, listOf, uniqueBy } from '../../text/words.ts';
 import { recordSteps } from './api-record.ts';
+import { apisReportedDown } from './uncollected.ts';
 import { unlistedIn } from './unreadable.ts';
 
 /** No namespace can finish deleting while one aggregated API cannot list its objects. */
@@ -33,7 +34,7 @@ export const apiService: Rule = (read, context, graph) => {
   const unavailable = graph.gaps
     .filter(({ failure }) => failure.code === 503)
     .map(({ type, failure }) => ({ ...type, reason: failure.message }));
-  const apis = uniqueBy([...graph.failedGroups, ...unavailable], apiVersionOf);
+  const apis = uniqueBy([...graph.failedGroups, ...unavailable, ...apisReportedDown(read, graph)], apiVersionOf);
   return read.flatMap(apis, (failed) => explain(read, context, graph, failed));
 };
 

@@ -6,6 +6,8 @@ import { kubectl } from '../../findings/commands.ts';
 import type { Context } from '../../findings/context.ts';
 import type { Advice, Finding } from '../../findings/finding.ts';
 import { quietFor, type Graph } from '../../graph/graph.ts';
+import { EVENTS } from '../../k8s/builtin-types.ts';
+import { isIncomplete } from '../../k8s/failure.ts';
 import { deletionStartedAt, fieldAt } from '../../k8s/objects.ts';
 import { isServing } from '../../k8s/pods.ts';
 import { changedAt } from '../../k8s/readiness.ts';
@@ -214,7 +216,12 @@ function oldError({ reports, log, age }: Cleanup): Obstacle | undefined {
 }
 
 function stall(read: Reader, { found, reports, log, lost, age }: Cleanup): Obstacle | undefined {
-  const silence = Math.min(age, read.now - Math.max(log.activeAt, ...reports.map(({ activeAt }) => activeAt)));
+  const lastActive = Math.max(log.activeAt, ...reports.map(({ activeAt }) => activeAt));
+  // A dump that lacks the events does not show that the controller is silent.
+  const events = read.each(reports, ({ item }) =>
+    read.tryList(EVENTS, { namespace: item.metadata.namespace ?? 'default' }),
+  );
+  const silence = events.some(isIncomplete) ? 0 : Math.min(age, read.now - lastActive);
   if (found.controller?.health.state !== 'ready' || (silence < SILENT_AFTER && age < BUSY_AFTER)) return undefined;
   const isSilent = silence >= SILENT_AFTER;
   const text = isSilent

@@ -2,7 +2,7 @@
 import type { CatalogueEntry } from '../../catalogue/schema.ts';
 import { domainMatchesGroup } from '../../controllers/names.ts';
 import { isCustomGroup, SECRETS, SERVICE_ACCOUNTS } from '../../k8s/builtin-types.ts';
-import { preferredTypes } from '../../k8s/discovery.ts';
+import { mayHideTypes, preferredTypes } from '../../k8s/discovery.ts';
 import { fieldAt, isRecord, isTerminating, textAt, type KubeObject } from '../../k8s/objects.ts';
 import {
   groupOf,
@@ -92,7 +92,7 @@ function conventionalReferences(
 
 function isMissing(read: Reader, address: Address): boolean {
   const { group, version } = address.type;
-  if (version === '') return group !== '' && !read.discovery().failed.some((each) => each.group === group);
+  if (version === '') return group !== '' && !mayHideTypes(read.discovery(), group);
   const found = read.track(() => read.get(address, 'metadata')).value;
   return found.ok && !found.value;
 }

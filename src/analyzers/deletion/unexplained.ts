@@ -7,6 +7,7 @@ import { conditionsOf, describeCondition, isTerminating } from '../../k8s/object
 import { kubectlArguments, label, referenceTo } from '../../k8s/resource.ts';
 import type { Reader } from '../../snapshot/reader.ts';
 import { count, duration, excerpt } from '../../text/words.ts';
+import { unexplainedInDump } from './uncollected.ts';
 
 /** A namespace with this many objects may simply be slow to delete. */
 const LARGE = 100;
@@ -30,6 +31,8 @@ export function unexplained(
   // If something else blocks the target too, a retry would not help.
   if (reported) return [isBlocked ? { ...reported, state: 'blocked', needsRetry: false } : reported];
   if (isExplained) return [];
+  const inDump = findings.length === 0 && unexplainedInDump(read, graph);
+  if (inDump) return [inDump];
   const remaining = contentOf(graph).length;
   const quiet = quietFor(read, context, graph);
   const young = read.now < stuckSince(graph, context);

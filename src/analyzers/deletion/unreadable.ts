@@ -4,7 +4,7 @@ import type { Finding, Observation } from '../../findings/finding.ts';
 import { failureCondition, firstItem, stuckSince, type Graph, type Rule } from '../../graph/graph.ts';
 import { CRDS } from '../../k8s/builtin-types.ts';
 import { storesNothing } from '../../k8s/discovery.ts';
-import { isConversionFailure, type Failure } from '../../k8s/failure.ts';
+import { isConversionFailure, isUncollected, type Failure } from '../../k8s/failure.ts';
 import {
   addressOf,
   apiVersionOf,
@@ -33,7 +33,10 @@ export const unreadable: Rule = (read, context, graph) => {
   const remaining = failureCondition(graph, 'NamespaceContentRemaining') ?? '';
   const rest = graph.gaps.filter((gap) => !corrupt.includes(gap) && !isConversionFailure(gap.failure));
   const isStuck = read.now >= stuckSince(graph, context);
-  const named = rest.filter(({ type }) => isStuck && remaining.includes(` ${type.plural}.${type.group} has `));
+  const named = rest.filter(
+    ({ type, failure }) =>
+      isStuck && !isUncollected(failure) && remaining.includes(` ${type.plural}.${type.group} has `),
+  );
   if (named.length > 0)
     findings.push({
       ...notFullySeen(graph.target, { gaps: named, failedGroups: [] }, root),
@@ -90,14 +93,16 @@ export function notFullySeen(
     ...gaps.map(({ type }) => typeName(type)),
     ...failedGroups.filter(({ group }) => !storesNothing(group)).map(apiVersionOf),
   ];
+  const live = gaps.filter(({ failure }) => !isUncollected(failure));
+  const isDump = live.length < gaps.length;
   return {
     code: 'not-fully-seen',
     groupKey: names.join(),
-    summary: `Could not list ${listOf(names)}, so it is not known whether one of them is stuck.`,
+    summary: `${isDump ? 'The dump lacks' : 'Could not list'} ${listOf(names)}, so it is not known whether one of them is stuck.`,
     subject: referenceTo(target),
-    evidence: gaps.slice(0, 2).map(({ failure }) => excerpt(failure.message)),
+    evidence: live.slice(0, 2).map(({ failure }) => excerpt(failure.message)),
     affected,
-    advice: [{ text: 'Run this again as a user who may list them, or when their API answers.' }],
+    advice: isDump ? [] : [{ text: 'Run this again as a user who may list them, or when their API answers.' }],
     state: 'blocked',
   };
 }

@@ -4,7 +4,7 @@ import { isPending, RELEASES, statusLabelOf, type Release } from '../../helm/rec
 import type { Item } from '../../k8s/resource.ts';
 import { failedRelease, leftHooks } from './failed.ts';
 import { damagedRecord, removedApi } from './record.ts';
-import { listReleases, noteOfRelease, stateOf } from './releases.ts';
+import { listReleases, noteOfRelease, recordWrittenAt, stateOf } from './releases.ts';
 import { unfinished } from './unfinished.ts';
 
 const isUnfinished = (status: string): boolean => isPending(status) || status === 'uninstalling';
@@ -15,7 +15,8 @@ const mayBeStuck = (release: Item): boolean =>
 const stuckRelease = forEachItem((read, context, item) => {
   const state = stateOf(read, context, item as Release);
   const damaged = damagedRecord(context, state);
-  if (damaged) return damaged;
+  const since = recordWrittenAt(read, state.release.newest);
+  if (damaged) return { since, ...damaged };
   const isFailed = state.status === 'failed';
   const [own, ...found] = read.all(
     () =>
@@ -27,7 +28,9 @@ const stuckRelease = forEachItem((read, context, item) => {
     () => removedApi(read, context, state),
     () => (isFailed ? leftHooks(read, context, state) : undefined),
   );
-  const blocking = found.filter((each) => each !== undefined);
+  const blocking = found.flatMap((each) =>
+    each ? { since: each.code === 'helm-hook-left' ? since : undefined, ...each } : [],
+  );
   // With something that blocks the next upgrade, a failed release is no notice.
   return own
     ? [blocking.length > 0 && own.withoutRoot ? { ...own, withoutRoot: 'nothing' } : own, ...blocking]

@@ -6,6 +6,7 @@ import { about } from '../../findings/live.ts';
 import { revisionOfRecord, statusLabelOf } from '../../helm/records.ts';
 import { isCustomGroup } from '../../k8s/builtin-types.ts';
 import { typeOfKind } from '../../k8s/discovery.ts';
+import { NOT_COLLECTED } from '../../k8s/failure.ts';
 import { apiVersionOf, groupOf, kubectlArguments, label, referenceTo } from '../../k8s/resource.ts';
 import { Reader } from '../../snapshot/reader.ts';
 import { listOf, uniqueBy } from '../../text/words.ts';
@@ -36,7 +37,8 @@ export function removedApi(read: Reader, context: Context, state: ReleaseState):
   if (!state.payload || status.startsWith('uninstall')) return undefined;
   const current = lastDeployed(release) ?? release.newest;
   const found = read.helmRecord(current);
-  const { types, failed } = read.discovery();
+  const { types, failed, isPartial } = read.discovery();
+  if (isPartial) return void read.couldNotSee('the list of API types', NOT_COLLECTED);
   const served = read.once('served kinds', () => new Set(types.map((type) => `${apiVersionOf(type)} ${type.kind}`)));
   const removed = (found.ok ? (found.value.payload?.objects ?? []) : []).filter(
     ({ apiVersion, kind }) =>

@@ -9,7 +9,7 @@ import {
   type RecordContent,
   type Release,
 } from '../../helm/records.ts';
-import type { Failure } from '../../k8s/failure.ts';
+import { visibleIn, type Failure } from '../../k8s/failure.ts';
 import { createdAt } from '../../k8s/objects.ts';
 import { itemOf, type Item, type ResourceType } from '../../k8s/resource.ts';
 import { Reader } from '../../snapshot/reader.ts';
@@ -25,10 +25,13 @@ export function listReleases(
   const labels = areas?.includes('deletions') ? undefined : RECORD_SELECTOR;
   const lists = read.each(types, (type) => {
     const listed = read.list(type, { namespace, labels, form: 'metadata' });
-    return listed.ok ? { items: listed.value.map((each) => itemOf(type, each)) } : { failure: listed.failure };
+    return {
+      items: visibleIn(listed).map((each) => itemOf(type, each)),
+      failure: listed.ok ? undefined : listed.failure,
+    };
   });
   return {
-    releases: releasesAmong(lists.flatMap(({ items = [] }) => items)),
+    releases: releasesAmong(lists.flatMap(({ items }) => items)),
     failure: lists.find(({ failure }) => failure)?.failure,
   };
 }

@@ -135,7 +135,7 @@ function findingsFor(read: Reader, context: Context, node: Node): Finding[] {
     return [preview(drain, plan, blockers.length > 0), ...blockers.map((each) => asNotice(context, each))];
   if (blockers.length === 0)
     return context.named && drain.evictions.length + drain.stopping.length > 0 ? [preview(drain, plan, false)] : [];
-  return blockers.map((each) => withAge(read, context, each));
+  return blockers.map((each) => withAge(read, context, { since: drainingSince(node) || undefined, ...each }));
 }
 
 /** A notice is not followed to a deeper cause, so it gives the command that does. */

@@ -53,6 +53,7 @@ function whyKeep(ctx: PodContext, unready: UnreadyPod): string | undefined {
   if (workload.item.type === JOBS) return 'A Job still counts its pods.';
   if (workload.item.type === PODS) return `It is not known whether the owner (${owner.kind}) replaces a deleted pod.`;
   if (finalizersOf(pod).length > 0) return 'A pod with a finalizer could get stuck in Terminating.';
+  if (workload.hasUnseenPods) return 'The dump may lack other pods of its workload.';
   const lacksPods = ctx.read.once(
     `lacks pods ${workload.item.metadata.uid}`,
     () =>

@@ -1,11 +1,12 @@
 import type { Advice } from '../../findings/finding.ts';
 import { CLAIMS, CONFIG_MAPS, SECRETS, SERVICE_ACCOUNTS } from '../../k8s/builtin-types.ts';
+import { isIncomplete } from '../../k8s/failure.ts';
 import { createdAt, fieldAt } from '../../k8s/objects.ts';
 import { podLabel, referencesOf, type Pod, type PodReference } from '../../k8s/pods.ts';
 import { itemOf, kubectlArguments, label, type Address } from '../../k8s/resource.ts';
 import { timeOf, type Event } from '../../snapshot/events.ts';
 import { listOf, unique } from '../../text/words.ts';
-import { exists, findIfReadable, type PodContext } from '../../workloads/context.ts';
+import { exists, find, findIfReadable, type PodContext } from '../../workloads/context.ts';
 import { ago, quoted, suggest, suggestChange } from '../../workloads/messages.ts';
 import { waitingFor } from '../../workloads/pod-status.ts';
 import {
@@ -103,7 +104,10 @@ function alsoMissing(ctx: PodContext, pod: Pod, known: Address): string[] {
 
 function checkDependency(ctx: PodContext, pod: Pod, dependency: Dependency): Problem | undefined {
   const { type, namespace = '', name, evidence } = dependency;
-  const object = findIfReadable(ctx, type, name, namespace, 'metadata');
+  const found = find(ctx, type, name, namespace, 'metadata');
+  // A dump that lacks the object does not show that it is missing. A later rule quotes the kubelet.
+  if (isIncomplete(found)) return undefined;
+  const object = found.ok ? found.value : undefined;
   const address = { type, namespace, name, uid: object?.metadata.uid };
   const key = isMissing(ctx, address) ? undefined : dependency.key;
   const code = key !== undefined ? 'key-missing' : type === SECRETS ? 'secret-missing' : 'configmap-missing';

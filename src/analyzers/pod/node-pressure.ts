@@ -3,7 +3,7 @@ import { conditionOf, createdAt, timeAt } from '../../k8s/objects.ts';
 import { isFinished, statusesOf, type Node, type Pod } from '../../k8s/pods.ts';
 import { changedAt, isTrue } from '../../k8s/readiness.ts';
 import { timeOf, type Event } from '../../snapshot/events.ts';
-import { nodesOf } from '../../snapshot/lookups.ts';
+import { nodesOf, nodesWith } from '../../snapshot/lookups.ts';
 import { count, duration } from '../../text/words.ts';
 import { listEvents, nodeOf, type PodContext } from '../../workloads/context.ts';
 import { describeNode, nodeList, quoted, suggest } from '../../workloads/messages.ts';
@@ -102,7 +102,7 @@ export const creatingOnFullDisk: PodRule = (ctx, { pod, warnings }) => {
 export function isFromEarlierShortage(ctx: PodContext, pod: Pod, pressure: Pressure): boolean {
   const { code, condition } = pressure;
   const starts = ctx.read.once(`starts of ${code}`, () =>
-    [...(nodesOf(ctx.read)?.values() ?? [])].flatMap((node) =>
+    [...(nodesWith(ctx.read, [])?.values() ?? [])].flatMap((node) =>
       isTrue(node, condition) ? changedAt(node, condition) : [],
     ),
   );
@@ -162,7 +162,7 @@ function diskError(unready: UnreadyPod): { message: string; at: number } | undef
 function explainPressure(ctx: PodContext, pressure: Pressure, group: PodGroup, isOver: boolean): PodExplanation {
   const { condition, resource, taint, onNode, prevention } = pressure;
   const { pods, nodeNames } = group;
-  const nodes = nodesOf(ctx.read);
+  const nodes = nodesWith(ctx.read, nodeNames);
   const evidence = nodeNames.slice(0, 3).map((name) => {
     if (!nodes) return `node/${name} could not be read, so the shortage may already be over.`;
     const { status } = conditionOf(nodes.get(name), condition) ?? {};

@@ -1,4 +1,5 @@
 import { CONVENTIONS } from '../../catalogue/conventions.ts';
+import { portsNamedBy } from '../../controllers/settings.ts';
 import type { Context } from '../../findings/context.ts';
 import type { Finding } from '../../findings/finding.ts';
 import { about, needsChange } from '../../findings/live.ts';
@@ -18,23 +19,15 @@ const targetOf = ({ targetPort, port }: ServicePort): string | number => targetP
 /** A container can listen on a port that it does not declare. Its probes, arguments or variables then often name that port. */
 function mayListenOn(pod: Pod, port: number): boolean {
   const helpers = anyOf(CONVENTIONS.helperContainers);
-  const word = new RegExp(`(?<![\\d.])${port}(?![\\d.])`);
-  return (pod.spec?.containers ?? []).some(
-    ({ name, ports = [], command = [], args = [], env = [], readinessProbe, livenessProbe }) => {
-      const probed = [readinessProbe, livenessProbe].map(probedPort);
-      const settings = [
-        ...command,
-        ...args,
-        ...env.filter((each) => /PORT|ADDR|LISTEN|BIND/i.test(each.name)).map(({ value = '' }) => value),
-      ];
-      // Charts often declare only the port that a monitoring system must find.
-      return (
-        (ports.every((each) => /metric|prom|health|admin|telemetry/.test(each.name ?? '')) && !helpers.test(name)) ||
-        probed.includes(port) ||
-        settings.some((each) => word.test(each))
-      );
-    },
-  );
+  return (pod.spec?.containers ?? []).some((container) => {
+    const { name, ports = [], readinessProbe, livenessProbe } = container;
+    // Charts often declare only the port that a monitoring system must find.
+    return (
+      (ports.every((each) => /metric|prom|health|admin|telemetry/.test(each.name ?? '')) && !helpers.test(name)) ||
+      [readinessProbe, livenessProbe].map(probedPort).includes(port) ||
+      portsNamedBy(container).includes(port)
+    );
+  });
 }
 
 /** A named targetPort that no pod has is certainly wrong. A number is reported only if other ports fit better. */

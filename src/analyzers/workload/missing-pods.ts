@@ -19,14 +19,12 @@ import { count, duration } from '../../text/words.ts';
 import { eventsSeen, exists, type PodContext } from '../../workloads/context.ts';
 import { retryNow, suggestDescribe } from '../../workloads/messages.ts';
 import { accountMissing, objectFault, workloadFault, type Problem } from '../../workloads/problem.ts';
-import { ownersLackingPods, type Workload } from '../../workloads/workload-index.ts';
+import { countedPods, ownersLackingPods, type Workload } from '../../workloads/workload-index.ts';
 import { findFullQuota } from './quota.ts';
 import { creationRefused } from './refused.ts';
 
 /** A running controller creates its next pod in less time than this. */
 const CREATE_DELAY = 15_000;
-/** The status field in which a controller counts its pods, if that field is not `replicas`. */
-const COUNT_FIELDS: Readonly<Record<string, string>> = { DaemonSet: 'currentNumberScheduled', Job: 'active' };
 const JOB_CONTROLLER = 'kubernetes.io/job-controller';
 
 type DatedProblem = Problem & { readonly since: number };
@@ -71,8 +69,9 @@ function failedCondition(owner: KubeObject | undefined): Condition | undefined {
 }
 
 /** A controller may wait on purpose, for example for an earlier pod to be Ready, or in a Job's back-off. */
-const mayWaitOnPurpose = ({ item: { type }, object, pods }: Workload): boolean =>
-  numberAt(object, 'status', COUNT_FIELDS[type.kind] ?? 'replicas') >= wantedPods(type.kind, object) ||
+const mayWaitOnPurpose = ({ item: { type }, object, pods, hasUnseenPods }: Workload): boolean =>
+  hasUnseenPods ||
+  countedPods(type.kind, object) >= wantedPods(type.kind, object) ||
   pods.some((pod) => isTerminating(pod) || pod.status?.phase === 'Failed' || (isLive(pod) && !isTrue(pod, 'Ready'))) ||
   numberAt(object, 'status', 'failed') > 0 ||
   (fieldAt(object, 'spec', 'managedBy') ?? JOB_CONTROLLER) !== JOB_CONTROLLER;

@@ -1,7 +1,7 @@
 // Rollouts that stand still although no pod shows an error.
-import { unstick } from '../../findings/commands.ts';
+import { kubectl, unstick } from '../../findings/commands.ts';
 import type { Finding } from '../../findings/finding.ts';
-import { about, needsChange } from '../../findings/live.ts';
+import { about, mayPass, needsChange } from '../../findings/live.ts';
 import { DEPLOYMENTS, PODS, STATEFUL_SETS } from '../../k8s/builtin-types.ts';
 import { CONTROLLER_MANAGER } from '../../k8s/leases.ts';
 import {
@@ -19,6 +19,7 @@ import {
   hasRollouts,
   isObserved,
   isPastDeadline,
+  isReady,
   isTrue,
   numberAt,
   partitionOf,
@@ -174,6 +175,8 @@ export function waitsForDeletion({ read, context }: PodContext, { item, object, 
   });
 }
 
+const PODS_UNSEEN = 'Its pods would show why, but the dump does not have all of them';
+
 /** For a rollout that no pod explains. */
 export function stalled(ctx: PodContext, workload: Workload): Finding | undefined {
   const { read } = ctx;
@@ -183,14 +186,25 @@ export function stalled(ctx: PodContext, workload: Workload): Finding | undefine
     pods.some((pod) => isTerminating(pod) || (isLive(pod) && !isTrue(pod, 'Ready')));
   if (!hasRollouts(item.type.kind) || hasPodProblem) return undefined;
   const expired = isObserved(object) ? undefined : expiredLease(read, CONTROLLER_MANAGER);
-  if (!expired && !(isObserved(object) && isPastDeadline(object))) return undefined;
+  if (!expired && !(isObserved(object) && isPastDeadline(object))) return unreadyInDump(ctx, workload);
   return about(item, 'rollout-stalled', {
     since: expired ? read.now - expired.silence : changedAt(object, 'Progressing'),
     summary: expired
       ? `The last change to ${label(item)} does not roll out, because kube-controller-manager is not running.`
-      : `The rollout of ${label(item)} has stopped making progress. No pod shows a lasting error.`,
+      : `The rollout of ${label(item)} has stopped making progress. ${workload.hasUnseenPods ? PODS_UNSEEN : 'No pod shows a lasting error'}.`,
     evidence: [`${progressOf(workload)}.`, ...(expired ? [] : rolloutEvidence(ctx, workload))],
     advice: [suggestDescribe(ctx, 'To see its conditions and events', item)],
     fixes: [rollbackOf(ctx, workload) ?? []].flat(),
+  });
+}
+
+/** The status of a workload shows that it is not ready, even if a dump lacks the pods that would explain it. */
+function unreadyInDump({ read, context }: PodContext, { item, object, hasUnseenPods }: Workload): Finding | undefined {
+  if (!hasUnseenPods || isReady(item.type.kind, object)) return undefined;
+  const pods = kubectl(context, 'get', 'pods,replicasets,events', '-n', item.metadata.namespace ?? '', '-o', 'yaml');
+  return about(item, 'not-fully-seen', {
+    ...mayPass(read, context, changedAt(object, 'Available') || createdAt(object)),
+    summary: `${label(item)} is not ready. ${PODS_UNSEEN}.`,
+    advice: [{ text: 'To collect them', command: pods }],
   });
 }

@@ -3,7 +3,7 @@ import { CommandError } from '../../k8s/failure.ts';
 import { checkCluster, coveredBy } from '../../run/saved-plan.ts';
 import type { Command } from '../command.ts';
 import { connect } from '../connect.ts';
-import { drive } from '../drive.ts';
+import { driveOn } from '../drive.ts';
 
 export const apply: Command = {
   name: 'apply',
@@ -17,7 +17,7 @@ export const apply: Command = {
     const saved = readSavedPlan(file);
     const connection = connect(invocation.flags, `apply ${file}`, { stdinIsFree: file !== '-' });
     await checkCluster(connection.session, saved);
-    return drive(invocation, connection, {
+    return driveOn(invocation, connection, {
       target: saved.invocation.selection,
       savedOptions: saved.invocation.options,
       restrict: (fresh) => coveredBy(connection.session, saved, fresh),

@@ -8,9 +8,9 @@ import { printable } from '../../render/page.ts';
 import { listOf } from '../../text/words.ts';
 import { checkName } from '../arguments.ts';
 import type { Command, ExitCode, Invocation } from '../command.ts';
-import { connect } from '../connect.ts';
 import { drive } from '../drive.ts';
 import { PLAN_FLAGS } from '../flags.ts';
+import type { Scope, Task } from '../task.ts';
 import { objectsIn } from './object.ts';
 
 export const remove: Command = {
@@ -19,6 +19,7 @@ export const remove: Command = {
   summary: 'Delete objects, releases or manifests in a safe order',
   examples: ['delete ns shop', 'delete -k overlays/prod'],
   flags: ['kustomize', 'filename', 'recursive', 'enable-helm', 'load-restrictor', 'include-foreign', ...PLAN_FLAGS],
+  diagnoses: true,
   supportsDiff: true,
   namesTargets: () => true,
   async run(invocation) {
@@ -45,13 +46,12 @@ export const remove: Command = {
     const manifests = folder ? kustomize(folder, kustomizeFlags, log) : await readFiles(files, recursive);
     const title = folder ?? listOf(files.map((file) => (file === '-' ? 'standard input' : file)));
     if (manifests.length === 0) throw new InputError(`${title} contains no objects`);
-    const connection = connect(flags, words.join(' '), { stdinIsFree: !files.includes('-') });
-    const { namespace } = connection;
     const [isNamespaceGiven, includeForeign] = [Boolean(flags.namespace), Boolean(flags['include-foreign'])];
-    return drive(invocation, connection, {
+    const taskFor = ({ namespace }: Scope): Task => ({
       target: { of: 'manifests', manifests, title, words, namespace, isNamespaceGiven, includeForeign },
       allClear,
     });
+    return drive(invocation, words.join(' '), taskFor, { stdinIsFree: !files.includes('-') });
   },
 };
 
@@ -72,26 +72,23 @@ function deleteNamed(invocation: Invocation): Promise<ExitCode> {
       'For manifests, use -f or -k.',
     );
   const words = ['delete', ...names, ...(flags.namespace ? ['-n', flags.namespace] : [])];
-  const connection = connect(flags, words.join(' '));
   const title = listOf(
     objects.map(({ type, name }) => `${/^(ns|namespaces)$/.test(type) ? 'namespace' : type}/${name}`),
   );
-  const [{ namespace }, includeForeign] = [connection, Boolean(flags['include-foreign'])];
-  return drive(invocation, connection, {
+  const includeForeign = Boolean(flags['include-foreign']);
+  return drive(invocation, words.join(' '), ({ namespace }) => ({
     target: { of: 'live-objects', objects, title, words, namespace, includeForeign },
     allClear,
-  });
+  }));
 }
 
 function deleteRelease(invocation: Invocation): Promise<ExitCode> {
   const { flags } = invocation;
   const [, name, ...others] = invocation.words;
   if (name === undefined || others.length > 0) throw new CommandError('delete helm takes the name of one release');
-  const connection = connect(flags, `delete helm ${checkName(name)}`);
-  const [{ namespace }, includeForeign] = [connection, Boolean(flags['include-foreign'])];
-  const words = ['delete', 'helm', name, '-n', namespace];
-  return drive(invocation, connection, {
-    target: { of: 'release-teardown', name, namespace, driver: process.env.HELM_DRIVER, words, includeForeign },
-    allClear,
+  const [driver, includeForeign] = [process.env.HELM_DRIVER, Boolean(flags['include-foreign'])];
+  return drive(invocation, `delete helm ${checkName(name)}`, ({ namespace }) => {
+    const words = ['delete', 'helm', name, '-n', namespace];
+    return { target: { of: 'release-teardown', name, namespace, driver, words, includeForeign }, allClear };
   });
 }

@@ -2,7 +2,6 @@ import { CommandError } from '../../k8s/failure.ts';
 import { unique } from '../../text/words.ts';
 import { checkName } from '../arguments.ts';
 import type { Command } from '../command.ts';
-import { connect } from '../connect.ts';
 import { drive } from '../drive.ts';
 import { PLAN_FLAGS } from '../flags.ts';
 
@@ -12,6 +11,7 @@ export const helm: Command = {
   summary: 'Explain Helm releases that hang or failed, and unlock them',
   examples: ['helm', 'helm wiki -n docs', 'helm wiki -n docs --fix unlock'],
   flags: [...PLAN_FLAGS.filter((flag) => flag !== 'cleanup' && flag !== 'keep-volumes'), 'fix', 'all-namespaces'],
+  diagnoses: true,
   supportsDiff: true,
   run(invocation) {
     const { words, flags, mode } = invocation;
@@ -23,16 +23,22 @@ export const helm: Command = {
         'diff helm needs the name of a release',
         'To list the releases that are stuck: kubectl unstick helm',
       );
-    const connection = connect(flags, ['helm', ...names, ...(flags.fix ? ['--fix', flags.fix] : [])].join(' '));
-    const target = { of: 'releases', names, namespace: connection.namespace, driver: process.env.HELM_DRIVER } as const;
-    if (names.length > 0) return drive(invocation, connection, { target });
-    const everywhere = flags['all-namespaces'] ? 'always' : flags.namespace ? undefined : 'if-allowed';
-    return drive({ ...invocation, mode: 'scan' }, connection, {
-      target: { ...target, everywhere },
-      allClear(notices) {
-        const isNarrow = !everywhere || notices.some(({ code }) => code === 'one-namespace');
-        return `No Helm release is stuck in ${isNarrow ? connection.namespace : 'any namespace'}.`;
+    const command = ['helm', ...names, ...(flags.fix ? ['--fix', flags.fix] : [])].join(' ');
+    return drive(
+      names.length > 0 ? invocation : { ...invocation, mode: 'scan' },
+      command,
+      ({ namespace, isChosen }) => {
+        const target = { of: 'releases', names, namespace, driver: process.env.HELM_DRIVER } as const;
+        if (names.length > 0) return { target };
+        const everywhere = flags['all-namespaces'] ? 'always' : isChosen ? undefined : 'if-allowed';
+        return {
+          target: { ...target, everywhere },
+          allClear(notices) {
+            const isNarrow = !everywhere || notices.some(({ code }) => code === 'one-namespace');
+            return `No Helm release is stuck in ${isNarrow ? namespace : 'any namespace'}.`;
+          },
+        };
       },
-    });
+    );
   },
 };

@@ -4,6 +4,7 @@ import { journalFolder } from '../../journal/format.ts';
 import { backupsOf, deleteRun, mustBeKept, readHistory, readRun } from '../../journal/history.ts';
 import { CommandError } from '../../k8s/failure.ts';
 import { maskRun, writeRun, writeRuns } from '../../render/history.ts';
+import { fencedPage } from '../../render/markdown-text.ts';
 import type { Page } from '../../render/page.ts';
 import { serialize } from '../../render/report.ts';
 import { count } from '../../text/words.ts';
@@ -38,7 +39,8 @@ interface Listing {
 }
 
 function print(terminal: Terminal, { output }: Flags, { runs, pruned }: Listing, write: (page: Page) => void): void {
-  if (output)
+  if (output === 'markdown') process.stdout.write(`${fencedPage('text', write)}\n`);
+  else if (output)
     process.stdout.write(serialize({ formatVersion: REPORT_FORMAT, runs: runs.map(maskRun), pruned }, output));
   else terminal.print(process.stdout, write);
 }

@@ -2,7 +2,6 @@ import { CommandError } from '../../k8s/failure.ts';
 import { uniqueBy } from '../../text/words.ts';
 import { checkName } from '../arguments.ts';
 import type { Command } from '../command.ts';
-import { connect } from '../connect.ts';
 import { drive } from '../drive.ts';
 import { PLAN_FLAGS } from '../flags.ts';
 import { POD_PREFIX, pods } from './pods.ts';
@@ -15,6 +14,7 @@ export const object: Command = {
   summary: 'Explain why any object is stuck, and fix it',
   examples: ['pvc data -n team-a', 'deploy/web --fix rollback'],
   flags: [...PLAN_FLAGS, 'fix', 'finalize', 'only', 'all-namespaces', 'selector'],
+  diagnoses: true,
   supportsDiff: true,
   run(invocation) {
     const { words, flags, mode } = invocation;
@@ -31,8 +31,8 @@ export const object: Command = {
         '-A cannot be used with a named object',
         "Give the object's namespace with -n. To find the namespace, run: kubectl unstick",
       );
-    const connection = connect(flags, [...words, ...(flags.fix ? ['--fix', flags.fix] : [])].join(' '));
-    return drive(invocation, connection, { target: { of: 'objects', namespace: connection.namespace, objects } });
+    const command = [...words, ...(flags.fix ? ['--fix', flags.fix] : [])].join(' ');
+    return drive(invocation, command, ({ namespace }) => ({ target: { of: 'objects', namespace, objects } }));
   },
 };
 

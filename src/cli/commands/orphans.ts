@@ -1,7 +1,6 @@
 import { unique } from '../../text/words.ts';
 import { checkName } from '../arguments.ts';
 import type { Command } from '../command.ts';
-import { connect } from '../connect.ts';
 import { drive } from '../drive.ts';
 import { PLAN_FLAGS } from '../flags.ts';
 
@@ -11,6 +10,7 @@ export const orphans: Command = {
   summary: 'Delete objects whose namespace no longer exists',
   examples: ['orphans', 'orphans team-a --yes'],
   flags: PLAN_FLAGS,
+  diagnoses: true,
   supportsDiff: true,
   namesTargets: ({ namespace }) => Boolean(namespace),
   run(invocation) {
@@ -19,9 +19,9 @@ export const orphans: Command = {
     const names = unique(
       (words.length === 0 && flags.namespace ? [flags.namespace] : words).map((name) => checkName(name)),
     );
-    return drive(invocation, connect(flags, ['orphans', ...names].join(' ')), {
+    return drive(invocation, ['orphans', ...names].join(' '), () => ({
       target: { of: 'orphans', names },
       allClear: names.length === 0 ? 'There are no orphans.' : undefined,
-    });
+    }));
   },
 };

@@ -3,7 +3,6 @@ import { parseSelector } from '../../k8s/selector.ts';
 import { unique } from '../../text/words.ts';
 import { checkName } from '../arguments.ts';
 import type { Command } from '../command.ts';
-import { connect } from '../connect.ts';
 import { drive } from '../drive.ts';
 import { PLAN_FLAGS } from '../flags.ts';
 
@@ -16,6 +15,7 @@ export const pods: Command = {
   summary: 'Explain and fix pods that do not start or stop',
   examples: ['pods -A', 'pods -n argocd -l app=server', 'pods keeper-0 -n postgres'],
   flags: [...PLAN_FLAGS, 'all-namespaces', 'selector'],
+  diagnoses: true,
   supportsDiff: true,
   run(invocation) {
     const { words, flags } = invocation;
@@ -26,11 +26,13 @@ export const pods: Command = {
     if (names.length > 0 && selector !== undefined) throw new CommandError('give names or -l, not both');
     if (selector !== undefined) parseSelector(selector);
     const command = ['pods', ...names, ...(isEverywhere ? ['-A'] : []), ...(selector ? ['-l', selector] : [])];
-    const connection = connect(flags, command.join(' '));
-    const namespace = isEverywhere ? undefined : connection.namespace;
-    return drive(invocation, connection, {
-      target: { of: 'pods', namespace, names, selector },
-      allClear: names.length > 0 ? undefined : `No pod is stuck${namespace ? ` in ${namespace}` : ''}.`,
+    return drive(invocation, command.join(' '), (scope) => {
+      const namespace =
+        isEverywhere || (scope.isDump && !scope.isChosen && names.length === 0) ? undefined : scope.namespace;
+      return {
+        target: { of: 'pods', namespace, names, selector },
+        allClear: names.length > 0 ? undefined : `No pod is stuck${namespace ? ` in ${namespace}` : ''}.`,
+      };
     });
   },
 };

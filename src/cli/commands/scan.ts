@@ -5,15 +5,17 @@ import { parseSelector } from '../../k8s/selector.ts';
 import { areasOf } from '../../targets/scan.ts';
 import { listOf } from '../../text/words.ts';
 import type { Command, ExitCode, Invocation } from '../command.ts';
-import { connect } from '../connect.ts';
 import { drive } from '../drive.ts';
+import type { Flags } from '../flags.ts';
+import type { Scope, Task } from '../task.ts';
 
 export const scan: Command = {
   name: 'scan',
   usage: `[-n NAMESPACE] [--only AREA,...]\nAreas: ${ALL_AREAS.join(', ')}`,
   summary: 'List everything that is stuck, by cause; changes nothing',
   examples: ['scan', 'scan -n team-a --only storage,network', 'scan --stuck-after 10m -o json'],
-  flags: ['only', 'stuck-after', 'logs', 'catalogue', 'output', 'all-namespaces'],
+  flags: ['only', 'stuck-after', 'logs', 'catalogue', 'output', 'all-namespaces', 'timeout'],
+  diagnoses: true,
   run(invocation) {
     if (invocation.words.length > 0) throw new CommandError('scan takes no names', 'To scan one namespace, use -n.');
     return scanCluster(invocation, 'scan');
@@ -34,18 +36,22 @@ export function scanCluster(
       `diff cannot be used with ${types ? 'a type alone' : '--only'}`,
       'Name the object whose plan you want to see.',
     );
-  const connection = connect(flags, mode);
+  return drive({ ...invocation, mode }, mode, (scope) => scanTask(flags, scope, mode, types));
+}
+
+function scanTask(flags: Flags, scope: Scope, mode: 'scan' | 'diff', types?: readonly string[]): Task {
+  const { only, selector } = flags;
   // As in kubectl, a type is looked for in the context's namespace.
-  const namespace = (flags.namespace || types) && !flags['all-namespaces'] ? connection.namespace : undefined;
-  const target = { of: 'cluster', namespace, fallback: connection.namespace, only, types, selector } as const;
+  const namespace =
+    (scope.isChosen || (types && !scope.isDump)) && !flags['all-namespaces'] ? scope.namespace : undefined;
+  const target = { of: 'cluster', namespace, fallback: scope.namespace, only, types, selector } as const;
   const checked = (notices: readonly Notice[]): Area[] =>
     areasOf(target, mode).filter((area) => !notices.some(({ unchecked }) => unchecked?.includes(area)));
-  return drive({ ...invocation, mode }, connection, {
+  return {
     target,
     checked: types ? undefined : checked,
     allClear(notices) {
-      const where =
-        namespace || notices.some(({ code }) => code === 'one-namespace') ? ` in ${connection.namespace}` : '';
+      const where = namespace || notices.some(({ code }) => code === 'one-namespace') ? ` in ${scope.namespace}` : '';
       if (types)
         return `Nothing is stuck among the objects of type ${listOf(types, Infinity)}${where}${selector ? ` with the labels ${selector}` : ''}.`;
       const what = checked(notices)
@@ -53,5 +59,5 @@ export function scanCluster(
         .filter((word) => !where || word !== 'APIServices');
       return `Nothing is stuck${where}. Checked: ${listOf(what, Infinity) || 'nothing'}.`;
     },
-  });
+  };
 }

@@ -6,7 +6,7 @@ import type { Diagnoser } from '../../run/planner.ts';
 import { undo as undoRule } from '../../run/undo.ts';
 import type { Command } from '../command.ts';
 import { connect } from '../connect.ts';
-import { drive } from '../drive.ts';
+import { driveOn } from '../drive.ts';
 
 export const undo: Command = {
   name: 'undo',
@@ -27,7 +27,10 @@ export const undo: Command = {
     const allClear = past
       ? `Run ${past.run} (${past.command}) has no change left that can be reverted.`
       : 'No run has changed this cluster from this machine.';
-    return drive(invocation, connection, { target: { first: diagnose, again: diagnose, undoes: past?.run }, allClear });
+    return driveOn(invocation, connection, {
+      target: { first: diagnose, again: diagnose, undoes: past?.run },
+      allClear,
+    });
   },
 };
 

@@ -9,7 +9,9 @@ export const version: Command = {
   examples: ['version', 'version -o json'],
   flags: ['output', 'client'],
   run({ flags }) {
-    process.stdout.write(flags.output ? serialize(IDENTITY, flags.output) : VERSION_LINE);
+    process.stdout.write(
+      flags.output && flags.output !== 'markdown' ? serialize(IDENTITY, flags.output) : VERSION_LINE,
+    );
     return 0;
   },
 };

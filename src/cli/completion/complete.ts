@@ -5,7 +5,7 @@ import { isTerminating } from '../../k8s/objects.ts';
 import { loadKubeconfig } from '../../kube/kubeconfig-files.ts';
 import { unique } from '../../text/words.ts';
 import { parseLeniently } from '../arguments.ts';
-import { commandNamed, NAMED_COMMANDS } from '../commands/index.ts';
+import { commandNamed, flagsOf, NAMED_COMMANDS } from '../commands/index.ts';
 import { object } from '../commands/object.ts';
 import { CONNECTION_FLAGS, flagNamed, FLAGS, needsValue, type FlagName, type Flags } from '../flags.ts';
 import { ClusterNames } from './cluster-names.ts';
@@ -26,10 +26,12 @@ type Candidates = readonly string[] | typeof FILES;
 /** For a flag or a command, the function that finds its candidates. */
 type Finders = Readonly<Record<string, (flags: Flags) => Candidates | Promise<Candidates>>>;
 
-const FILE_FLAG = /^(kubeconfig|certificate-authority|client-certificate|client-key|cache-dir|filename|kustomize)$/;
+const FILE_FLAG =
+  /^(kubeconfig|certificate-authority|client-certificate|client-key|cache-dir|filename|from|kustomize)$/;
 
 const FLAG_VALUES: Finders = {
   context: ({ kubeconfig }) => [...loadKubeconfig(kubeconfig).contexts.keys()],
+  contexts: ({ kubeconfig }) => [...loadKubeconfig(kubeconfig).contexts.keys()],
   cluster: ({ kubeconfig }) => [...loadKubeconfig(kubeconfig).clusters.keys()],
   user: ({ kubeconfig }) => [...loadKubeconfig(kubeconfig).users.keys()],
   only: () => ALL_AREAS,
@@ -44,6 +46,7 @@ const COMMAND_ARGUMENTS: Finders = {
   helm: (flags) => new ClusterNames(flags).releases(),
   orphans: (flags) => new ClusterNames(flags).orphanedNamespaces(),
   apply: () => FILES,
+  dump: () => FILES,
   history: runs,
   undo: runs,
   completion: () => Object.keys(SHELL_SCRIPTS),
@@ -79,7 +82,7 @@ async function candidatesFor(before: readonly string[], partial: string): Promis
   const lead = words[0] === 'diff' || words[0] === 'help' ? words.shift() : undefined;
   const command = commandNamed(words[0]);
   if (partial.startsWith('-'))
-    return [...command.flags, ...Object.keys(CONNECTION_FLAGS), 'help'].map(
+    return [...flagsOf(command), ...Object.keys(CONNECTION_FLAGS), 'help'].map(
       (name) => `${name.length > 1 ? '--' : '-'}${name}`,
     );
   if (command !== object) {
