@@ -10,12 +10,12 @@ import { addressOf, apiVersionOf, groupOf, itemOf, objectPath, type ResourceType
 import { contentOfRecord } from '../manifests/helm-release.ts';
 import { maskAt } from '../snapshot/masking.ts';
 import { keyOf } from '../snapshot/query.ts';
-import { count, uniqueBy } from '../text/words.ts';
+import { uniqueBy } from '../text/words.ts';
 import { listsOf, type Batch } from './coverage.ts';
 import type { Dump } from './dump.ts';
 import { isFiltered } from './kubectl-commands.ts';
 import { CLUSTER_INFO_KINDS, type FileRole } from './layouts.ts';
-import { LimitError, MAX_OBJECTS } from './limits.ts';
+import { MAX_OBJECTS, tooManyObjects } from './limits.ts';
 import { SavedLogs } from './logs.ts';
 import { checkedObject, isFromServer } from './objects.ts';
 import type { Output } from './outputs.ts';
@@ -63,9 +63,7 @@ export class Assembly {
       );
     const layout =
       role.layout ?? (all.every(isClusterInfo) && (isOwnFile || all.length > 1) ? 'cluster-info' : 'kubectl-get');
-    // A must-gather has some files that fit no pattern.
-    if (all.length > 0 && (layout !== 'kubectl-get' || !/\/namespaces\/[^/]+\/[^/]+$/.test(`/${file}`)))
-      this.layouts.add(layout);
+    if (all.length > 0) this.layouts.add(layout);
     this.hasNodeFolder ||= layout === 'must-gather' && role.typeWord === NODES.plural;
     const placed =
       layout !== 'cluster-info'
@@ -76,7 +74,11 @@ export class Assembly {
     for (const each of placed) this.found.push(each);
   }
 
-  private read(file: string, { value, command }: Output, { namespace, typeWord }: ObjectsRole): Found | undefined {
+  private read(
+    file: string,
+    { value, command, isYaml }: Output,
+    { namespace, typeWord }: ObjectsRole,
+  ): Found | undefined {
     const [apiVersion, kind] = [textAt(value, 'apiVersion'), textAt(value, 'kind')];
     const isArray = Array.isArray(value);
     const isList = isArray || (isRecord(value) && 'items' in value && (kind ?? 'List').endsWith('List'));
@@ -84,8 +86,8 @@ export class Assembly {
     if (kind === 'APIGroupDiscoveryList') return void this.discovered.push(fromAggregated(entries));
     if (isArray && entries[0] && 'groupVersion' in entries[0])
       return void this.discovered.push({ types: entries.flatMap(typesInList), failed: [] });
-    // kubectl writes the kind of a list after its items.
-    const isCut = isList && !isArray && kind === undefined && typeWord === undefined && entries.length > 0;
+    // YAML that is cut off is still valid. But kubectl writes the kind of a list after its items.
+    const isCut = isYaml && isList && !isArray && kind === undefined && entries.length > 0;
     if (isCut) {
       entries.pop();
       this.warnings.push({
@@ -115,7 +117,7 @@ export class Assembly {
       const name = `${textAt(entry, 'kind') ?? 'An object'} ${textAt(entry, 'metadata', 'name') ?? 'without a name'}`;
       return void this.warnings.push({ text: `${name} in ${file} was left out, because its ${object}.` });
     }
-    if (++this.objects > MAX_OBJECTS) throw new LimitError(`the dump has more than ${count(MAX_OBJECTS, 'object')}`);
+    if (++this.objects > MAX_OBJECTS) throw tooManyObjects('the dump');
     return object;
   }
 

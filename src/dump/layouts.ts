@@ -62,7 +62,7 @@ const PATTERNS: readonly [pattern: string, role: (parts: Parts) => FileRole][] =
     String.raw`namespaces/{namespace}/pods/{pod}/{container}/[^/]+/logs/(current|(?<previous>previous))(\.insecure)?\.log`,
     log('must-gather'),
   ],
-  [String.raw`namespaces/[^/]+/pods/[^/]+/[^/]+\.yaml`, objects('must-gather')],
+  [String.raw`namespaces/(?<own>[^/]+)/(\k<own>|pods/[^/]+/[^/]+)\.yaml`, objects('must-gather')],
   [String.raw`(namespaces/{namespace}|cluster-scoped-resources)/{group}/{type}(/[^/]+)?\.yaml`, objects('must-gather')],
   ['timestamp', () => ({ holds: 'time' })],
   [String.raw`{namespace}/{pod}/logs\.txt`, () => ({ layout: 'cluster-info', holds: 'log' })],

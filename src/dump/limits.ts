@@ -1,4 +1,5 @@
 import { CommandError } from '../k8s/failure.ts';
+import { count } from '../text/words.ts';
 
 /** docs/dumps.md lists these limits. Node cannot hold a text of more than 512 MiB. */
 export const MAX_FILE = 500 * 2 ** 20;
@@ -21,3 +22,6 @@ export class LimitError extends CommandError {
 }
 
 export const fileTooLarge = (name: string): Error => new LimitError(`${name} is larger than ${sizeOf(MAX_FILE)}`);
+
+export const tooManyObjects = (name: string): Error =>
+  new LimitError(`${name} has more than ${count(MAX_OBJECTS, 'object')}`);

@@ -19,7 +19,9 @@ export const objectSchema = z.looseObject({
     labels: z.optional(z.record(text, text)),
     annotations: z.optional(z.record(text, text)),
     finalizers: z.optional(z.array(text)),
-    ownerReferences: z.optional(z.array(z.looseObject({ apiVersion: text, kind: text, name: text }))),
+    ownerReferences: z.optional(
+      z.array(z.looseObject({ apiVersion: optionalText, kind: optionalText, name: optionalText })),
+    ),
     managedFields: z.optional(z.array(z.looseObject({}))),
   }),
 });

@@ -7,16 +7,19 @@ import { endOfJson, MAX_DEPTH } from '../text/json.ts';
 import { ParseBudget } from '../text/parse-budget.ts';
 import { count } from '../text/words.ts';
 import { expandedSize, KUBECTL_YAML, yamlProblem } from '../text/yaml.ts';
-import { LimitError, MAX_VALUES, MAX_YAML_OBJECT, sizeOf } from './limits.ts';
+import { LimitError, MAX_OBJECTS, MAX_VALUES, MAX_YAML_OBJECT, sizeOf, tooManyObjects } from './limits.ts';
 
 export interface Output {
   readonly value: unknown;
   /** The kubectl command that stands above it. */
   readonly command?: string;
+  readonly isYaml?: boolean;
 }
 
 const JSON_START = /^(\{\s*("|\}|$)|\[\s*(\{|\]|$))/;
 const KEY = /^(?!error:)([a-z]\w*):(?=\s|$)/;
+/** No object has this many fields at its top level. */
+const MOST_KEYS = 100;
 const ITEM = /^-(\s|$)/;
 export const COMMAND =
   /(?:^|[\s$#>%/\\`])((?:kubectl|kubecolor|oc|k)(?:\.exe)? (?:\S+ ){0,12}?(?:get|describe) [^`|>]*)/;
@@ -45,10 +48,15 @@ interface Block {
 function startsAnother({ keys, items }: Block, key: string): boolean {
   if (keys.length === 0) return items.length > 0;
   const isSorted = keys.every((each, index) => index === 0 || (keys[index - 1] ?? '') < each);
-  return keys.includes(key) || (isSorted && key < 'apiVersion' && keys.includes('apiVersion') && keys.includes('kind'));
+  return (
+    keys.length >= MOST_KEYS ||
+    keys.includes(key) ||
+    (isSorted && key < 'apiVersion' && keys.includes('apiVersion') && keys.includes('kind'))
+  );
 }
 
 export function* outputsIn(text: string, file: string): Generator<Output, void> {
+  if (!/metadata|kind|^\s*\[/.test(text)) return;
   const parser = new Parser(text, file);
   const lines = /(?<=^|\n)[^\s][^\n]{0,2000}/g;
   let [block, command]: [Block?, string?] = [];
@@ -56,7 +64,7 @@ export function* outputsIn(text: string, file: string): Generator<Output, void> 
     const value = block && parser.yaml(block, end);
     block = undefined;
     if (value === undefined) return;
-    yield { value, command };
+    yield { value, command, isYaml: true };
     command = undefined;
   }
   for (let match; (match = lines.exec(text));) {
@@ -69,7 +77,7 @@ export function* outputsIn(text: string, file: string): Generator<Output, void> 
       block.keys.push(key);
     } else if (ITEM.test(line) && (block ?? /^- [a-z]\w*:/.test(line))) {
       block ??= { start: at, keys: [], items: [] };
-      if ((block.keys.at(-1) ?? 'items') === 'items') block.items.push(at);
+      if ((block.keys.at(-1) ?? 'items') === 'items' && block.items.push(at) > MAX_OBJECTS) throw tooManyObjects(file);
     } else if (JSON_START.test(line)) {
       yield* close(at);
       // Two outputs can share a line, if the first one has no final line break.
@@ -107,7 +115,10 @@ class Parser {
   }
 
   json(start: number): { value: unknown; end: number } {
+    const itemDepth = this.text[start] === '[' ? 2 : 3;
+    let entries = 0;
     const end = endOfJson(this.text, start, (depth) => {
+      if (depth === itemDepth && ++entries > MAX_OBJECTS) throw tooManyObjects(this.file);
       this.values.spend(depth > 0 ? 3 : 1);
       if (depth > MAX_DEPTH) throw this.damaged(start, `it is nested more than ${MAX_DEPTH} levels deep`);
     });

@@ -4,7 +4,7 @@ import { Page, printable } from './page.ts';
 
 const PLAIN_WORD = /^["(]*[A-Za-z0-9]+([-,'/][A-Za-z0-9]+)*["'),.:;?]*$/;
 /** A commit, a ticket such as GH-12, or the name of an object such as pod/web. */
-const REFERENCE = /\b[0-9a-f]{7,}\b|\b[A-Za-z][A-Za-z0-9]*-\d+\b|[A-Za-z]\//i;
+const REFERENCE = /\b[0-9a-f]{7,}\b|\b[A-Za-z][A-Za-z0-9]*-\d|[A-Za-z]\//i;
 const LIST_MARKER = /^\d+[.)]$/;
 
 const longestRun = (text: string): number =>

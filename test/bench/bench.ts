@@ -1,4 +1,5 @@
 // `npm run bench`, or `npm run bench -- types held` for some benchmarks only. Each benchmark has a cluster of its own.
+import { statSync } from 'node:fs';
 import { once } from 'node:events';
 import { connect } from 'node:http2';
 import { cpus, totalmem } from 'node:os';
@@ -205,6 +206,16 @@ const BENCHMARKS: Record<string, (cluster: Cluster) => Promise<void>> = {
       const plugin = await ours(user, `${line} --stuck-after 0s`, 3, 1);
       row(`${line}, 10,000 pods on 200 nodes`, plugin, plugin.requests, `${ratio(plugin, kubectl)} its time`);
     }
+    const [saved, printed] = [cluster.path('dump.json.gz'), cluster.path('get.yaml')];
+    const saving = await ours(user, `dump ${saved}`, 3, 0);
+    row('dump of that cluster', saving, saving.requests);
+    await measure(['sh', '-c', `kubectl get pods,events,nodes -A -o yaml > ${printed}`], withTools(user), 1);
+    for (const file of [saved, printed])
+      row(
+        `--from ${path.basename(file)}`,
+        await ours(user, `--from ${file} --stuck-after 0s`, 3, 1),
+        `${statSync(file).size >> 10} KiB`,
+      );
   },
 };
 

@@ -35,6 +35,8 @@ withKubelet('pods that will not run', (cluster, node) => {
     expect(report.causes[0].affected).toHaveLength(3);
     expect(text).toMatch(/kubectl logs pod\/api-\S+ -n crash -c main --previous/);
     expect(subjects((await user.json('scan')).report)).toEqual([...expected, 'job-failed failed'].sort());
+    await user.run(`dump ${cluster.path('faults.json.gz')} --logs`);
+    expect(subjects((await user.json(`pods --from ${cluster.path('faults.json.gz')}`)).report)).toEqual(expected);
     expect(await user.json('diff')).toMatchObject({ code: 0, codes: [] });
     expect(await user.json('po -n healthy')).toMatchObject({ code: 0, codes: [] });
     expect(await user.json('pods -A -l app=model')).toMatchObject({ codes: ['insufficient-resources'] });
@@ -109,6 +111,17 @@ withKubelet('pods that will not run', (cluster, node) => {
     const during = await user.json('pods -A --yes');
     expect([during.code, subjects(during.report), user.writes()]).toEqual([1, [`node-disk-pressure ${NODE}`], []]);
     expect(during.report.causes[0].affected).toHaveLength((await podsIn('argocd')).length);
+
+    await user.run(`dump ${cluster.path('full.json.gz')}`);
+    await cluster.kubectl('cluster-info', 'dump', '-A', '--output-directory', cluster.path('full'));
+    const dumps = [
+      cluster.path('full.json.gz'),
+      cluster.path('full'),
+      cluster.write('full.txt', await cluster.kubectl('cluster-info', 'dump', '-A')),
+      cluster.write('full.yaml', await cluster.kubectl('get', 'pods,nodes,events', '-A', '-o', 'yaml')),
+    ];
+    for (const file of dumps)
+      expect(subjects((await user.json(`pods --from ${file}`)).report)).toEqual([`node-disk-pressure ${NODE}`]);
 
     node().freeDisk();
     await untilPressureEnds(cluster);

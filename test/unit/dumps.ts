@@ -91,6 +91,7 @@ function partialDump(objects: any[], sampled: string, kept: number, now: number)
       { holds: 'objects' },
     );
   }
+  if (assembly.warnings[0]) throw new Error(assembly.warnings[0].text);
   return { ...assembly.finish(), takenAt: now };
 }
 
@@ -107,7 +108,7 @@ function partialDumpViolations(fixture: Fixture, live: Outcome): string[] {
       const absences = found.causes.filter(
         ({ code, summary }) =>
           !codes.has(code) &&
-          (/missing|gone|no-pods|orphan/.test(code) || summary.includes('does not exist')) &&
+          (/(?<!^pods-)missing|gone|no-pods|orphan/.test(code) || summary.includes('does not exist')) &&
           !summary.includes('dump'),
       );
       return [

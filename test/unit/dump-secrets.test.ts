@@ -1,0 +1,105 @@
+import { expect, test } from '@jest/globals';
+import { namespace } from '../harness/objects.ts';
+import { dumpOf } from './dumps.ts';
+import { manifestOf, record } from './helm-world.ts';
+import { clusterWide, old } from './live-world.ts';
+import { app, condition, crashing, node, on } from './pods-world.ts';
+
+/** It looks like no credential, so only the place where it stands can protect it. */
+const VALUE = 'plainword';
+
+const container = (fields: object) => ({ containers: [{ name: 'main', image: 'web:1', ...fields }] });
+const pod = (fields: object, status = {}) => old('v1', 'Pod', 'p', { spec: container(fields), status });
+const template = { spec: container({ env: [{ name: 'A', value: VALUE }] }) };
+const annotated = (key: string) => old('v1', 'Service', 's', { metadata: { annotations: { [key]: VALUE } } });
+const custom = (fields: object) => old('acme.example/v1', 'Thing', 't', fields);
+const event = (message: string) => old('v1', 'Event', 'e', { involvedObject: {}, message });
+
+test.each([
+  ['a Secret', old('v1', 'Secret', 's', { data: { a: VALUE }, metadata: { annotations: { note: VALUE } } })],
+  ['a ConfigMap', old('v1', 'ConfigMap', 'c', { data: { a: VALUE }, binaryData: { b: VALUE } })],
+  ['a variable', pod({ env: [{ name: 'GREETING', value: VALUE }] })],
+  ['a variable with a port', pod({ env: [{ name: 'DB_ADDR', value: `${VALUE}:5432` }] })],
+  ['arguments', pod({ command: ['sh', '-c', VALUE], args: [VALUE, `--name=${VALUE}`, `-p${VALUE}`, '--name', VALUE] })],
+  [
+    'a probe',
+    pod({ livenessProbe: { httpGet: { path: `/?a=${VALUE}`, httpHeaders: [{ name: 'X-A', value: VALUE }] } } }),
+  ],
+  ['a hook', pod({ lifecycle: { preStop: { exec: { command: ['login', VALUE] } } } })],
+  [
+    'a termination message',
+    pod(
+      {},
+      {
+        containerStatuses: [
+          { name: 'main', restartCount: 0, state: { terminated: { reason: 'Error', message: VALUE } } },
+        ],
+      },
+    ),
+  ],
+  [
+    'the template of a CronJob',
+    old('batch/v1', 'CronJob', 'c', { spec: { schedule: '0 0 1 1 *', jobTemplate: { spec: { template } } } }),
+  ],
+  ['a ControllerRevision', old('apps/v1', 'ControllerRevision', 'r', { data: { spec: { template } } })],
+  ["an operator's ControllerRevision", old('apps/v1', 'ControllerRevision', 'r', { data: { spec: { other: VALUE } } })],
+  ['an annotation', annotated('example.com/note')],
+  ['a copy of the manifest', annotated('kubectl.kubernetes.io/last-applied-configuration')],
+  ['the change cause', annotated('kubernetes.io/change-cause')],
+  ['a snippet of an ingress controller', annotated('nginx.ingress.kubernetes.io/configuration-snippet')],
+  [
+    'the parameters of a class',
+    clusterWide('storage.k8s.io/v1', 'StorageClass', 'c', { parameters: { user: VALUE }, mountOptions: [VALUE] }),
+  ],
+  [
+    'the attributes of a volume',
+    clusterWide('v1', 'PersistentVolume', 'v', { spec: { csi: { driver: 'a.b', volumeAttributes: { a: VALUE } } } }),
+  ],
+  ['the spec of a custom resource', custom({ spec: { anything: VALUE, userName: VALUE, list: [VALUE] } })],
+  [
+    'the values in a custom resource',
+    custom({ spec: { values: { name: VALUE } }, status: { source: { helm: { valuesObject: { name: VALUE } } } } }),
+  ],
+  ['the other fields of a custom resource', custom({ login: VALUE, status: { connection: VALUE } })],
+  [
+    'the default in a CRD',
+    clusterWide('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'a.b', {
+      spec: { versions: [{ name: 'v1', schema: { openAPIV3Schema: { default: VALUE } } }] },
+    }),
+  ],
+  ['a credential in an event', event(`cannot reach postgres://app:${VALUE}@db`)],
+  [
+    'the command in an event',
+    event(
+      `Exec lifecycle hook ([login ${VALUE}]) for Container "a" failed - error: command 'login ${VALUE}' exited with 1`,
+    ),
+  ],
+  [
+    'a Helm record',
+    record(1, 'failed', {
+      config: { a: VALUE },
+      manifest: manifestOf(old('v1', 'ConfigMap', 'c', { data: { a: VALUE } })),
+    }),
+  ],
+])('a dump has no value from %s', async (_, object: any) => {
+  const text = await dumpOf({ objects: [namespace('team'), object] }, { withLogs: false });
+  expect(text).toContain(`"name":"${object.metadata.name}"`);
+  expect([VALUE, 'H4sI', btoa('H4sI').slice(0, 5)].filter((each) => text.includes(each))).toEqual([]);
+});
+
+test('a dump has logs only if the user asks for them', async () => {
+  const objects = [namespace('team'), node('a'), ...app('api', [[on('a'), crashing(1)]])];
+  const world = {
+    objects,
+    logs: { [objects.at(-1).metadata.name]: [[60, `error: ${VALUE} token=abc123`] as [number, string]] },
+  };
+  expect(await dumpOf(world, { withLogs: false })).not.toContain(VALUE);
+  expect(await dumpOf(world, { withLogs: true })).toContain(`error: ${VALUE} token=***`);
+});
+
+test('a dump of one namespace has no object of another that the diagnosis does not need', async () => {
+  const own = custom({ status: { conditions: [condition('Ready', 'True')] } });
+  const other = { ...old('v1', 'ConfigMap', VALUE), metadata: { name: VALUE, namespace: 'other' } };
+  const text = await dumpOf({ objects: [namespace('team'), namespace('other'), own, other] }, { namespace: 'team' });
+  expect([text.includes('"name":"t"'), text.includes(VALUE)]).toEqual([true, false]);
+});
