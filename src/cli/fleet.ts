@@ -145,7 +145,7 @@ export async function driveFleet(
   const { output, logs } = flags;
   if (output)
     process.stdout.write(
-      output === 'markdown' ? fleetMarkdownOf(all, logs) : serialize(fleetReportOf(all, logs), output),
+      output === 'markdown' ? fleetMarkdownOf(all, logs) : serialize(fleetReportOf(all, Date.now(), logs), output),
     );
   else terminal.print(process.stdout, (page) => writeFleet(page, all, mode));
   const failed = all.flatMap(({ cluster, error }) => (error ? cluster.context : []));

@@ -1,5 +1,5 @@
-import { defaultNamespaceOf } from '../dump/dump.ts';
 import { loadDump } from '../dump/load.ts';
+import { namespaceFor } from '../dump/namespace.ts';
 import { noticesAbout } from '../dump/notices.ts';
 import { traitsOf } from '../findings/codes.ts';
 import type { PlanOptions } from '../findings/context.ts';
@@ -23,7 +23,7 @@ export async function driveDump(
   taskFor: (scope: Scope) => Task,
   { stdinIsFree = true }: Needs = {},
 ): Promise<ExitCode> {
-  const { flags, words } = invocation;
+  const { flags } = invocation;
   if (flags.yes) throw changesNoDump('--yes');
   if (file === '') throw new CommandError('--from needs a path, or - for standard input');
   if (file === '-' && !stdinIsFree) throw new CommandError('--from and -f cannot both read standard input');
@@ -36,14 +36,10 @@ export async function driveDump(
   const dump = await loadDump(file, (name) => terminal.progress(`Reading ${name}`, 'dump'));
   const name = file === '-' ? 'standard input' : file;
   const chosen = flags.namespace || dump.namespace;
-  const namespace = checkName(
-    chosen ??
-      defaultNamespaceOf(
-        dump,
-        words.flatMap((word) => word.split('/').slice(-1)),
-      ),
-  );
-  const task = taskFor({ namespace, isChosen: chosen !== undefined, isDump: true });
+  const taskIn = (namespace: string): Task =>
+    taskFor({ namespace: checkName(namespace), isChosen: chosen !== undefined, isDump: true });
+  const { target } = taskIn('default');
+  const task = taskIn(chosen ?? ('of' in target ? namespaceFor(dump, target) : 'default'));
   const mode = invocation.mode === 'scan' ? 'scan' : 'diff';
   const session = dumpSession(dump, settings, name);
   const run = (options: PlanOptions): Promise<RunResult> =>

@@ -1,6 +1,6 @@
 // Why a disruption budget allows no eviction, and what its owner can change.
 import type { Advice, Finding } from '../findings/finding.ts';
-import { uidsOf } from '../k8s/builtin-types.ts';
+import { PODS, uidsOf } from '../k8s/builtin-types.ts';
 import { formatSelector } from '../k8s/labels.ts';
 import { conditionOf, controllerOf } from '../k8s/objects.ts';
 import { isServing, podLabel, type Pod } from '../k8s/pods.ts';
@@ -106,7 +106,7 @@ export function explainBudget(ctx: PodContext, state: BudgetState, held: readonl
     unready.length > 0
       ? 'pods that are not ready have used it up'
       : isShort
-        ? 'some of its pods do not exist'
+        ? `some of its pods ${ctx.read.tryList(PODS, { namespace: ctx.workloadIndex.namespace }).ok ? 'do not exist' : 'were not found'}`
         : 'its status is not up to date';
   return {
     ...base,

@@ -1,7 +1,7 @@
 import { dryRunOf, tryOut } from '../admission/dry-runs.ts';
 import { managerOf } from '../controllers/manager.ts';
 import { fixWrite } from '../findings/live.ts';
-import { DEPLOYMENTS } from '../k8s/builtin-types.ts';
+import { DEPLOYMENTS, REPLICA_SETS } from '../k8s/builtin-types.ts';
 import { failedWebhook, isDenial, isForbidden } from '../k8s/failure.ts';
 import { controllerOf, textAt } from '../k8s/objects.ts';
 import { isServing, podLabel, templateOf } from '../k8s/pods.ts';
@@ -29,6 +29,11 @@ export function whyNoExtraReplica(
   const { budget, size } = state;
   const name = workload && label(workload.item, pod.metadata.namespace);
   if (desiredAt(budget, size + 1) > size) return `with ${settingOf(budget)}, the budget would still allow no eviction`;
+  if (
+    workload?.item.type !== DEPLOYMENTS &&
+    ctx.workloadIndex.unlisted.some((type) => [DEPLOYMENTS, REPLICA_SETS].includes(type))
+  )
+    return `it is not known whether ${podLabel(pod)} belongs to a Deployment`;
   if (workload?.item.type !== DEPLOYMENTS || !name) return `${podLabel(pod)} does not belong to a Deployment`;
   const { item, object } = workload;
   if (ctx.context.abandoned?.has(item.metadata.uid))

@@ -72,7 +72,8 @@ export class Room {
 
   /** Reserves room for the pod that replaces `pod`, or says why there is none. `isBeside`: the old pod still runs then. */
   place(pod: Pod, isBeside: boolean): string | undefined {
-    if (this.others.length === 0) return 'the cluster has no other node';
+    if (this.others.length === 0)
+      return nodesOf(this.ctx.read) ? 'the cluster has no other node' : 'the other nodes could not be read';
     const volumes = volumesOfPod(this.ctx, pod).flatMap(({ volume }) => volume ?? []);
     const allows = this.affinityOf(pod, isBeside);
     const reasons: string[] = [];

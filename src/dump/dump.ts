@@ -1,12 +1,10 @@
 import type { Advice } from '../findings/finding.ts';
 import type { Cluster, Layout, TimeSource } from '../findings/report.ts';
-import { EVENTS } from '../k8s/builtin-types.ts';
 import type { Discovery } from '../k8s/discovery.ts';
 import type { Failure } from '../k8s/failure.ts';
 import type { KubeObject } from '../k8s/objects.ts';
-import { sameType, type ResourceType } from '../k8s/resource.ts';
+import type { ResourceType } from '../k8s/resource.ts';
 import type { Form, Known, Query } from '../snapshot/query.ts';
-import { unique } from '../text/words.ts';
 
 /** The objects of one type, in one namespace or in the whole cluster. */
 export interface SavedList {
@@ -43,14 +41,4 @@ export interface Dump {
   readonly onDemand?: ReadonlyMap<string, () => unknown>;
   /** The parts of the input that were not read. */
   readonly warnings: readonly Advice[];
-}
-
-/** The namespace for a command without -n: the only one that has an object with one of these names, or the only one at all. */
-export function defaultNamespaceOf({ lists }: Dump, names: readonly string[]): string {
-  const all = lists.flatMap(({ type, items }) => (type.namespaced && !sameType(type, EVENTS) ? items : []));
-  const [only] =
-    [all.filter(({ metadata }) => names.includes(metadata.name)), all]
-      .map((some) => unique(some.map(({ metadata }) => metadata.namespace)))
-      .find((homes) => homes.length === 1) ?? [];
-  return only ?? 'default';
 }

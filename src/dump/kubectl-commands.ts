@@ -2,7 +2,7 @@
 import { kubectl } from '../findings/commands.ts';
 import type { Advice } from '../findings/finding.ts';
 import { unique } from '../text/words.ts';
-import { COMMAND } from './outputs.ts';
+import { COMMAND, withoutMargin } from './outputs.ts';
 
 const FILTERS = /^(-l|--selector|--field-selector)/;
 const WITH_VALUE =
@@ -51,7 +51,8 @@ const SIGNS: readonly [type: string, columns: RegExp, fields?: RegExp][] = [
 const TABLE = /^(?:NAME|NAMESPACE|LAST SEEN)(?: {2,}|\t)[A-Z].*/gm;
 
 /** For a table or the text of `describe`: what it is, and the command that prints the same objects as YAML. */
-export function adviceForPlainText(text: string): Required<Advice> | undefined {
+export function adviceForPlainText(given: string): Required<Advice> | undefined {
+  const text = withoutMargin(given) ?? given;
   const headers = text.match(TABLE) ?? [];
   const name = /^Name: +(\S+)\n(?:Namespace|Labels|Roles|Kind)/m.exec(text)?.[1];
   if (headers.length === 0 && name === undefined) return undefined;

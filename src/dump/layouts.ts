@@ -18,7 +18,7 @@ export type FileRole = { readonly layout?: Layout } & (
     }
   /** Without `of`, the banners in the file name the containers. */
   | { readonly holds: 'log'; readonly of?: LogOrigin }
-  | { readonly holds: 'time' | 'version' | 'discovery-errors' | 'archive' | 'other-text' | 'nothing' }
+  | { readonly holds: 'time' | 'version' | 'discovery-errors' | 'archive' | 'compressed' | 'other-text' | 'nothing' }
 );
 
 type Parts = Partial<Record<'namespace' | 'pod' | 'container' | 'previous' | 'type' | 'group', string>>;
@@ -67,6 +67,8 @@ const PATTERNS: readonly [pattern: string, role: (parts: Parts) => FileRole][] =
   ['timestamp', () => ({ holds: 'time' })],
   [String.raw`{namespace}/{pod}/logs\.txt`, () => ({ layout: 'cluster-info', holds: 'log' })],
   [String.raw`[^/]+\.(tar|tgz|(tar|json|ya?ml)\.(gz|zst))`, () => ({ holds: 'archive' })],
+  // Most of these are large logs, so they are not opened.
+  [String.raw`[^/]+\.(gz|zst|zip)`, () => ({ holds: 'compressed' })],
   [String.raw`[^/]+\.(json|ya?ml)`, () => ({ holds: 'objects' })],
   [String.raw`[^/.]+|[^/]+\.(txt|md|out)`, () => ({ holds: 'other-text' })],
 ];

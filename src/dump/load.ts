@@ -80,6 +80,11 @@ class Loader {
         return void (assembly.version = textAt(parseJson(await this.textOf(entry)), 'info', 'gitVersion'));
       case 'discovery-errors':
         return void (assembly.hasDiscoveryErrors = /\w/.test((await this.textOf(entry)).replace('null', '')));
+      case 'compressed':
+        return void (this.refusal ??= new CommandError(
+          `${this.input} has no Kubernetes objects`,
+          `If ${entry.name} is a dump, pass that file itself.`,
+        ));
       case 'other-text':
         return (entry.size ?? 0) > MOST_OTHER_TEXT ? undefined : this.readObjects(entry, { holds: 'objects' });
       case 'objects':
@@ -100,6 +105,12 @@ class Loader {
     const text = assembly.logs.takeFrom(withoutDecoration(await this.textOf(entry)));
     let outputs: Output[];
     try {
+      // The operator >> of PowerShell appends UTF-16 to a file of any encoding.
+      if (text.includes('a\0p\0i\0V\0'))
+        throw new CommandError(
+          `${name} has UTF-16 text without a byte order mark, or after other text`,
+          'Save each output in a file of its own, and pass their folder.',
+        );
       outputs = outputsIn(text, name).toArray();
     } catch (error) {
       if (!(error instanceof CommandError) || error instanceof LimitError || path === undefined)

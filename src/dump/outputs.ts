@@ -1,13 +1,8 @@
 // Finds the JSON and YAML in a text as people save it: joined, with prompts, code fences and sentences in between.
-import { load } from 'js-yaml-4';
 import stripAnsi from 'strip-ansi';
-import { CommandError, messageOf } from '../k8s/failure.ts';
 import { linesIn } from '../manifests/limits.ts';
-import { endOfJson, MAX_DEPTH } from '../text/json.ts';
-import { ParseBudget } from '../text/parse-budget.ts';
-import { count } from '../text/words.ts';
-import { expandedSize, KUBECTL_YAML, yamlProblem } from '../text/yaml.ts';
-import { LimitError, MAX_OBJECTS, MAX_VALUES, MAX_YAML_OBJECT, sizeOf, tooManyObjects } from './limits.ts';
+import { MAX_OBJECTS, tooManyObjects } from './limits.ts';
+import { Parser, type Block } from './parser.ts';
 
 export interface Output {
   readonly value: unknown;
@@ -25,23 +20,16 @@ export const COMMAND =
   /(?:^|[\s$#>%/\\`])((?:kubectl|kubecolor|oc|k)(?:\.exe)? (?:\S+ ){0,12}?(?:get|describe) [^`|>]*)/;
 
 /** Removes what an editor, a terminal or a web page adds to the whole text. */
-export function withoutDecoration(given: string): string {
-  const text = stripAnsi(given)
+export const withoutDecoration = (text: string): string =>
+  stripAnsi(text)
     .replace(/\r+\n?/g, '\n')
     .replaceAll('\ufeff', '')
     .replaceAll('\u00a0', ' ');
-  // A forum indents or quotes every line of a block.
-  const margin = /^([ \t>]*)(?:(?:- )?(?:apiVersion|kind):|[{[] *$|NAME(?:SPACE)? {2}|Name: {2})/m.exec(text)?.[1];
-  return margin ? text.replace(new RegExp(`^(${margin}|${margin.trimEnd()}$)`, 'gm'), '') : text;
-}
 
-/** One YAML document, as far as it has been found. */
-interface Block {
-  readonly start: number;
-  readonly keys: string[];
-  /** Where each entry of `items` begins, or each entry of a document that is a list. */
-  readonly items: number[];
-  itemsEnd?: number;
+/** A forum indents or quotes every line of a block. Undefined if the first output in this text has no such margin. */
+export function withoutMargin(text: string): string | undefined {
+  const margin = /^([ \t>]*)(?:(?:- )?(?:apiVersion|kind):|[{[] *$|NAME(?:SPACE)? {2}|Name: {2})/m.exec(text)?.[1];
+  return margin ? text.replace(new RegExp(`^(${margin}|${margin.trimEnd()}$)`, 'gm'), '') : undefined;
 }
 
 /** kubectl writes no `---` between two outputs. It sorts the keys of each, so a new output also shows in their order. */
@@ -56,124 +44,80 @@ function startsAnother({ keys, items }: Block, key: string): boolean {
 }
 
 export function* outputsIn(text: string, file: string): Generator<Output, void> {
-  if (!/metadata|kind|^\s*\[/.test(text)) return;
-  const parser = new Parser(text, file);
-  const lines = /(?<=^|\n)[^\s][^\n]{0,2000}/g;
-  let [block, command]: [Block?, string?] = [];
-  function* close(end: number): Generator<Output, void> {
-    const value = block && parser.yaml(block, end);
-    block = undefined;
-    if (value === undefined) return;
-    yield { value, command, isYaml: true };
-    command = undefined;
-  }
-  for (let match; (match = lines.exec(text));) {
-    const [[line], at] = [match, match.index];
-    const key = KEY.exec(line)?.[1];
-    if (key !== undefined) {
-      if (block && startsAnother(block, key)) yield* close(at);
-      block ??= { start: at, keys: [], items: [] };
-      if (block.keys.at(-1) === 'items') block.itemsEnd = at;
-      block.keys.push(key);
-    } else if (ITEM.test(line) && (block ?? /^- [a-z]\w*:/.test(line))) {
-      block ??= { start: at, keys: [], items: [] };
-      if ((block.keys.at(-1) ?? 'items') === 'items' && block.items.push(at) > MAX_OBJECTS) throw tooManyObjects(file);
-    } else if (JSON_START.test(line)) {
-      yield* close(at);
-      // Two outputs can share a line, if the first one has no final line break.
-      for (
-        let start = at;
-        JSON_START.test(text.slice(start, start + 100)) && start < text.length;
-        command = undefined
-      ) {
-        const { value, end } = parser.json(start);
-        if (value !== undefined) yield { value, command };
-        lines.lastIndex = start = end;
-      }
-    } else if (!line.startsWith('#') || COMMAND.test(line)) {
-      yield* close(at);
-      command = COMMAND.exec(line)?.[1]?.trim() ?? command;
-    }
-  }
-  yield* close(text.length);
+  if (/metadata|kind|formatVersion|^\s*\[/.test(text)) yield* new Splitter(text, file).outputs();
 }
 
-const YAML_OPTIONS = { ...KUBECTL_YAML, maxDepth: MAX_DEPTH };
-
-class Parser {
+/** Finds the outputs by the lines that begin in the first column. */
+class Splitter {
   private readonly text: string;
   private readonly file: string;
-  private readonly values: ParseBudget;
+  private readonly parser: Parser;
+  private block?: Block;
+  private command?: string;
+  /** Where the text begins that belongs to no output yet. */
+  private gap = 0;
 
-  constructor(text: string, file: string) {
+  /** `firstLine` is set for a part of a file whose margin has been removed. */
+  constructor(text: string, file: string, firstLine: number = 1, command?: string) {
     this.text = text;
     this.file = file;
-    this.values = new ParseBudget(
-      MAX_VALUES,
-      () => new LimitError(`${file} has more than ${count(MAX_VALUES, 'value')}`),
-    );
+    this.parser = new Parser(text, file, firstLine);
+    this.command = command;
   }
 
-  json(start: number): { value: unknown; end: number } {
-    const itemDepth = this.text[start] === '[' ? 2 : 3;
-    let entries = 0;
-    const end = endOfJson(this.text, start, (depth) => {
-      if (depth === itemDepth && ++entries > MAX_OBJECTS) throw tooManyObjects(this.file);
-      this.values.spend(depth > 0 ? 3 : 1);
-      if (depth > MAX_DEPTH) throw this.damaged(start, `it is nested more than ${MAX_DEPTH} levels deep`);
-    });
-    const json = this.text.slice(start, end);
-    try {
-      return { value: JSON.parse(json), end };
-    } catch (error) {
-      if (!/"(apiVersion|metadata|formatVersion)"/.test(json)) return { value: undefined, end };
-      // The parser's own message can quote the text, which may be a Secret's value.
-      const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? 0);
-      const isCut = end === this.text.length && (position === 0 || position >= json.trimEnd().length);
-      throw this.damaged(start + position, isCut ? 'the JSON is cut off' : 'this is not valid JSON');
+  *outputs(hasMargins: boolean = true): Generator<Output, void> {
+    const { text } = this;
+    // kubectl indents by two spaces, so a line with one space is a prompt.
+    const lines = /(?<=^|\n) ?\S[^\n]{0,2000}/g;
+    for (let match; (match = lines.exec(text));) {
+      const [[line], at] = [match, match.index];
+      const key = KEY.exec(line)?.[1];
+      const isItem = ITEM.test(line) && (this.block?.isInList ?? /^- [a-z]\w*:/.test(line));
+      const isComment = line.startsWith('#') && !COMMAND.test(line);
+      if (this.block ? isComment : /^[ >]/.test(line) && hasMargins) {
+        if (!this.block) this.command = COMMAND.exec(line)?.[1]?.trim() ?? this.command;
+        continue;
+      }
+      if (!this.block || (key === undefined ? !isItem : startsAnother(this.block, key)))
+        yield* this.close(at, hasMargins);
+      if (key !== undefined || isItem) this.extend(at, key);
+      else if (JSON_START.test(line)) lines.lastIndex = yield* this.json(at);
+      else this.command = COMMAND.exec(line)?.[1]?.trim() ?? this.command;
+      this.gap = /^[ >]/.test(line) ? at : lines.lastIndex;
     }
+    yield* this.close(text.length, hasMargins);
   }
 
-  /** Undefined for text that only looks like YAML. A long list is parsed item by item, which needs far less memory. */
-  yaml({ start, keys, items, itemsEnd }: Block, end: number): unknown {
-    const [first] = items;
-    const mayBeObject =
-      keys.length > 0
-        ? keys.some((key) => /^(apiVersion|kind|items|metadata)$/.test(key))
-        : /^[- ] (apiVersion|metadata):/m.test(this.text.slice(start, end));
-    if (!mayBeObject) return undefined;
-    if (first === undefined || end - start <= 2 ** 20) return this.part(start, end);
-    const last = itemsEnd ?? end;
-    const all = items.flatMap((at, index) => this.part(at, items[index + 1] ?? last));
-    return keys.length > 0 ? Object.assign({}, this.part(start, first), this.part(last, end), { items: all }) : all;
-  }
-
-  private part(start: number, end: number): unknown {
-    if (end - start > MAX_YAML_OBJECT)
-      throw new LimitError(`${this.where(start)}: one YAML object is larger than ${sizeOf(MAX_YAML_OBJECT)}`);
-    // A support bundle puts this word in place of a value. Without quotes, YAML would take it for an alias.
-    const part = this.text
-      .slice(start, end)
-      .replace(/(?<=(?::|^ *-) )\*{3}HIDDEN\*{3}.*/gm, (value) => JSON.stringify(value));
-    let value: unknown;
-    try {
-      value = load(part, YAML_OPTIONS);
-    } catch (error) {
-      const { line = 1, reason } = yamlProblem(error);
-      throw this.damaged(start, reason, line - 1);
+  private extend(at: number, key: string | undefined): void {
+    const block = (this.block ??= { start: at, keys: [], items: [], isInList: true });
+    const isInItems = (block.keys.at(-1) ?? 'items') === 'items';
+    if (key === undefined) {
+      if (isInItems && block.items.push(at) > MAX_OBJECTS) throw tooManyObjects(this.file);
+      return;
     }
-    this.values.spend(expandedSize(value, new Map()));
-    return value;
+    if (isInItems && block.keys.length > 0) block.itemsEnd = at;
+    block.keys.push(key);
+    block.isInList = /^\w+:(\s|#.*)*\n-\s/.test(this.text.slice(at, at + 300));
   }
 
-  private where(at: number, more: number = 0): string {
-    return `${this.file}:${linesIn(this.text.slice(0, at)) + 1 + more}`;
+  /** Two outputs can share a line, if the first one has no final line break. Returns where the last one ends. */
+  private *json(at: number): Generator<Output, number> {
+    while (at < this.text.length && JSON_START.test(this.text.slice(at, at + 100))) {
+      const { value, end } = this.parser.json(at);
+      if (value !== undefined) yield { value, command: this.command };
+      [at, this.command] = [end, undefined];
+    }
+    return at;
   }
 
-  private damaged(at: number, problem: string, more?: number): Error {
-    return new CommandError(
-      `${this.where(at, more)}: ${problem}`,
-      'The text may have been cut or wrapped when it was copied. Ask for the output as a file.',
-    );
+  /** Ends the YAML document, or else the indented or quoted text, that reaches up to `end`. */
+  private *close(end: number, hasMargins: boolean): Generator<Output, void> {
+    const { block, command, text, gap } = this;
+    this.block = undefined;
+    const inner = block || !hasMargins ? undefined : withoutMargin(text.slice(gap, end));
+    const value = block && this.parser.yaml(block, end);
+    if (inner) yield* new Splitter(inner, this.file, linesIn(text.slice(0, gap)) + 1, command).outputs(false);
+    if (value !== undefined) yield { value, command, isYaml: true };
+    if (inner ?? value) this.command = undefined;
   }
 }

@@ -4,13 +4,14 @@ import {
   CONFIG_MAPS,
   EVENTS,
   isCustomGroup,
+  PODS,
   SECRETS,
   SERVICES,
   VOLUME_ATTACHMENTS,
   VOLUMES,
 } from '../k8s/builtin-types.ts';
 import { fieldAt, recordsAt, textAt, type KubeObject } from '../k8s/objects.ts';
-import type { Container } from '../k8s/pods.ts';
+import { containersOf, type Container, type Pod } from '../k8s/pods.ts';
 import { sameType, type ResourceType } from '../k8s/resource.ts';
 import { maskCredentials } from '../snapshot/credentials.ts';
 import { isCredentialName, maskForDisplay } from '../snapshot/display.ts';
@@ -18,12 +19,16 @@ import { unique } from '../text/words.ts';
 import type { SavedList } from './dump.ts';
 import { Placeholders } from './placeholders.ts';
 
+const PROGRAM = /^[\w./-]+$/;
+
 /** The names and numbers that a dump holds anyway. Only these can be kept as facts. */
 export interface Vocabulary {
   readonly names: ReadonlySet<string>;
   readonly ports: ReadonlySet<number>;
   /** The names of storage drivers, and the words in them. */
   readonly driverWords: readonly string[];
+  /** The programs that containers and probes run. */
+  readonly programs: ReadonlySet<string>;
   /** The names that an event or a status reports as not found. */
   readonly notFound: ReadonlySet<string>;
 }
@@ -45,7 +50,12 @@ export function vocabularyOf(lists: readonly SavedList[]): Vocabulary {
   const errors = reports.flatMap((each) => [
     ...JSON.stringify([fieldAt(each, 'message'), fieldAt(each, 'status')]).matchAll(/\\"([\w.-]{1,253})\\" not found/g),
   ]);
+  const programs = of(PODS)
+    .flatMap((pod) => containersOf(pod as Pod))
+    .flatMap((each) => [each, each.readinessProbe?.exec, each.livenessProbe?.exec, each.startupProbe?.exec])
+    .flatMap((each) => each?.command?.[0] ?? []);
   return {
+    programs: new Set(programs.filter((word) => PROGRAM.test(word))),
     notFound: new Set(errors.map(([, name = '']) => name)),
     names: new Set([
       ...[...of(SECRETS), ...of(CONFIG_MAPS), ...services].map(({ metadata }) => metadata.name),
@@ -83,7 +93,7 @@ export function mentionsOf(given: Container, { names, ports, driverWords }: Voca
 /** Keeps the name of the program and the names of long flags. `field` is `command` or `args`. */
 export const withoutArguments = (words: readonly unknown[], field: string, placeholders: Placeholders): string[] =>
   words.map(String).map((word, index) => {
-    const isProgram = index === 0 && (field === 'command' ? /^[\w./-]+$/ : /^\/[\w./-]+$/).test(word);
+    const isProgram = index === 0 && PROGRAM.test(word) && (field === 'command' || word.startsWith('/'));
     if (isProgram && maskCredentials(word) === word) return word;
     const [, flag, rest] = /^(--[a-z][a-z.-]{0,60})(=.*)?$/s.exec(word) ?? [];
     if (flag) return rest === undefined ? flag : `${flag}=${placeholders.of(flag, rest)}`;

@@ -15,16 +15,17 @@ import type { Dump, SavedAnswer, SavedList } from './dump.ts';
 import { withoutSchemas } from './objects.ts';
 import { Placeholders } from './placeholders.ts';
 import { mentionsOf, vocabularyOf, withoutArguments, type Vocabulary } from './redact-containers.ts';
+import { redactMessage } from './redact-messages.ts';
 import { parsePath } from './store.ts';
 
-/** Annotations of Kubernetes, of Helm and of this plugin. Other programs under these domains take free text. */
+/** The annotations that Kubernetes, Helm and this plugin write. Many other programs use a name under kubernetes.io too. */
 const OWN_ANNOTATION =
-  /^(?!.*(change-cause|last-applied|description))((?![^/]*ingress\.)([\w.-]+\.)?(kubernetes\.io|helm\.sh)|kubectl-unstick)\/|^deprecated\.daemonset\./;
+  /^(?!.*(change-cause|last-applied|description))(((deployment|batch|kubectl|node|pv|volume(\.beta)?|(storage|ingress)class|control-plane\.alpha)\.)?kubernetes\.io|(meta\.)?helm\.sh|kubectl-unstick)\/|^deprecated\.daemonset\./;
 
 /** In a built-in type, these fields hold settings that Kubernetes only passes on. */
 const FREE_FORM =
   /^(volumeAttributes|options|parameters|mountOptions|attachmentMetadata|gitRepo|request|certificate|extra|opaque|data|stringData|binaryData)$/;
-const MESSAGE = /^(message|note|url|reason|expression|messageExpression)$/;
+const MESSAGE = /^(message|note|reason|expression|messageExpression)$/;
 
 /** In a custom resource, only these texts are kept: references, and in its status also states, errors and times. */
 const REFERENCE =
@@ -71,6 +72,10 @@ class Redactor {
     return { apiVersion, kind, metadata: { ...metadata, annotations }, ...(content as object) };
   }
 
+  message(text: string): string {
+    return redactMessage(text, this.vocabulary.programs, this.keepsLogs);
+  }
+
   private annotations(all: Readonly<Record<string, unknown>>): Record<string, string> {
     const isKept = (key: string): boolean =>
       OWN_ANNOTATION.test(key) ||
@@ -88,8 +93,10 @@ class Redactor {
   /** The fields of a built-in type are known, so only those that can hold a secret are changed. */
   private builtIn(value: unknown, field: string = ''): unknown {
     const { placeholders } = this;
-    if (typeof value === 'string')
-      return MESSAGE.test(field) ? maskMessage(value) : field === 'path' ? value.replace(/\?.*/s, `?${MASK}`) : value;
+    if (typeof value === 'string') {
+      if (field === 'url') return value.replace(/^(\w+:\/\/)(?:[^/]*@)?([^/?]*).*/s, '$1$2');
+      return MESSAGE.test(field) ? this.message(value) : field === 'path' ? value.replace(/\?.*/s, `?${MASK}`) : value;
+    }
     if (Array.isArray(value))
       return /^(command|args)$/.test(field)
         ? withoutArguments(value, field, placeholders)
@@ -133,10 +140,10 @@ class Redactor {
       return MASK;
     if (Array.isArray(value)) return value.map((each) => this.custom(each, path));
     if (isRecord(value)) return mapValues(value, (each, key) => this.custom(each, [...path, key]));
-    const isStatus = path[0] === 'status';
+    const isStatus = path[0] === 'status' && !path.some(isCredentialName);
     if (typeof value === 'number') return isStatus || /replicas$/i.test(field) ? value : MASK;
     if (typeof value !== 'string' || value === '') return value;
-    if (isStatus && STATE.test(field)) return maskMessage(value);
+    if (isStatus && STATE.test(field)) return this.message(value);
     const isKept =
       this.catalogued.has(path.join('.')) ||
       this.vocabulary.notFound.has(value) ||
@@ -150,18 +157,9 @@ const mapValues = <T>(
   change: (value: unknown, key: string) => T,
 ): Record<string, T> => Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
 
-/** The kubelet quotes the whole command of a hook that has failed, and a probe's whole URL. */
-const maskMessage = (message: string): string =>
-  maskCredentials(
-    message.replace(
-      /(?<=lifecycle hook \(\[).*?(?=\]\) for Container)|(?<=command ['"]).*?(?=['"] (exited|timed out))|(?<=:\/\/[^\s"?]{1,256}\?)[^\s"]+/gs,
-      MASK,
-    ),
-  );
-
 export function redact(dump: Dump, userEntries: readonly CatalogueEntry[], keepsLogs: boolean): Dump {
   const redactor = new Redactor(dump.lists, userEntries, keepsLogs);
-  const masked = (failure: Failure): Failure => ({ ...failure, message: maskMessage(failure.message) });
+  const masked = (failure: Failure): Failure => ({ ...failure, message: redactor.message(failure.message) });
   const lists = dump.lists.map((list) => ({
     ...list,
     failure: list.failure && masked(list.failure),

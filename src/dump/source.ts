@@ -8,7 +8,8 @@ export function answererOf({ takenAt, discovery, lists, answers, onDemand }: Dum
   for (const list of lists) store.add(list);
   const saved = new Map(answers.map(({ query, known }) => [keyOf(query), known]));
   return (query) => {
-    const known = saved.get(keyOf(query));
+    const known =
+      saved.get(keyOf(query)) ?? (query.ask === 'get' ? saved.get(keyOf({ ...query, form: 'whole' })) : undefined);
     if (known) return known;
     if (query.ask === 'get' || query.ask === 'list') return store.answer(query.path, query.form, takenAt);
     if (query.ask === 'discovery') return { ok: true, value: discovery, at: takenAt };
@@ -21,5 +22,9 @@ export function answererOf({ takenAt, discovery, lists, answers, onDemand }: Dum
 
 export function dumpSource(dump: Dump): Source {
   const answer = answererOf(dump);
-  return { now: () => dump.takenAt, answer: (query) => Promise.resolve(answer(query)) };
+  return {
+    now: () => dump.takenAt,
+    isTimeUnknown: dump.timeSource === 'objects',
+    answer: (query) => Promise.resolve(answer(query)),
+  };
 }

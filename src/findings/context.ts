@@ -148,7 +148,8 @@ export interface Context {
   readonly options: PlanOptions;
   /** Whether steps will only be shown, and in how much detail. */
   readonly mode: 'scan' | 'diff' | 'fix';
-  readonly contextName: string;
+  /** Absent for a dump. */
+  readonly contextName?: string;
   readonly timings: Timings;
   /** The flags that make a suggested command reach the same cluster as the same user. */
   readonly connectionFlags: readonly string[];
@@ -199,3 +200,7 @@ export const scopeOf = ({ isClusterWide }: Context, namespace: string | undefine
 
 /** Whether a timestamp is from this run, after its first diagnosis began. A timestamp has only whole seconds. */
 export const isDuringRun = ({ startedAt = Infinity }: Context, time: number): boolean => time >= startedAt - 1000;
+
+/** What was read, for a sentence such as "It does not exist in context prod". */
+export const placeOf = ({ contextName }: Pick<Context, 'contextName'>): string =>
+  contextName === undefined ? 'the dump' : `context ${contextName}`;

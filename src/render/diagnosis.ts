@@ -1,11 +1,10 @@
-import { homeOfResults, type Notice } from '../findings/diagnosis.ts';
+import { homeOfResults, isInconclusive, type Notice } from '../findings/diagnosis.ts';
 import type { DumpOrigin, Layout } from '../findings/report.ts';
 import type { RunResult } from '../findings/result.ts';
-import { count, listOf } from '../text/words.ts';
+import { count, listOf, timestamp } from '../text/words.ts';
 import { writeDiff } from './diff.ts';
 import { writeCauses, writeContext, writeFindings, writeNotices, writeUnseen } from './findings.ts';
 import { Page } from './page.ts';
-import { timestamp } from './report.ts';
 
 const LAYOUT_NAMES: Readonly<Record<Layout, string>> = {
   unstick: 'kubectl unstick dump',
@@ -46,7 +45,7 @@ export function writeDiagnosis(page: Page, result: RunResult, mode: 'scan' | 'di
   const allClear = allClearOf(result);
   if (allClear) page.say(allClear);
   if (mode === 'scan' && results.length > 0) {
-    page.say(`Found ${count(causes.length, 'cause')}.`);
+    if (!dump || !results.every(isInconclusive)) page.say(`Found ${count(causes.length, 'cause')}.`);
     writeCauses(page, causes);
   } else writeFindings(page, results, causes);
   writeUnseen(page, unseen);

@@ -6,14 +6,13 @@ import type { FleetResult, RunResult } from '../findings/result.ts';
 import { label } from '../k8s/resource.ts';
 import { isNotCollected } from '../snapshot/query.ts';
 import { fold, summarize } from '../steps/step.ts';
-import { count, excerpt, unique } from '../text/words.ts';
+import { count, excerpt, timestamp, unique } from '../text/words.ts';
 import { allClearOf, describeDump, FOR_THAT_CLUSTER } from './diagnosis.ts';
 import { writeDiff } from './diff.ts';
 import { summaryOf } from './fleet.ts';
 import { code, fenced, fencedPage, inline } from './markdown-text.ts';
 import { leadIn, Page } from './page.ts';
 import { consequenceOf, riskOf } from './plan.ts';
-import { timestamp } from './report.ts';
 import { writeChain } from './tree.ts';
 
 /** GitHub takes at most 1 MiB as a job summary. The JSON report is complete. */

@@ -7,15 +7,13 @@ import type { Request } from '../k8s/request.ts';
 import { referenceTo } from '../k8s/resource.ts';
 import { maskBody } from '../snapshot/display.ts';
 import { objectsOf, summarize } from '../steps/step.ts';
+import { timestamp } from '../text/words.ts';
 import { leadIn, printableLines } from './page.ts';
 import { consequenceOf, riskOf } from './plan.ts';
 
 export const YAML_STYLE = { noRefs: true, seqNoIndent: true, lineWidth: -1, quoteStyle: 'double' } as const;
 
 const sentence = ({ text, command }: Advice): string => (command ? `${leadIn(text)} ${command}` : text);
-
-export const timestamp = (time: number | undefined): string | undefined =>
-  time ? new Date(time).toISOString().replace(/\.\d+/, '') : undefined;
 
 export function reportOf(result: RunResult, withLogs: boolean = false): Report {
   const { cluster, dump, outcome, unseen, invocation, run, error, endedAt, checked } = result;
@@ -41,10 +39,12 @@ export function reportOf(result: RunResult, withLogs: boolean = false): Report {
   };
 }
 
-export function fleetReportOf(all: readonly FleetResult[], withLogs?: boolean): object {
+export function fleetReportOf(all: readonly FleetResult[], now: number, withLogs?: boolean): object {
   const empty = { outcome: 'unknown', causes: [], steps: [], unseen: [], notices: [] } as const;
   const reports = all.map(({ cluster, result, error }): Report =>
-    result ? reportOf(result, withLogs) : { formatVersion: REPORT_FORMAT, cluster, ...empty, error: error.message },
+    result
+      ? reportOf(result, withLogs)
+      : { formatVersion: REPORT_FORMAT, generatedAt: timestamp(now), cluster, ...empty, error: error.message },
   );
   return { formatVersion: REPORT_FORMAT, reports };
 }

@@ -22,7 +22,7 @@ export interface ReadOnlySession {
   readonly timings: Timings;
   /** Absent for a dump, which has nothing to do with the runs on this machine. */
   readonly journal?: Journal;
-  readonly contextName: string;
+  readonly contextName?: string;
   /** The flags for suggested commands. They contain no credentials. */
   readonly connectionFlags: readonly string[];
   readonly catalogueFlags?: readonly string[];
@@ -32,7 +32,7 @@ export interface ReadOnlySession {
 }
 
 /** One command's connection to one cluster. */
-export type Session = ReadOnlySession & Sender;
+export type Session = ReadOnlySession & Sender & { readonly contextName: string };
 
 export function dumpSession(
   dump: Dump,
@@ -45,7 +45,6 @@ export function dumpSession(
     ...settings,
     source: dumpSource(dump),
     clock: { now, at: now, elapsed: () => 0 },
-    contextName: cluster.context,
     connectionFlags: [],
     cluster: () => Promise.resolve(cluster),
   };

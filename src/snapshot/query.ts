@@ -43,6 +43,8 @@ export type Known<T = unknown> = Result<T> & { readonly at: number };
 export interface Snapshot {
   /** The server's clock, in milliseconds. The client's clock is never compared with a timestamp. */
   now: number;
+  /** The real time may be much later than `now`, so an age says little. */
+  readonly isTimeUnknown?: boolean;
   readonly answers: Record<string, Known>;
 }
 
@@ -50,6 +52,7 @@ export interface Snapshot {
 export interface Source {
   answer(query: Query): Promise<Known>;
   now(): number;
+  readonly isTimeUnknown?: boolean;
 }
 
 export interface Unseen {

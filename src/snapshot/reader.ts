@@ -82,6 +82,10 @@ export class Reader {
     return this.snapshot.now;
   }
 
+  get isTimeUnknown(): boolean {
+    return this.snapshot.isTimeUnknown ?? false;
+  }
+
   get unseen(): Unseen[] {
     return [...this.failed.values()].sort((a, b) => a.what.localeCompare(b.what));
   }
@@ -303,7 +307,7 @@ export async function observe<T>(
   rule: (read: Reader) => T,
   userEntries?: readonly CatalogueEntry[],
 ): Promise<T> {
-  const snapshot: Snapshot = { now: source.now(), answers: {} };
+  const snapshot: Snapshot = { now: source.now(), isTimeUnknown: source.isTimeUnknown, answers: {} };
   const read = new Reader(snapshot, userEntries);
   for (;;) {
     const attempt = read.attempt(rule);

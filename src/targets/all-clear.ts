@@ -21,6 +21,7 @@ export function unlessUnseen(
     : `${couldNotRead(unseen)} Something may be stuck there.`;
   const text = 'Run this again as a user who may read them, or when the API server answers.';
   const advice = isDump ? [] : [{ text }];
+  const headline = isDump ? 'The check is not complete.' : 'Nothing is stuck among the objects that could be read.';
   const subject = referenceTo(target);
   const finding: Observation = {
     code: 'not-fully-seen',
@@ -31,5 +32,5 @@ export function unlessUnseen(
     summary,
     advice,
   };
-  return gather([found, singleCause(target, 'Nothing is stuck among the objects that could be read.', finding)]);
+  return gather([found, singleCause(target, headline, finding)]);
 }

@@ -4,7 +4,7 @@ import { predates, reused } from '../analyzers/deletion/orphans.ts';
 import { corruption, isCorrupt } from '../analyzers/deletion/unreadable.ts';
 import { engine } from '../analyzers/index.ts';
 import { kubectl, unstick } from '../findings/commands.ts';
-import { targetKey, type Context } from '../findings/context.ts';
+import { placeOf, targetKey, type Context } from '../findings/context.ts';
 import { onlyNotice, singleCause, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
 import { fromNamespace, fromObjects, type Namespace, type Start } from '../graph/graph.ts';
 import { NAMESPACES } from '../k8s/builtin-types.ts';
@@ -42,7 +42,7 @@ export function cannotRead(context: Context, what: string, failure: Failure): Co
   const next = isForbidden(failure)
     ? `Use a context with more permissions. To list yours: ${kubectl(context, 'auth', 'can-i', '--list')}`
     : 'Try again once the API server answers.';
-  return new CommandError(`cannot read ${what} in context ${context.contextName}: ${failure.message}`, next);
+  return new CommandError(`cannot read ${what} in ${placeOf(context)}: ${failure.message}`, next);
 }
 
 /** The objects of a list that a command cannot do without. Some of them are enough, if a dump has no more. */
@@ -76,7 +76,7 @@ export function namedNamespace(read: Reader, context: Context, name: string): Di
     code: 'orphans',
     replacesAllClear: true,
     isRepeated: true,
-    summary: `${label(address)} does not exist in context ${context.contextName}, but ${count(orphans.length, 'object is', 'objects are')} still stored in it.`,
+    summary: `${label(address)} does not exist in ${placeOf(context)}, but ${count(orphans.length, 'object is', 'objects are')} still stored in it.`,
     affected: orphans.map(referenceTo),
     advice: [{ text: 'To delete them', command: unstick(context, 'orphans', name) }],
   });
@@ -97,7 +97,7 @@ export function namedOrphans(read: Reader, context: Context, name: string): Diag
   const items = content.items.filter((item) => item.type.kind !== 'Event' && (!namespace || predates(namespace, item)));
   const start: Start = { of: 'orphans', target, namespace, since: 0, content: { ...content, items } };
   if (items.length > 0 || namespace || !isComplete(content)) return engine.analyze(read, context, start);
-  const summary = `No objects are left from a namespace called ${name} in context ${context.contextName}.`;
+  const summary = `No objects are left from a namespace called ${name} in ${placeOf(context)}.`;
   return onlyNotice({ code: 'no-orphans', summary });
 }
 
@@ -161,7 +161,7 @@ function unknownType(read: Reader, context: Context, word: string): CommandError
   const silent = listOf(discovery.failed.map(apiVersionOf));
   const failed = silent && ` It may belong to ${silent}, which does not answer.`;
   return new CommandError(
-    `"${word}" is neither a command nor a type in context ${context.contextName}`,
+    `"${word}" is neither a command nor a type in ${placeOf(context)}`,
     `${near ? `Did you mean "${near}"?` : `List the types with: ${kubectl(context, 'api-resources')}`}${failed}`,
   );
 }
@@ -176,7 +176,7 @@ export function absent(read: Reader, detail: DetailReader, context: Context, add
   const notice = {
     code: 'not-found',
     replacesAllClear: true,
-    summary: `${label(address)} does not exist in context ${context.contextName}.`,
+    summary: `${label(address)} does not exist in ${placeOf(context)}.`,
     affected: [referenceTo(address)],
   };
   if (Object.keys(context.progress).length > 0) return notice;

@@ -1,5 +1,5 @@
 import { unstick } from '../findings/commands.ts';
-import type { PodSelection } from '../findings/context.ts';
+import { placeOf, type PodSelection } from '../findings/context.ts';
 import type { Notice } from '../findings/diagnosis.ts';
 import type { Advice } from '../findings/finding.ts';
 import { isPod, NAMESPACES, PODS } from '../k8s/builtin-types.ts';
@@ -9,7 +9,7 @@ import { isTrue } from '../k8s/readiness.ts';
 import { itemOf, label, referenceTo } from '../k8s/resource.ts';
 import type { DetailReader } from '../snapshot/reader.ts';
 import { nearName } from '../text/near-name.ts';
-import { eventsSeen, type PodContext } from '../workloads/context.ts';
+import { eventsSeen, listEvents, type PodContext } from '../workloads/context.ts';
 import { suggestForPod } from '../workloads/messages.ts';
 import { evictionOf, statusWord } from '../workloads/pod-status.ts';
 import { timelineOf } from '../workloads/timeline.ts';
@@ -25,7 +25,7 @@ export function timelineNotice(ctx: PodContext, pod: Pod): Notice {
     code: 'timeline',
     summary: `${label(item)} ${isTerminating(pod) ? 'is Terminating. It ' : ''}has the status ${statusWord(pod)}${isTrue(pod, 'Ready') ? ', and is Ready' : ''}. Its timeline:`,
     affected: [referenceTo(item)],
-    details: timelineOf(pod, eventsSeen(ctx, item), ctx.read.now),
+    details: timelineOf(pod, eventsSeen(ctx, item), ctx.read.now, listEvents(ctx).ok),
     advice: failed && [suggestForPod(ctx, text, 'logs', pod, '-c', failed.name)],
   };
 }
@@ -68,7 +68,7 @@ export function notFoundNotice(ctx: PodContext, detail: DetailReader, name: stri
   const advice = [...sameName.map(suggestPod), ...(workload ? [suggestWorkload(ctx, workload)] : [])];
   return {
     code: 'not-found',
-    summary: `${label(address)} does not exist in context ${ctx.context.contextName}.`,
+    summary: `${label(address)} does not exist in ${placeOf(ctx.context)}.`,
     affected: [referenceTo(address)],
     advice: advice.length === 0 && similar ? [suggestPod(similar)] : advice,
   };
@@ -77,9 +77,10 @@ export function notFoundNotice(ctx: PodContext, detail: DetailReader, name: stri
 /** The API server returns an empty list for a namespace that does not exist, so this checks for a mistyped name. */
 export function noPodsNotice({ read, context }: PodContext, detail: DetailReader, selection: PodSelection): Notice {
   const { namespace, selector } = selection;
+  if (!read.tryList(PODS, { namespace }).ok) return { code: 'no-pods', summary: 'The dump has no such pod.' };
   const found = namespace ? read.get({ type: NAMESPACES, name: namespace }) : undefined;
   if (!namespace || !found?.ok || found.value) {
-    const summary = `No pod${namespace ? ` in ${namespace}` : ''} ${selector ? `matches ${selector}` : 'exists'} in context ${context.contextName}.`;
+    const summary = `No pod${namespace ? ` in ${namespace}` : ''} ${selector ? `matches ${selector}` : 'exists'} in ${placeOf(context)}.`;
     return { code: 'no-pods', summary };
   }
   const names = detail.list(NAMESPACES, { form: 'metadata' }).map(({ metadata }) => metadata.name);
@@ -87,7 +88,7 @@ export function noPodsNotice({ read, context }: PodContext, detail: DetailReader
   return {
     code: 'no-pods',
     replacesAllClear: true,
-    summary: `namespace/${namespace} does not exist in context ${context.contextName}.`,
+    summary: `namespace/${namespace} does not exist in ${placeOf(context)}.`,
     advice: near ? [{ text: `Did you mean namespace/${near}?`, command: unstick(context, 'pods', '-n', near) }] : [],
   };
 }

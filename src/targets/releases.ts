@@ -7,7 +7,7 @@ import { engine } from '../analyzers/index.ts';
 import { causesOf } from '../engine/group.ts';
 import { traitsOf } from '../findings/codes.ts';
 import { targetWords, unstick } from '../findings/commands.ts';
-import type { Context, ReleaseSelection } from '../findings/context.ts';
+import { placeOf, type Context, type ReleaseSelection } from '../findings/context.ts';
 import { gather, notConfirmed, onlyNotice, type Diagnosis, type Notice } from '../findings/diagnosis.ts';
 import { fromLive } from '../graph/graph.ts';
 import {
@@ -77,7 +77,7 @@ export function noSuchRelease(
   return {
     code: 'not-found',
     replacesAllClear: true,
-    summary: `No Secret or ConfigMap in ${namespace} records a Helm release called ${name}, in context ${context.contextName}.`,
+    summary: `No Secret or ConfigMap in ${namespace} records a Helm release called ${name}, in ${placeOf(context)}.`,
     affected: [referenceTo(address)],
     advice: meant
       ? [

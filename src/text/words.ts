@@ -43,3 +43,6 @@ export const anyOf = (patterns: readonly string[]): RegExp =>
 
 export const matchesPattern = (pattern: string, text: string): boolean =>
   pattern.includes('*') ? anyOf([pattern]).test(text) : pattern === text;
+
+export const timestamp = (time: number | undefined): string | undefined =>
+  time ? new Date(time).toISOString().replace(/\.\d+/, '') : undefined;

@@ -5,7 +5,7 @@ import type { Advice } from '../findings/finding.ts';
 import { controllerOf } from '../k8s/objects.ts';
 import { podLabel, type Pod } from '../k8s/pods.ts';
 import { kubectlArguments, label, type Address, type Item } from '../k8s/resource.ts';
-import { duration, excerpt, listOf } from '../text/words.ts';
+import { duration, excerpt, listOf, timestamp } from '../text/words.ts';
 import type { PodContext } from './context.ts';
 import { outageWarning } from './strategy.ts';
 import { specOwnerOf, type Workload } from './workload-index.ts';
@@ -18,7 +18,7 @@ export const nodeList = (names: readonly string[]): string =>
 export const ownerLabel = (workload: Workload): string => label(specOwnerOf(workload));
 
 export const ago = ({ read }: Pick<PodContext, 'read'>, time: number): string =>
-  time ? `${duration(read.now - time)} ago` : 'some time ago';
+  !time ? 'some time ago' : read.isTimeUnknown ? `at ${timestamp(time) ?? ''}` : `${duration(read.now - time)} ago`;
 
 export const quoted = (source: string, message: string | undefined): string =>
   `${source}: ${excerpt((message ?? '').replace(/\s+/g, ' ').trim(), 400)}`;

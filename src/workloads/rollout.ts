@@ -59,7 +59,9 @@ export function rolloutEvidence(ctx: PodContext, workload: Workload): string[] {
   const state =
     serving > 0
       ? `Revision ${good.number} of ${label(item)} still serves, with ${count(serving, 'ready pod')}.`
-      : readyPods(workload) === 0 && `${label(item)} has no ready pod, so nothing serves. ${stoppedAll}`;
+      : readyPods(workload) === 0 &&
+        !workload.hasUnseenPods &&
+        `${label(item)} has no ready pod, so nothing serves. ${stoppedAll}`;
   return [
     ...deadline,
     ...(state ? [state] : []),

@@ -119,7 +119,7 @@ function timeSpent(pod: Pod, events: readonly Event[], now: number): string[] {
 }
 
 /** One line for each event of a pod, and a last line with the time that each stage took. */
-export function timelineOf(pod: Pod, events: readonly Event[], now: number): string[] {
+export function timelineOf(pod: Pod, events: readonly Event[], now: number, hasAllEvents: boolean): string[] {
   const created = createdAt(pod);
   const entries: [number, string][] = [[created, 'The pod was created.']];
   for (const event of events.toSorted((a, b) => stageOf(a) - stageOf(b))) {
@@ -132,7 +132,9 @@ export function timelineOf(pod: Pod, events: readonly Event[], now: number): str
   const spent = timeSpent(pod, events, now);
   return [
     ...entries.sort(([a], [b]) => a - b).map(([time, text]) => `+${duration(time - created).padEnd(6)} ${text}`),
-    ...(events.length === 0 ? ['No events were found. By default, Kubernetes deletes events after an hour.'] : []),
+    ...(events.length === 0 && hasAllEvents
+      ? ['No events were found. By default, Kubernetes deletes events after an hour.']
+      : []),
     ...(spent.length > 0 ? [`Time spent: ${spent.join('; ')}.`] : []),
   ];
 }

@@ -109,7 +109,13 @@ export function specOwnerOf({ item, object }: Workload): Reference {
   return { apiVersion, kind, namespace: item.metadata.namespace, name, uid };
 }
 
-export const readyPods = ({ pods }: Workload): number => pods.filter(isServing).length;
+export const readyPods = ({ pods, object, hasUnseenPods }: Workload): number =>
+  Math.max(
+    pods.filter(isServing).length,
+    ...(hasUnseenPods ? ['readyReplicas', 'numberReady', 'ready'] : []).map((field) =>
+      numberAt(object, 'status', field),
+    ),
+  );
 
 /** The status field in which a controller counts its pods, if that field is not `replicas`. */
 const COUNT_FIELDS: Readonly<Record<string, string>> = { DaemonSet: 'currentNumberScheduled', Job: 'active' };

@@ -3,8 +3,9 @@ import path from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { beforeAll, expect, test } from '@jest/globals';
 import { optionalTool } from '../harness/binaries.ts';
-import { configMap, deployment, object, SECRET_VALUE } from '../harness/objects.ts';
-import { addNamespace, stuckRookCeph } from '../harness/setup.ts';
+import { configMap, deployment, HOLD, namespace, object, SECRET_VALUE } from '../harness/objects.ts';
+import { until } from '../harness/processes.ts';
+import { addNamespace, deleteNamespace, storedUnder, stuckRookCeph } from '../harness/setup.ts';
 import { useCluster } from '../harness/suite.ts';
 import { User } from '../harness/user.ts';
 
@@ -85,6 +86,18 @@ test('a dump of one namespace shows the fix for it, and asks for nothing', async
     [expect.stringMatching(/^controller-gone/)],
     JSON.parse(gunzipSync(readFileSync(file)).toString()).takenAt.replace(/\.\d+/, ''),
   ]);
+});
+
+test('an empty Terminating namespace can be saved', async () => {
+  const file = cluster.path('empty.json.gz');
+  await cluster.create(namespace('empty', [HOLD]));
+  await deleteNamespace(cluster, 'empty');
+  await until('it is empty', async () => (await storedUnder(cluster, 'empty')).length === 0);
+  expect((await owner.run(`dump ${file} -n empty`)).code).toBe(0);
+  expect((await owner.json(`ns empty --from ${file}`, OFFLINE)).codes).toEqual(
+    (await owner.json('diff ns empty')).codes,
+  );
+  await cluster.patch(['namespace', 'empty'], { metadata: { finalizers: null } });
 });
 
 test('nothing can be changed from a dump', async () => {

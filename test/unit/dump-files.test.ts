@@ -41,6 +41,8 @@ describe.each([
       (text) => `# kubectl get pods -o yaml\nWarning: v1 Endpoints is deprecated\n${text}error: no such type\n`,
     ],
     ['indented as a code block', (text) => `Output:\n\n${text.replace(/^(?=.)/gm, '    ')}`],
+    ['above a list of questions', (text) => `${text}\n- why: is it stuck?\n- what now?\n`],
+    ['above a prompt that begins with a space', (text) => `${text} me@host $ \n`],
     ['quoted in a reply', (text) => text.replace(/^(?=.)/gm, '> ')],
     ['with colours', (text) => text.replaceAll('metadata', '\x1b[36mmetadata\x1b[0m')],
     ['with the spaces of a web page', (text) => text.replace(/^ +/gm, (spaces) => '\u00a0'.repeat(spaces.length))],
@@ -55,6 +57,10 @@ describe.each([
 });
 
 test.each([
+  [
+    'of which only the last is indented',
+    `\`\`\`\n${yaml(stored(node('a')))}\`\`\`\n${json(storageClass)}And:\n\n${YAML.replace(/^(?=.)/gm, '    ')}`,
+  ],
   ['without a separator', yaml(stored(node('a'))) + yaml(storageClass) + YAML],
   ['as YAML and JSON, each with a byte order mark', [yaml(stored(node('a'))), json(storageClass), YAML].join('\ufeff')],
   [
@@ -137,6 +143,7 @@ test.each([
   ],
   ['a manifest', yaml(object('v1', 'Pod', 'team', 'a')), 'FILE has only manifests'],
   ['a report', json({ formatVersion: 1, causes: [] }), 'FILE is a report of kubectl unstick'],
+  ['two encodings in one file', Buffer.concat([Buffer.from(YAML), utf16(YAML)]), 'FILE has UTF-16 text'],
   ['an empty file', '', 'FILE has no Kubernetes objects'],
   ['an empty list', yaml(list([])), 'FILE has no Kubernetes objects'],
   ['JSON that is cut off', JSON_TEXT.slice(0, 500), 'the JSON is cut off'],

@@ -1,3 +1,4 @@
+import { namespaceFor } from '../../src/dump/namespace.ts';
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -76,6 +77,30 @@ describe('what was not collected is not missing', () => {
     expect(report.causes).toMatchObject([
       { code: 'not-fully-seen', summary: expect.stringContaining('deployment/api in team is not ready') },
     ]);
+  });
+
+  const named = (type: string, name: string) => ({ of: 'objects', namespace: 'team', objects: [{ type, name }] });
+  const failedJob = old('batch/v1', 'Job', 'once', {
+    spec: { template: {} },
+    status: { conditions: [condition('Failed', 'True', 600)] },
+  });
+
+  test.each([
+    ['pods', [deployment], { of: 'pods', names: [] }, /No pod exists/],
+    ['events', [pod], { of: 'pods', namespace: 'team', names: [pod.metadata.name] }, /No events were found/],
+    ["a Job's pods", [failedJob], named('job', 'once'), /No pod with a failed container/],
+  ])('no sentence says that there are no %s', async (_, objects, selection, claim) => {
+    const { report } = await diagnoseFile(joined(list(objects)), selection);
+    expect([report.outcome, claim.test(JSON.stringify(report))]).toEqual(['stuck', false]);
+  });
+
+  test('a name without -n is looked for by its type, and must be in one namespace', async () => {
+    const within = (name: string, each: any) => ({ ...each, metadata: { ...each.metadata, namespace: name } });
+    const dump = await diagnoseFile(
+      joined(list([deployment, service('a', 'api'), service('b', 'api'), within('c', pod)])),
+    );
+    expect(namespaceFor(dump, named('deploy', 'api') as any)).toBe('team');
+    expect(() => namespaceFor(dump, named('svc', 'api') as any)).toThrow('more than one namespace: a and b');
   });
 
   test('the notice gives a command for what is lacking, but not for Secrets', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { namespace } from '../harness/objects.ts';
+import { namespace, webhook } from '../harness/objects.ts';
 import { dumpOf } from './dumps.ts';
 import { manifestOf, record } from './helm-world.ts';
 import { clusterWide, old } from './live-world.ts';
@@ -67,6 +67,31 @@ test.each([
       spec: { versions: [{ name: 'v1', schema: { openAPIV3Schema: { default: VALUE } } }] },
     }),
   ],
+  ['the annotation of a cloud', annotated('service.beta.kubernetes.io/load-balancer-login')],
+  [
+    'the URL of a webhook',
+    webhook('w', { url: `https://hooks.example/${VALUE}` }, 'configmaps', [], { failurePolicy: 'Ignore' }),
+  ],
+  ['a token in a status', custom({ status: { token: { id: VALUE } } })],
+  [
+    'a probe that has timed out',
+    event(`Readiness probe failed: command timed out: "sh -c check -a ${VALUE}" timed out after 1s`),
+  ],
+  ['the output of a probe', event(`Liveness probe failed: + login ${VALUE}\n`)],
+  [
+    'the output of a hook',
+    event(
+      `Exec lifecycle hook ([a]) for Container "a" failed - error: command 'a' exited with 1: , message: "${VALUE}"`,
+    ),
+  ],
+  [
+    'a program that is a whole command',
+    event(`unable to start container process: exec: "/a ${VALUE}": stat /a ${VALUE}: no such file or directory`),
+  ],
+  [
+    'a program that is the value of a variable',
+    event(`runc create failed: exec: \\"${VALUE}\\": executable file not found in $PATH`),
+  ],
   ['a credential in an event', event(`cannot reach postgres://app:${VALUE}@db`)],
   [
     'the command in an event',
@@ -85,6 +110,18 @@ test.each([
   const text = await dumpOf({ objects: [namespace('team'), object] }, { withLogs: false });
   expect(text).toContain(`"name":"${object.metadata.name}"`);
   expect([VALUE, 'H4sI', btoa('H4sI').slice(0, 5)].filter((each) => text.includes(each))).toEqual([]);
+});
+
+test('a dump keeps what the kubelet itself says about a probe and a program', async () => {
+  const messages = [
+    'Readiness probe failed: dial tcp 10.0.0.1:80: connect: connection refused',
+    'Liveness probe failed: HTTP probe failed with statuscode: 404',
+    'exec: "server": executable file not found in $PATH',
+  ];
+  for (const message of messages)
+    expect(await dumpOf({ objects: [pod({ command: ['server'] }), event(message)] }, { withLogs: false })).toContain(
+      JSON.stringify(message),
+    );
 });
 
 test('a dump has logs only if the user asks for them', async () => {

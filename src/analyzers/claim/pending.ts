@@ -128,7 +128,7 @@ export function pendingClaim(read: Reader, context: Context, item: Item): Findin
     ? `It asks for the volume ${volumeName}, and cannot bind to that volume.`
     : provisioner || (className && !storageClass)
       ? `${provisioner ?? 'The provisioner'} has not created a volume for it.`
-      : `${className ? 'Its class has no provisioner' : 'It has no StorageClass'}, and no available volume matches it.`;
+      : `${className ? 'Its class has no provisioner' : 'It has no StorageClass'}, and ${read.tryList(VOLUMES).ok ? 'no available volume matches it' : 'no volume has been bound to it'}.`;
   const text = provisioner
     ? "Check that the provisioner is running. To see the claim's events"
     : 'Create a matching PersistentVolume or a default StorageClass. To see what the claim requests';

@@ -67,7 +67,7 @@ export function failedRelease(read: Reader, context: Context, state: ReleaseStat
   const summary =
     missing.length > 0
       ? `${label(release)} failed, and not all of its objects exist.`
-      : `${label(release)} is marked as failed, but its ${payload ? 'objects' : 'workloads'} show no problem.`;
+      : `${label(release)} is marked as failed, but its ${payload ? 'objects' : 'workloads'} show no problem${read.blindSpots.length > 0 ? ', as far as they could be read' : ''}.`;
   return { ...base, summary, because, isSymptom: true, withoutRoot: missing.length > 0 ? 'cause' : 'notice' };
 }
 

@@ -117,7 +117,7 @@ function preview(drain: Drain, plan: DrainPlan, hasBlockers: boolean): Finding {
     notStuck: 'harmless',
     summary: hasBlockers
       ? `Nobody is draining ${label(item)}. ${pods}, and would meet the problems below.`
-      : `${pods}, and nothing blocks it.`,
+      : `${pods}, and nothing ${drain.ctx.read.blindSpots.length > 0 ? 'that could be read ' : ''}blocks it.`,
     fixes: hasBlockers || evictions.length === 0 ? [] : fixFor(drain, plan),
   });
 }

@@ -73,7 +73,7 @@ function released(read: Reader, context: Context, item: Item): Finding | undefin
     return about(item, 'volume-released', {
       notStuck: 'deliberate',
       fixes,
-      summary: `${label(item)} is Released. It keeps the data of the deleted ${owner}, and no claim of that name waits for it.`,
+      summary: `${label(item)} is Released. It keeps the data of the deleted ${owner}. No claim of that name was found that waits for it.`,
     });
   return about(item, 'volume-released', {
     ...needsChange(read, context, createdAt(claim)),

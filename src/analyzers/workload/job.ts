@@ -68,7 +68,7 @@ function explainFailure(ctx: PodContext, workload: Workload, runs: number): Expl
   const startError =
     last?.end.reason === 'StartError' ? [quoted('The container runtime reports', last.end.message)] : [];
   return {
-    summary: `${label(item)} has failed, and will not retry.${cronJob ? ` No later run of ${cronJob} has succeeded.` : ''}`,
+    summary: `${label(item)} has failed, and will not retry.${cronJob && !ctx.workloadIndex.unlisted.includes(JOBS) ? ` No later run of ${cronJob} has succeeded.` : ''}`,
     evidence: [
       quoted(
         `It failed ${ago(ctx, changedAt(object, 'Failed'))} with ${condition?.reason ?? 'no reason'}`,
@@ -77,7 +77,9 @@ function explainFailure(ctx: PodContext, workload: Workload, runs: number): Expl
       ...(runs > 1 ? [`${count(runs, 'run')} have failed. This is the latest.`] : []),
       last
         ? `Container ${last.container} of ${podLabel(last.pod)} exited with code ${last.end.exitCode}${last.end.reason && last.end.reason !== 'Error' ? ` (${last.end.reason})` : ''}.`
-        : 'No pod with a failed container is left, so there is no log to read.',
+        : workload.hasUnseenPods
+          ? 'Its pods would show why, but the dump does not have all of them.'
+          : 'No pod with a failed container is left, so there is no log to read.',
       ...startError,
       ...(log?.evidence ?? []),
     ],

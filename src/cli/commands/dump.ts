@@ -4,7 +4,9 @@ import { contentsOf } from '../../dump/notices.ts';
 import { redact } from '../../dump/redact.ts';
 import { checkDestination, saveDump } from '../../dump/save.ts';
 import { unstick } from '../../findings/commands.ts';
+import { NAMESPACES } from '../../k8s/builtin-types.ts';
 import { CommandError } from '../../k8s/failure.ts';
+import { objectPath } from '../../k8s/resource.ts';
 import { writeContext, writeUnseen } from '../../render/findings.ts';
 import { collect } from '../../run/collect.ts';
 import { contextOf } from '../../run/session.ts';
@@ -68,9 +70,12 @@ export const dump: Command = {
 };
 
 /** A mistyped namespace, or a user without permissions, must not give a dump that looks complete. */
-function requireContent({ lists, namespace }: Dump): void {
+function requireContent({ lists, answers, namespace }: Dump): void {
   const own = lists.filter((list) => namespace === undefined || list.namespace === namespace);
-  if (own.some(({ items }) => items.length > 0)) return;
+  const path = objectPath({ type: NAMESPACES, name: namespace ?? '' });
+  // A Terminating namespace can be empty.
+  const exists = answers.some(({ query, known }) => query.ask === 'get' && query.path === path && known.ok);
+  if (exists || own.some(({ items }) => items.length > 0)) return;
   const why = own.find(({ failure }) => failure)?.failure?.message;
   throw new CommandError(
     `found no object to save${namespace ? ` in namespace/${namespace}` : ''}${why ? `: ${why}` : ''}`,
