@@ -1,14 +1,14 @@
 import { loadDump } from '../dump/load.ts';
 import { namespaceFor } from '../dump/namespace.ts';
-import { noticesAbout } from '../dump/notices.ts';
+import { LOGS_NOT_COLLECTED, noticesAbout } from '../dump/notices.ts';
 import { traitsOf } from '../findings/codes.ts';
 import type { PlanOptions } from '../findings/context.ts';
 import { isInconclusive } from '../findings/diagnosis.ts';
 import type { RunResult } from '../findings/result.ts';
-import { CommandError } from '../k8s/failure.ts';
+import { CommandError, isIncomplete } from '../k8s/failure.ts';
 import { labelsOf, referenceTo } from '../k8s/resource.ts';
 import { dumpSession } from '../run/session.ts';
-import { COLLECT_ALL } from '../snapshot/query.ts';
+import { COLLECT_ALL, type Source } from '../snapshot/query.ts';
 import { checkName } from './arguments.ts';
 import { changesNoDump, type ExitCode, type Invocation } from './command.ts';
 import { ruleSettings, type Needs } from './connect.ts';
@@ -41,7 +41,14 @@ export async function driveDump(
   const { target } = taskIn('default');
   const task = taskIn(chosen ?? ('of' in target ? namespaceFor(dump, target) : 'default'));
   const mode = invocation.mode === 'scan' ? 'scan' : 'diff';
-  const session = dumpSession(dump, settings, name);
+  const opened = dumpSession(dump, settings, name);
+  let lacksLog = false;
+  const answer: Source['answer'] = async (query) => {
+    const known = await opened.source.answer(query);
+    lacksLog ||= query.ask === 'log' && isIncomplete(known);
+    return known;
+  };
+  const session = { ...opened, source: { ...opened.source, answer } };
   const run = (options: PlanOptions): Promise<RunResult> =>
     inspectTask(session, task, mode, options).catch((error: unknown) => {
       if (!(error instanceof TypeError) || process.env.UNSTICK_DEBUG) throw error;
@@ -56,7 +63,11 @@ export async function driveDump(
     ? withoutYoungPods(await run({ ...options, stuckAfter: 0 }), options.stuckAfter)
     : undefined;
   const result = atAnyAge ?? (await run(options));
-  const notices = [...result.notices, ...noticesAbout(dump, result.unseen, atAnyAge !== undefined)];
+  const notices = [
+    ...result.notices,
+    ...noticesAbout(dump, result.unseen, atAnyAge !== undefined),
+    ...(lacksLog ? [LOGS_NOT_COLLECTED] : []),
+  ];
   const origin = { file: name, layouts: dump.layouts, timeSource: dump.timeSource };
   return printDiagnosis(terminal, { ...result, notices, dump: origin, invocation: undefined }, flags, mode);
 }

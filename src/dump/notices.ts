@@ -60,6 +60,14 @@ export function noticesAbout(dump: Dump, unseen: readonly Unseen[], atAnyAge: bo
   ];
 }
 
+export const LOGS_NOT_COLLECTED: Notice = {
+  code: 'not-collected-logs',
+  summary: 'The dump lacks a log that may say more about a cause.',
+  advice: [
+    { text: 'To collect it, run this on the cluster', command: unstick(NO_FLAGS, 'dump', 'dump.json.gz', '--logs') },
+  ],
+};
+
 function notCollectedNotice({ discovery, lists, layouts }: Dump, lacking: readonly Unseen[]): Notice[] {
   if (lacking.length === 0) return [];
   // Each name begins with a type or a kind, as in `secrets in shop` or `node/worker-1`.

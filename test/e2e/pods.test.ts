@@ -35,6 +35,10 @@ withKubelet('pods that will not run', (cluster, node) => {
     expect(report.causes[0].affected).toHaveLength(3);
     expect(text).toMatch(/kubectl logs pod\/api-\S+ -n crash -c main --previous/);
     expect(subjects((await user.json('scan')).report)).toEqual([...expected, 'job-failed failed'].sort());
+    await user.run(`dump ${cluster.path('faults.json.gz')}`);
+    expect((await user.run(`pods --from ${cluster.path('faults.json.gz')} --stuck-after=0s`)).all).toContain(
+      'dump dump.json.gz --logs',
+    );
     await user.run(`dump ${cluster.path('faults.json.gz')} --logs`);
     expect(subjects((await user.json(`pods --from ${cluster.path('faults.json.gz')}`)).report)).toEqual(expected);
     expect(await user.json('diff')).toMatchObject({ code: 0, codes: [] });
