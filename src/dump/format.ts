@@ -7,7 +7,7 @@ import { COLLECT_ALL, type AccessQuestion } from '../snapshot/query.ts';
 import { schemaProblem } from '../text/files.ts';
 import type { Dump, SavedAnswer } from './dump.ts';
 
-export const DUMP_FORMAT = 1;
+const DUMP_FORMAT = 1;
 const KIND = 'UnstickDump';
 /** Every dump begins with this text. */
 export const DUMP_START = `{"kind":"${KIND}"`;

@@ -11,7 +11,7 @@ import { Reading, textOf, type Entry } from './entries.ts';
 import { isOwnDump, parseDump } from './format.ts';
 import { adviceForPlainText } from './kubectl-commands.ts';
 import { roleOf, type FileRole } from './layouts.ts';
-import { LimitError, MAX_FILE, MAX_OBJECT_FILES, sizeOf } from './limits.ts';
+import { LimitError, MAX_OBJECT_FILES, sizeOf } from './limits.ts';
 import { hasRealUid } from './objects.ts';
 import { outputsIn, withoutDecoration, type Output } from './outputs.ts';
 
@@ -93,10 +93,11 @@ class Loader {
     }
   }
 
-  private textOf(entry: Entry): Promise<string> {
-    if ((this.size += Math.min(entry.size ?? MAX_FILE, MAX_FILE)) > MAX_OBJECT_FILES && entry.size !== undefined)
+  private async textOf(entry: Entry): Promise<string> {
+    const text = await textOf(entry);
+    if ((this.size += text.length) > MAX_OBJECT_FILES)
       throw new LimitError(`${this.input} has more than ${sizeOf(MAX_OBJECT_FILES)} of JSON and YAML`);
-    return textOf(entry);
+    return text;
   }
 
   private async readObjects(entry: Entry, role: Extract<FileRole, { holds: 'objects' }>): Promise<void> {

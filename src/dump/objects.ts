@@ -10,7 +10,7 @@ const text = z.string();
 const optionalText = z.optional(text);
 const timestamp = z.optional(text.check(z.refine((each) => timeAt(each) > 0)));
 
-export const objectSchema = z.looseObject({
+const objectSchema = z.looseObject({
   metadata: z.looseObject({
     name: text.check(z.minLength(1)),
     namespace: optionalText,

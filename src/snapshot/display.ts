@@ -31,7 +31,7 @@ export function isCredentialName(name: string): boolean {
 }
 
 /** In a configuration file, a value can be lines away from its name. So a file that names a credential is masked whole. */
-export function maskText(text: string): string {
+function maskText(text: string): string {
   if (text.length > LONGEST_TEXT) return MASK;
   const lines = text.split('\n');
   if (lines.length > 1)

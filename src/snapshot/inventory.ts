@@ -129,7 +129,7 @@ function hasJustGone(read: Reader, type: ResourceType, failure: Failure): boolea
   return crd.ok && !crd.value && api.ok && !fieldAt(api.value, 'spec', 'service');
 }
 
-export const OTHER_TYPES = 'custom resources of other types';
+const OTHER_TYPES = 'custom resources of other types';
 
 /** Records each API group whose discovery failed, because its objects cannot be listed. */
 export function reportFailedGroups(read: Reader): void {

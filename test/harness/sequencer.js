@@ -24,6 +24,7 @@ const SLOWEST = [
   'drain-kubelet',
   'namespace',
   'rbac',
+  'dump',
   'properties',
 ];
 

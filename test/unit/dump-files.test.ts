@@ -200,6 +200,14 @@ describe('archives and folders', () => {
     expect([got.report, got.warnings]).toEqual([wanted.report, []]);
   });
 
+  test('a folder can have many compressed files', async () => {
+    const packed = Array.from({ length: 12 }, (_, index) => [
+      `${index}.yaml.gz`,
+      gzipSync(yaml(stored(node(`n${index}`)))),
+    ]);
+    expect((await diagnoseFile(folderOf({ ...Object.fromEntries(packed), 'z.yaml': YAML }))).names).toHaveLength(15);
+  });
+
   test('an archive that is cut off is an error, and not a smaller dump', async () => {
     const tar = await tarOf(files);
     for (const cut of [tar.subarray(0, 1000), gzipSync(tar).subarray(0, -200), zipOf(files).subarray(0, -30)])
