@@ -7,7 +7,7 @@ import { CONTROLLER_REVISIONS, CRDS, isCustomGroup } from '../k8s/builtin-types.
 import type { Failure } from '../k8s/failure.ts';
 import { fieldAt, isRecord, type KubeObject } from '../k8s/objects.ts';
 import type { Container } from '../k8s/pods.ts';
-import { groupOf, typeName, type ResourceType } from '../k8s/resource.ts';
+import { typeName, type ResourceType } from '../k8s/resource.ts';
 import { MASK, maskCredentials } from '../snapshot/credentials.ts';
 import { isCredentialName } from '../snapshot/display.ts';
 import { withoutManifestCopies } from '../snapshot/masking.ts';
@@ -168,9 +168,8 @@ export function redact(dump: Dump, userEntries: readonly CatalogueEntry[], keeps
   const answers = dump.answers.map(({ query, known }): SavedAnswer => {
     if (!known.ok) return { query, known: { ...known, failure: masked(known.failure) } };
     if (query.ask !== 'get' && query.ask !== 'list') return { query, known };
-    const { apiVersion, plural } = parsePath(query.path);
-    const one = (object: unknown): KubeObject =>
-      redactor.object({ group: groupOf(apiVersion), plural }, object as KubeObject);
+    const type = parsePath(query.path);
+    const one = (object: unknown): KubeObject => redactor.object(type, object as KubeObject);
     return { query, known: { ...known, value: Array.isArray(known.value) ? known.value.map(one) : one(known.value) } };
   });
   return { ...dump, lists, answers };

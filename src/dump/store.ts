@@ -2,28 +2,30 @@ import { isCustomGroup } from '../k8s/builtin-types.ts';
 import { isConversionFailure, NOT_COLLECTED, type Failure } from '../k8s/failure.ts';
 import { selects } from '../k8s/labels.ts';
 import { fieldAt, type KubeObject } from '../k8s/objects.ts';
-import { apiVersionOf, groupOf, typeName } from '../k8s/resource.ts';
+import { apiVersionOf, typeName } from '../k8s/resource.ts';
 import { parseSelector } from '../k8s/selector.ts';
 import { MASK } from '../snapshot/credentials.ts';
 import type { Form, Known } from '../snapshot/query.ts';
 import type { SavedList } from './dump.ts';
 
 interface PathParts {
-  readonly apiVersion: string;
+  readonly group: string;
+  readonly version: string;
   readonly plural: string;
   readonly namespace?: string;
   readonly name?: string;
   readonly parameters: URLSearchParams;
 }
 
-const PATH = /^\/apis?\/((?:[^/]+\/)??v[^/]+)(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?$/;
+const PATH = /^\/(?:api|apis\/([^/]+))\/([^/]+)(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?$/;
 
 export function parsePath(path: string): PathParts {
   const [start = '', parameters] = path.split('?');
-  const [, apiVersion = '', namespace, plural = '', name] = PATH.exec(start) ?? [];
+  const [, group = '', version = '', namespace, plural = '', name] = PATH.exec(start) ?? [];
   const decoded = (part: string | undefined): string | undefined => part && decodeURIComponent(part);
   return {
-    apiVersion,
+    group,
+    version,
     plural,
     namespace: decoded(namespace),
     name: decoded(name),
@@ -73,10 +75,10 @@ export class Store {
 
   /** `now` is the time of an answer that comes from no complete list. */
   answer(path: string, form: Form, now: number): Known {
-    const { apiVersion, plural, namespace, name, parameters } = parsePath(path);
+    const { group, version, plural, namespace, name, parameters } = parsePath(path);
     const collection =
-      this.byVersion.get(`${apiVersion} ${plural}`) ??
-      this.byCustomType.get(typeName({ group: groupOf(apiVersion), plural }));
+      this.byVersion.get(`${apiVersionOf({ group, version })} ${plural}`) ??
+      this.byCustomType.get(typeName({ group, plural }));
     const fields = parameters.get('fieldSelector');
     const needsWhole = form === 'whole' || (fields !== null && !fields.startsWith('metadata.'));
     if (!collection) return notCollected(now);

@@ -8,7 +8,7 @@ import { NAMESPACES } from '../k8s/builtin-types.ts';
 import { storedTypes, type Discovery } from '../k8s/discovery.ts';
 import { CommandError, isConversionFailure, isForbidden, isIncomplete } from '../k8s/failure.ts';
 import type { KubeObject } from '../k8s/objects.ts';
-import { apiVersionOf, collectionPath, type ResourceType } from '../k8s/resource.ts';
+import { collectionPath, type ResourceType } from '../k8s/resource.ts';
 import { keyOf, type Known, type Query, type Source } from '../snapshot/query.ts';
 import { observe, Reader } from '../snapshot/reader.ts';
 import { hasNoStatus } from '../targets/live.ts';
@@ -63,8 +63,10 @@ class Recorder {
       !query.path.includes('?') &&
       isIncomplete(this.store.answer(query.path, query.form, now))
     ) {
-      const { apiVersion, plural, namespace } = parsePath(query.path);
-      const type = this.discovery.types.find((each) => each.plural === plural && apiVersionOf(each) === apiVersion);
+      const { group, version, plural, namespace } = parsePath(query.path);
+      const type = this.discovery.types.find(
+        (each) => each.group === group && each.version === version && each.plural === plural,
+      );
       if (type) await this.list(type, namespace);
     }
     // A list has no managedFields, so a whole object is read by name.

@@ -24,7 +24,8 @@ const PATTERNS: readonly RegExp[] = [
     'gi',
   ),
   /(\btoken\s+(?:\\*["'])?)(?=[\w.-]{0,64}\d)[\w.-]{16,}/gi,
-  /((?<!require )authorization\\*["']?\s*[:=]\s*\[?\\*["']?(?:\w+\s+)?)[^\s"'\\\]]+/gi,
+  // "may require authorization:" is part of a registry's error, and no header.
+  /((?<!may require )authorization\\*["']?\s*[:=]\s*\[?\\*["']?(?:\w+\s+)?)[^\s"'\\\]]+/gi,
   /(\b(?:Bearer|Basic)\s+)(?=\S*[\d=A-Z])[\w.~+/=-]{8,}/g,
   new RegExp(String.raw`(${NAME}(?:${QUOTE})?\s*(?:=>?|:)\s*(${QUOTE}))(?:(?!(?<!\\)\2).)*`, 'gi'),
   // In `token: not found` the colon only joins two errors. So after a colon and a space, only a password, or a value with a digit, is masked.

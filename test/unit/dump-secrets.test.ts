@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { namespace, webhook } from '../harness/objects.ts';
-import { dumpOf } from './dumps.ts';
+import { answersFrom, dumpOf } from './dumps.ts';
 import { manifestOf, record } from './helm-world.ts';
 import { clusterWide, old } from './live-world.ts';
 import { app, condition, crashing, node, on } from './pods-world.ts';
@@ -110,6 +110,20 @@ test.each([
   const text = await dumpOf({ objects: [namespace('team'), object] }, { withLogs: false });
   expect(text).toContain(`"name":"${object.metadata.name}"`);
   expect([VALUE, 'H4sI', btoa('H4sI').slice(0, 5)].filter((each) => text.includes(each))).toEqual([]);
+});
+
+test('a custom resource is masked and found whatever the name of its API group', async () => {
+  for (const group of ['acme.example', 'vault.example', 'v1.example'])
+    for (const make of [old, clusterWide]) {
+      const kind = make === old ? 'Thing' : 'ClusterThing';
+      const objects = [namespace('team'), make(`${group}/v1`, kind, 't', { spec: { anything: VALUE } })];
+      const text = await dumpOf({ objects });
+      const path = `/apis/${group}/v1/${kind.toLowerCase()}s`;
+      expect([group, kind, text.includes(VALUE)]).toEqual([group, kind, false]);
+      expect(answersFrom(text)({ ask: 'list', path: `${path}?labelSelector=!a`, form: 'whole' })).toMatchObject({
+        value: [{ metadata: { name: 't' } }],
+      });
+    }
 });
 
 test('a dump keeps what the kubelet itself says about a probe and a program', async () => {
