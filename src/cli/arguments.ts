@@ -1,5 +1,5 @@
 import yargs, { type Argv } from 'yargs';
-import { unstick } from '../findings/commands.ts';
+import { NO_FLAGS, unstick } from '../findings/commands.ts';
 import { CommandError } from '../k8s/failure.ts';
 import { MASK } from '../snapshot/credentials.ts';
 import { CONNECTION_FLAGS, FLAG_NAMES, flagNamed, needsValue, type Flags } from './flags.ts';
@@ -85,5 +85,5 @@ export function commandLine(argv: readonly string[]): string {
       ? MASK
       : word.replace(/^(--token=).*/s, `$1${MASK}`).replace(/(?<=:\/\/)[^/]*(?=@)/, MASK),
   );
-  return unstick({ connectionFlags: [] }, ...masked);
+  return unstick(NO_FLAGS, ...masked);
 }

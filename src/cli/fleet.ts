@@ -5,6 +5,7 @@ import type { Cluster } from '../findings/report.ts';
 import type { FleetResult } from '../findings/result.ts';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import type { ClientOptions } from '../kube/client.ts';
+import { MAX_TIMER } from '../kube/clock.ts';
 import { loadKubeconfig } from '../kube/kubeconfig-files.ts';
 import { writeFleet } from '../render/fleet.ts';
 import { fleetMarkdownOf } from '../render/markdown.ts';
@@ -103,7 +104,7 @@ class Fleet {
       await logIn();
       const result = await this.slots(() => {
         this.running.add(context);
-        timer = setTimeout(() => own.abort(), Math.min(timeout, 2 ** 31 - 1));
+        timer = setTimeout(() => own.abort(), Math.min(timeout, MAX_TIMER));
         const task = taskFor({ namespace, isChosen: Boolean(flags.namespace) });
         return inspectTask(session, task, mode === 'scan' ? 'scan' : 'diff', optionsOf({ flags, mode }, task));
       });

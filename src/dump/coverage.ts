@@ -14,10 +14,8 @@ import { fieldAt, textAt, type KubeObject } from '../k8s/objects.ts';
 import { sameType, type ResourceType } from '../k8s/resource.ts';
 import { unique } from '../text/words.ts';
 import { countedPods } from '../workloads/workload-index.ts';
-import type { SavedList } from './dump.ts';
+import { objectsOfType, type UndatedList } from './dump.ts';
 import { hasRealUid } from './objects.ts';
-
-export type UndatedList = Omit<SavedList, 'at'>;
 
 /** The objects of one output. */
 export interface Batch {
@@ -46,17 +44,14 @@ function listsOfBatch({ byType, isWhole, namespace: given }: Batch): UndatedList
 
 const namesIn = (objects: readonly KubeObject[]): string[] => objects.map(({ metadata }) => metadata.name);
 
-const objectsOf = (lists: readonly UndatedList[], type: ResourceType): KubeObject[] =>
-  lists.flatMap((list) => (sameType(list.type, type) ? list.items : []));
-
 /** A workload counts its pods. If the dump has none of them, its pods were listed with a selector. */
 function lacksCountedPods(lists: readonly UndatedList[]): boolean {
   const covered = new Set(
     lists.filter(({ type, isPartial }) => sameType(type, PODS) && !isPartial).map(({ namespace }) => namespace),
   );
-  const pods = Map.groupBy(objectsOf(lists, PODS), ({ metadata }) => metadata.namespace);
+  const pods = Map.groupBy(objectsOfType(lists, PODS), ({ metadata }) => metadata.namespace);
   return [DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS, DAEMON_SETS]
-    .flatMap((type) => objectsOf(lists, type))
+    .flatMap((type) => objectsOfType(lists, type))
     .some((workload) => {
       const { namespace } = workload.metadata;
       const selector = fieldAt(workload, 'spec', 'selector') as V1LabelSelector | undefined;
@@ -77,14 +72,14 @@ export function listsOf(batches: readonly Batch[], hasNodeFolder: boolean): Unda
   );
   const complete = lists.filter(({ isPartial }) => !isPartial);
   const namespaces = complete.some(({ type }) => sameType(type, NAMESPACES))
-    ? namesIn(objectsOf(lists, NAMESPACES))
+    ? namesIn(objectsOfType(lists, NAMESPACES))
     : undefined;
   const everywhere = [...Map.groupBy(complete, ({ type }) => type)].flatMap(([type, some]) => {
     const covered = new Set(some.map(({ namespace }) => namespace));
     return namespaces?.every((name) => covered.has(name)) ? [type] : [];
   });
-  const nodes = new Set(namesIn(objectsOf(lists, NODES)));
-  const used = objectsOf(lists, PODS).flatMap((pod) => textAt(pod, 'spec', 'nodeName') ?? []);
+  const nodes = new Set(namesIn(objectsOfType(lists, NODES)));
+  const used = objectsOfType(lists, PODS).flatMap((pod) => textAt(pod, 'spec', 'nodeName') ?? []);
   if (hasNodeFolder && used.length > 0 && used.every((name) => nodes.has(name))) everywhere.push(NODES);
   return [...lists, ...everywhere.map((type): UndatedList => ({ type, form: 'whole', items: [] }))];
 }

@@ -3,7 +3,7 @@ import type { Cluster, Layout, TimeSource } from '../findings/report.ts';
 import type { Discovery } from '../k8s/discovery.ts';
 import type { Failure } from '../k8s/failure.ts';
 import type { KubeObject } from '../k8s/objects.ts';
-import type { ResourceType } from '../k8s/resource.ts';
+import { sameType, type ResourceType } from '../k8s/resource.ts';
 import type { Form, Known, Query } from '../snapshot/query.ts';
 
 /** The objects of one type, in one namespace or in the whole cluster. */
@@ -42,3 +42,9 @@ export interface Dump {
   /** The parts of the input that were not read. */
   readonly warnings: readonly Advice[];
 }
+
+/** A list before the time of its dump is known. */
+export type UndatedList = Omit<SavedList, 'at'>;
+
+export const objectsOfType = (lists: readonly UndatedList[], type: ResourceType): KubeObject[] =>
+  lists.flatMap((list) => (sameType(list.type, type) ? list.items : []));

@@ -1,5 +1,5 @@
 // Reads a kubectl command that stands above its output, and recognizes the outputs that are made for people.
-import { kubectl } from '../findings/commands.ts';
+import { kubectl, NO_FLAGS } from '../findings/commands.ts';
 import type { Advice } from '../findings/finding.ts';
 import { unique } from '../text/words.ts';
 import { COMMAND, withoutMargin } from './outputs.ts';
@@ -67,7 +67,7 @@ export function adviceForPlainText(given: string): Required<Advice> | undefined 
       : wordsOfDescription(text, name);
   return {
     text: name === undefined ? 'a table from kubectl get' : 'text from kubectl describe',
-    command: `${kubectl({ connectionFlags: [] }, 'get', ...words, '-o', 'yaml', '--show-managed-fields')} > dump.yaml`,
+    command: `${kubectl(NO_FLAGS, 'get', ...words, '-o', 'yaml', '--show-managed-fields')} > dump.yaml`,
   };
 }
 

@@ -1,5 +1,5 @@
 // Says what a diagnosis from a dump could not use, and how to collect it.
-import { kubectl, unstick } from '../findings/commands.ts';
+import { kubectl, NO_FLAGS, unstick } from '../findings/commands.ts';
 import type { Notice } from '../findings/diagnosis.ts';
 import { RECORD_TYPES } from '../helm/records.ts';
 import {
@@ -41,7 +41,6 @@ const MOST_TELLING = [
   SERVICES,
   SECRETS,
 ];
-const NO_FLAGS = { connectionFlags: [] };
 
 /** `atAnyAge`: the run has counted every problem as stuck, because the dump does not say when it was taken. */
 export function noticesAbout(dump: Dump, unseen: readonly Unseen[], atAnyAge: boolean): Notice[] {

@@ -16,7 +16,7 @@ import { sameType, type ResourceType } from '../k8s/resource.ts';
 import { maskCredentials } from '../snapshot/credentials.ts';
 import { isCredentialName, maskForDisplay } from '../snapshot/display.ts';
 import { unique } from '../text/words.ts';
-import type { SavedList } from './dump.ts';
+import { objectsOfType, type SavedList } from './dump.ts';
 import { Placeholders } from './placeholders.ts';
 
 const PROGRAM = /^[\w./-]+$/;
@@ -34,8 +34,7 @@ export interface Vocabulary {
 }
 
 export function vocabularyOf(lists: readonly SavedList[]): Vocabulary {
-  const of = (type: ResourceType): KubeObject[] =>
-    lists.flatMap((list) => (sameType(list.type, type) ? list.items : []));
+  const of = (type: ResourceType): KubeObject[] => objectsOfType(lists, type);
   const services = of(SERVICES);
   const drivers = [
     ...of(VOLUMES).flatMap((each) => [

@@ -2,7 +2,7 @@
 import { EVENTS, LEASES, NODES } from '../k8s/builtin-types.ts';
 import { deletionStartedAt, stuckAt, timeAt, type KubeObject } from '../k8s/objects.ts';
 import { sameType, type ResourceType } from '../k8s/resource.ts';
-import type { Dump, SavedList } from './dump.ts';
+import { objectsOfType, type Dump, type UndatedList } from './dump.ts';
 
 /** A tool collects one list after another. No list is taken to be older than this, compared with the whole dump. */
 const LONGEST_COLLECTION = 900_000;
@@ -22,15 +22,12 @@ function newestIn(value: unknown, depth: number = 0): number {
   return time;
 }
 
-type Undated = Omit<SavedList, 'at'>;
-
 /** `recorded` is the time at which the tool says that it began. */
 export function withTimes(
-  undated: readonly Undated[],
+  undated: readonly UndatedList[],
   recorded?: number,
 ): Pick<Dump, 'lists' | 'takenAt' | 'timeSource'> {
-  const has = (type: ResourceType): boolean =>
-    undated.some((list) => sameType(list.type, type) && list.items.length > 0);
+  const has = (type: ResourceType): boolean => objectsOfType(undated, type).length > 0;
   const timeSource = recorded ? 'recorded' : has(LEASES) ? 'leases' : 'objects';
   // An object that is stuck does not change. Without any type that changes often, a grace period is taken to be over.
   const isStill = timeSource === 'objects' && !has(EVENTS) && !has(NODES);

@@ -17,6 +17,9 @@ export function quote(word: string): string {
 
 type Connected = Pick<Context, 'connectionFlags'>;
 
+/** For a command that is about no connection of this run. */
+export const NO_FLAGS: Connected = { connectionFlags: [] };
+
 export const kubectl = ({ connectionFlags }: Connected, ...words: readonly string[]): string =>
   ['kubectl', ...words, ...connectionFlags].map(quote).join(' ');
 

@@ -8,7 +8,7 @@ import { isBudgetRefusal, isConversionFailure, isDenial, type Failure, type Resu
 import { FIELD_MANAGER, fieldAt, parseJson } from '../k8s/objects.ts';
 import { duration } from '../text/words.ts';
 import type { Api, Call } from './api.ts';
-import { ServerClock } from './clock.ts';
+import { MAX_TIMER, ServerClock } from './clock.ts';
 import type { PluginOptions } from './credential-plugin.ts';
 import type { Credential } from './credential.ts';
 import { Credentials } from './credentials.ts';
@@ -20,7 +20,6 @@ import { openPool } from './transport.ts';
 const MAX_IN_FLIGHT = 64;
 const DEFAULT_TIMEOUT = 35_000;
 const DEFAULT_LOGIN_TIMEOUT = 300_000;
-const MAX_TIMER = 2 ** 31 - 1;
 /** The timeout for a list that has timed out before. */
 const SHORT_TIMEOUT = 3000;
 const ATTEMPTS = 4;

@@ -27,3 +27,6 @@ export class ServerClock implements Clock {
     return setTimeout(milliseconds, undefined, { signal });
   }
 }
+
+/** Node runs a timer at once if it is longer than this. */
+export const MAX_TIMER = 2 ** 31 - 1;

@@ -15,6 +15,7 @@ import { CommandError, messageOf } from '../k8s/failure.ts';
 import { parseJson, textAt } from '../k8s/objects.ts';
 import { decodeText } from '../text/files.ts';
 import { duration } from '../text/words.ts';
+import { MAX_TIMER } from './clock.ts';
 import type { Credential } from './credential.ts';
 import { kubeFolder, type ClusterEntry, type ExecEntry } from './kubeconfig-files.ts';
 
@@ -58,7 +59,7 @@ async function outputOf(child: ChildProcess, exec: ExecEntry, timeout: number, h
       process.stderr.write(
         `Waiting for the credential plugin ${JSON.stringify(exec.command)}, for up to ${duration(limit)}.\n`,
       );
-    await sleep(Math.min(limit - PATIENCE, 2 ** 31 - 1), undefined, { signal: over.signal });
+    await sleep(Math.min(limit - PATIENCE, MAX_TIMER), undefined, { signal: over.signal });
     child.kill('SIGKILL');
     throw pluginError(
       exec,

@@ -1,9 +1,6 @@
 import type { Assessment } from '../findings/diagnosis.ts';
 import { causeKey, type Cause, type CheckedFinding } from '../findings/finding.ts';
-import { consentKey, type Proposal, type Write } from '../steps/step.ts';
-
-const writesOf = (steps: readonly Proposal[]): Write[] =>
-  steps.flatMap((step) => (step.kind === 'write' ? step : step.kind === 'temporary' ? step.apply : []));
+import { consentKey, openingWrites, type Proposal, type Write } from '../steps/step.ts';
 
 /** For the journal: the cause whose finding has proposed a write. A write of no finding belongs to its target's first cause. */
 export function causesByWrite({ results, causes }: Assessment): (write: Write) => Cause | undefined {
@@ -11,7 +8,7 @@ export function causesByWrite({ results, causes }: Assessment): (write: Write) =
   const causeFor = (finding: CheckedFinding | undefined): Cause | undefined =>
     finding && (byKey.get(causeKey(finding)) ?? causes.find(({ code }) => code === finding.code));
   const keyed = (steps: readonly Proposal[], finding: CheckedFinding | undefined): [string, Cause | undefined][] =>
-    writesOf(steps).map((write) => [consentKey(write), causeFor(finding)]);
+    openingWrites(steps).map((write) => [consentKey(write), causeFor(finding)]);
   const byWrite = new Map(
     results.flatMap(({ findings, finalSteps }) => [
       ...keyed(finalSteps, findings[0]),

@@ -51,10 +51,10 @@ export function findListed<T extends KubeObject>(
   form: Form = 'whole',
 ): Known<T | undefined> {
   const options = { namespace: type.namespaced ? scope : undefined, form };
+  const tried = read.tryList<T>(type, options);
   // An incomplete dump can still have this object. If it has redacted a name, no list can show that the name is missing.
-  if (isIncomplete(read.tryList(type, options)) || name.includes(MASK))
-    return read.get<T>({ type, namespace, name }, form);
-  const listed = read.list<T>(type, options);
+  if (isIncomplete(tried) || name.includes(MASK)) return read.get<T>({ type, namespace, name }, form);
+  const listed = tried.ok ? tried : read.list<T>(type, options);
   if (!listed.ok) return listed;
   const byName = read.once(
     `by name ${form} ${collectionKey({ type, namespace: scope })}`,

@@ -70,3 +70,5 @@ export function suggestChange(
   const warned = [revertWarning(ctx.read, item), text].filter(Boolean).join(' ');
   return suggest(ctx, warned, verb, ...kubectlArguments(item), ...flags);
 }
+
+export const PODS_UNSEEN = 'Its pods would show why, but the dump does not have all of them';

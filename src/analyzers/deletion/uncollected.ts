@@ -17,21 +17,20 @@ const MOST_FINALIZERS = 5;
 const hasUncollected = (read: Reader, { gaps }: Graph): boolean =>
   read.discovery().isPartial === true || gaps.some(({ failure }) => isUncollected(failure));
 
-/** The types that a namespace still has, and of which the dump has no Terminating object. */
-function unseenTypesIn(graph: Graph): string[] {
+/** The types that a namespace still has, and whose objects the dump lacks. */
+function lackingTypes(read: Reader, graph: Graph): string[] {
   const remaining = failureCondition(graph, 'NamespaceContentRemaining') ?? '';
   const seen = new Set(contentOf(graph).map(({ item }) => typeName(item.type)));
-  const listed = (name: string): boolean => !graph.gaps.some(({ type }) => typeName(type) === name);
+  const unlisted = new Set(graph.gaps.map(({ type }) => typeName(type)));
+  const mayBeUnknown = (name: string): boolean =>
+    read.discovery().isPartial === true && isCustomGroup(name.replace(/^[^.]*\.?/, ''));
   return [...remaining.matchAll(/ ([a-z0-9.-]+?)\.? has \d+ resource/g)]
     .map(([, name = '']) => name)
-    .filter((name) => !seen.has(name) && (!listed(name) || isCustomGroup(name.replace(/^[^.]*\.?/, ''))));
+    .filter((name) => !seen.has(name) && (unlisted.has(name) || mayBeUnknown(name)));
 }
 
 export const uncollectedContent: Rule = (read, context, graph) => {
-  const types = graph.of === 'namespace' && hasUncollected(read, graph) ? unseenTypesIn(graph) : [];
-  const isServed = (name: string): boolean =>
-    read.discovery().isPartial === true || graph.gaps.some(({ type }) => typeName(type) === name);
-  const lacking = types.filter(isServed);
+  const lacking = graph.of === 'namespace' && hasUncollected(read, graph) ? lackingTypes(read, graph) : [];
   if (lacking.length === 0) return [];
   const reported = failureCondition(graph, 'NamespaceFinalizersRemaining');
   const finalizers = [...(reported ?? '').matchAll(/ (\S+) in \d+ resource/g)].map(([, name = '']) => name);

@@ -11,7 +11,7 @@ import { anyOf, count, listOf } from '../../text/words.ts';
 import { findIfReadable, type PodContext } from '../../workloads/context.ts';
 import { resumeOf, untilRolledOut, whoSet } from '../../workloads/fixes.ts';
 import { logDetails } from '../../workloads/logs.ts';
-import { ago, editSpec, ownerLabel, quoted, suggestForPod } from '../../workloads/messages.ts';
+import { ago, editSpec, ownerLabel, PODS_UNSEEN, quoted, suggestForPod } from '../../workloads/messages.ts';
 import { isPartlyCompleted } from '../../workloads/pod-status.ts';
 import type { Workload } from '../../workloads/workload-index.ts';
 
@@ -78,7 +78,7 @@ function explainFailure(ctx: PodContext, workload: Workload, runs: number): Expl
       last
         ? `Container ${last.container} of ${podLabel(last.pod)} exited with code ${last.end.exitCode}${last.end.reason && last.end.reason !== 'Error' ? ` (${last.end.reason})` : ''}.`
         : workload.hasUnseenPods
-          ? 'Its pods would show why, but the dump does not have all of them.'
+          ? `${PODS_UNSEEN}.`
           : 'No pod with a failed container is left, so there is no log to read.',
       ...startError,
       ...(log?.evidence ?? []),

@@ -34,7 +34,7 @@ import { count } from '../../text/words.ts';
 import type { PodContext } from '../../workloads/context.ts';
 import { resumeOf, rollbackOf, untilRolledOut, whoSet } from '../../workloads/fixes.ts';
 import { changesBetween, revisionsOf } from '../../workloads/history.ts';
-import { suggest, suggestDescribe, suggestForPod } from '../../workloads/messages.ts';
+import { PODS_UNSEEN, suggest, suggestDescribe, suggestForPod } from '../../workloads/messages.ts';
 import { isBelowPartition, isOutdated, ordinalOf } from '../../workloads/revision.ts';
 import { rolloutEvidence } from '../../workloads/rollout.ts';
 import { outageWarning } from '../../workloads/strategy.ts';
@@ -174,8 +174,6 @@ export function waitsForDeletion({ read, context }: PodContext, { item, object, 
     ],
   });
 }
-
-const PODS_UNSEEN = 'Its pods would show why, but the dump does not have all of them';
 
 /** For a rollout that no pod explains. */
 export function stalled(ctx: PodContext, workload: Workload): Finding | undefined {

@@ -3,7 +3,7 @@ import { serializeDump } from '../../dump/format.ts';
 import { contentsOf } from '../../dump/notices.ts';
 import { redact } from '../../dump/redact.ts';
 import { checkDestination, saveDump } from '../../dump/save.ts';
-import { unstick } from '../../findings/commands.ts';
+import { NO_FLAGS, unstick } from '../../findings/commands.ts';
 import { NAMESPACES } from '../../k8s/builtin-types.ts';
 import { CommandError } from '../../k8s/failure.ts';
 import { objectPath } from '../../k8s/resource.ts';
@@ -61,9 +61,7 @@ export const dump: Command = {
       writeUnseen(page, unseen);
       page.gap();
       if (file !== '-')
-        page.under('Next', [
-          { text: 'To diagnose it, on any machine', command: unstick({ connectionFlags: [] }, '--from', file) },
-        ]);
+        page.under('Next', [{ text: 'To diagnose it, on any machine', command: unstick(NO_FLAGS, '--from', file) }]);
     });
     return 0;
   },
