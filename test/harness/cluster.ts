@@ -51,6 +51,7 @@ export class Cluster {
   folder = '';
   bin = '';
   server = '';
+  etcd = '';
   authority!: Pair;
   serving!: Pair;
   /** What to put before a command so that it runs where the cluster is. */
@@ -100,6 +101,7 @@ export class Cluster {
     const kubeconfig = this.kubeconfig('setup');
 
     const [etcd, peer] = [etcdPort, peerPort].map((each) => `http://127.0.0.1:${each}`);
+    this.etcd = etcd;
     const program = (name: string, flags: Record<string, unknown>) =>
       this.launch(name, [
         path.join(this.bin, name),
