@@ -113,7 +113,8 @@ export const lineSchema = z.discriminatedUnion('type', [
     detail: optionalText,
   }),
   z.object({ type: z.literal('restored'), n: z.number() }),
-  z.object({ type: z.literal('end'), outcome: text }),
+  // `openChanges` counts the temporary changes that are not reverted. v0.1.0 did not record it.
+  z.object({ type: z.literal('end'), outcome: text, openChanges: z.optional(z.number()) }),
 ]);
 
 export type Line = z.infer<typeof lineSchema>;

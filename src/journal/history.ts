@@ -20,7 +20,7 @@ export class DamagedJournal extends CommandError {}
 
 const fileOf = (run: string): string => path.join(journalFolder(), run, JOURNAL_FILE);
 
-function runNames(): string[] {
+export function runNames(): string[] {
   const folder = journalFolder();
   try {
     return readdirSync(folder)
@@ -33,13 +33,17 @@ function runNames(): string[] {
 }
 
 /** Returns the runs, oldest first, and an error message for each run that cannot be read. */
-export function readHistory(): { runs: PastRun[]; problems: string[]; damaged: string[] } {
+export function readHistory(isWanted: (file: string) => boolean = () => true): {
+  runs: PastRun[];
+  problems: string[];
+  damaged: string[];
+} {
   const runs: PastRun[] = [];
   const problems: string[] = [];
   const damaged: string[] = [];
   for (const name of runNames()) {
     try {
-      runs.push(parseRun(name));
+      if (isWanted(fileOf(name))) runs.push(parseRun(name));
     } catch (error) {
       problems.push(messageOf(error));
       if (error instanceof DamagedJournal) damaged.push(name);
@@ -135,11 +139,12 @@ function isAlive({ host, pid }: Extract<Line, { type: 'start' }>, file: string):
   }
 }
 
-/** Records that a temporary change of an earlier run was restored. */
-export function markRestored({ run, outcome }: PastRun, n: number): void {
+/** Records that some temporary changes of an earlier run were restored. */
+export function markRestored({ run, outcome, entries }: PastRun, restored: readonly number[]): void {
+  const openChanges = entries.filter((entry) => isOpenChange(entry) && !restored.includes(entry.n)).length;
   const lines: Line[] = [
-    { type: 'restored', n },
-    { type: 'end', outcome },
+    ...restored.map((n) => ({ type: 'restored', n }) as const),
+    { type: 'end', outcome, openChanges },
   ];
   // Start with a line break, because a killed run may have left its last line unfinished.
   appendFileSync(fileOf(run), lines.map((line) => `\n${JSON.stringify(line)}\n`).join(''));

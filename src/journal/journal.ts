@@ -27,6 +27,8 @@ export class Journal {
   /** The cause that a write of the current plan is for. */
   causeOf?: (write: Write) => RecordedCause | undefined;
   private readonly explained = new Set<string>();
+  /** The entries whose temporary change may still be in effect. */
+  private readonly openChanges = new Set<number>();
   readonly command: string;
   private readonly cluster: () => Promise<Cluster>;
   private opened?: Promise<OpenJournal>;
@@ -42,6 +44,7 @@ export class Journal {
   /** Saves the objects and the planned write, and flushes both to disk. Send the write only after this returns. */
   async intend(write: Write, objects: readonly KubeObject[], purpose: WritePurpose): Promise<number> {
     const [n, root] = [++this.entries, journalFolder()];
+    if (purpose.wayBack) this.openChanges.add(n);
     try {
       const { folder } = await (this.opened ??= this.open());
       const copies: string[] = [];
@@ -75,15 +78,17 @@ export class Journal {
   }
 
   result(n: number, status: JournalEntry['status'], detail?: string): void {
+    if (status === 'failed' || status === 'skipped') this.openChanges.delete(n);
     void this.tryAppend({ type: 'result', n, status, detail });
   }
 
   restored(n: number): Promise<void> {
+    this.openChanges.delete(n);
     return this.tryAppend({ type: 'restored', n });
   }
 
   async end(outcome: string): Promise<void> {
-    if (this.run) await this.tryAppend({ type: 'end', outcome });
+    if (this.run) await this.tryAppend({ type: 'end', outcome, openChanges: this.openChanges.size });
   }
 
   /** Only the first write for a cause has its summary. */

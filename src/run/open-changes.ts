@@ -4,6 +4,7 @@ import { isOpenChange, mayHideChange, type JournalEntry, type PastRun, type Reve
 import { sameCluster } from '../findings/report.ts';
 import { journalFolder } from '../journal/format.ts';
 import { markRestored, readHistory, RUNNING } from '../journal/history.ts';
+import { mayHaveOpenChange } from '../journal/last-line.ts';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import type { Address } from '../k8s/resource.ts';
 import { summarize } from '../steps/step.ts';
@@ -32,7 +33,7 @@ export interface Leftovers {
 export async function leftByEarlierRuns(session: ReadOnlySession): Promise<Leftovers> {
   let history: ReturnType<typeof readHistory> = { runs: [], problems: [], damaged: [] };
   try {
-    if (session.journal) history = readHistory();
+    if (session.journal) history = readHistory(mayHaveOpenChange);
   } catch {
     // A diagnosis works without the journal. A write reports this error itself.
   }
@@ -76,7 +77,11 @@ export async function closeBypasses(session: Session, screen: Screen, leftovers:
 
 export function recordAsReverted(changes: readonly OpenChange[]): void {
   try {
-    for (const { past, entry } of changes) markRestored(past, entry.n);
+    for (const [past, own] of Map.groupBy(changes, (change) => change.past))
+      markRestored(
+        past,
+        own.map(({ entry }) => entry.n),
+      );
   } catch (error) {
     throw new CommandError(
       `cannot record the revert in ${journalFolder()}, so the next fix would repeat it: ${messageOf(error)}`,

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ALL_AREAS } from '../../findings/context.ts';
-import { readHistory } from '../../journal/history.ts';
+import { runNames } from '../../journal/history.ts';
 import { isTerminating } from '../../k8s/objects.ts';
 import { loadKubeconfig } from '../../kube/kubeconfig-files.ts';
 import { unique } from '../../text/words.ts';
@@ -38,8 +38,6 @@ const FLAG_VALUES: Finders = {
   namespace: (flags) => new ClusterNames(flags).namespaces(),
 };
 
-const runs = (): string[] => readHistory().runs.map(({ run }) => run);
-
 const COMMAND_ARGUMENTS: Finders = {
   ns: (flags) => new ClusterNames(flags).namespaces(isTerminating),
   pods: (flags) => new ClusterNames(flags).stuckPods(),
@@ -47,8 +45,8 @@ const COMMAND_ARGUMENTS: Finders = {
   orphans: (flags) => new ClusterNames(flags).orphanedNamespaces(),
   apply: () => FILES,
   dump: () => FILES,
-  history: runs,
-  undo: runs,
+  history: runNames,
+  undo: runNames,
   completion: () => Object.keys(SHELL_SCRIPTS),
 };
 

@@ -108,7 +108,7 @@ describe.each(KINDS)('$title', ({ setUp, target, settings, blocked, plural, chan
     ]);
     expect(journalOf(result.run).slice(-2)).toEqual([
       { type: 'restored', n: 1 },
-      { type: 'end', outcome: 'interrupted' },
+      { type: 'end', outcome: 'interrupted', openChanges: 0 },
     ]);
   });
 

@@ -217,5 +217,5 @@ test('after a signal, the write on its way is finished and recorded, and the nex
     [PATCH],
     1,
   ]);
-  expect(journalOf(result.run).at(-1)).toEqual({ type: 'end', outcome: 'interrupted' });
+  expect(journalOf(result.run).at(-1)).toEqual({ type: 'end', outcome: 'interrupted', openChanges: 0 });
 });
