@@ -5,6 +5,7 @@ import { load } from 'js-yaml-4';
 
 export const ROOT = path.resolve(import.meta.dirname, '..');
 export const BUNDLE = path.join(ROOT, 'build', 'kubectl-unstick.cjs');
+export const LAUNCHER = path.join(ROOT, 'build', 'launcher.cjs');
 
 /** For each package, the imports that the plugin never uses. Loading them would slow down every command. */
 const UNUSED: Readonly<Record<string, RegExp>> = {
@@ -43,6 +44,19 @@ const deferStringWidth: Plugin = {
   },
 };
 
+/** Creating a segmenter takes about 10 ms, and wrap-ansi needs one only for text that is not ASCII. */
+const deferSegmenter: Plugin = {
+  name: 'defer-segmenter',
+  setup(bundler) {
+    bundler.onLoad({ filter: /wrap-ansi.index\.js$/ }, async (file) => ({
+      contents: `let created;\n${await readFile(file.path, 'utf8')}`.replace(
+        'new Intl.Segmenter()',
+        '{ segment: (text) => (created ??= new Intl.Segmenter()).segment(text) }',
+      ),
+    }));
+  },
+};
+
 /** yargs would read translations from a folder near the executable. The plugin has none, and must not read that folder. */
 const noTranslations: Plugin = {
   name: 'no-translations',
@@ -65,7 +79,7 @@ const yamlAsJson: Plugin = {
   },
 };
 
-/** Writes the whole program as one CommonJS file, which is what a single executable embeds. */
+/** Writes the whole program as one CommonJS file, and the script that starts it in the executable. */
 export async function bundle(): Promise<Metafile> {
   const { metafile } = await build({
     absWorkingDir: ROOT,
@@ -79,11 +93,13 @@ export async function bundle(): Promise<Metafile> {
     platform: 'node',
     target: 'node24',
     format: 'cjs',
-    plugins: [leaveOutUnused, deferStringWidth, noTranslations, yamlAsJson],
+    plugins: [leaveOutUnused, deferStringWidth, deferSegmenter, noTranslations, yamlAsJson],
     // yargs reads import.meta.url, which CommonJS lacks.
     define: { 'import.meta.url': 'importMetaUrl' },
     banner: { js: "'use strict';const importMetaUrl = require('node:url').pathToFileURL(__filename).href;" },
     logLevel: 'error',
   });
+  const launcher = { entryPoints: [path.join(ROOT, 'scripts', 'launcher.ts')], outfile: LAUNCHER };
+  await build({ ...launcher, platform: 'node', format: 'cjs', logLevel: 'error' });
   return metafile;
 }

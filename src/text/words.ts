@@ -1,5 +1,6 @@
+/** Node takes several milliseconds to load its number formats, so a small number does without them. */
 export const count = (n: number, singular: string, plural: string = `${singular}s`): string =>
-  `${n.toLocaleString('en-US')} ${n === 1 ? singular : plural}`;
+  `${n < 1000 ? n : n.toLocaleString('en-US')} ${n === 1 ? singular : plural}`;
 
 /** "a, b and c", or "a, b, c and 4,997 more". */
 export function listOf(words: readonly string[], most: number = 3): string {
