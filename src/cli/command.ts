@@ -2,6 +2,8 @@ import { CommandError } from '../k8s/failure.ts';
 import type { FlagName, Flags } from './flags.ts';
 
 export interface Invocation {
+  /** This command with --full. It is absent if the command has that flag already, or cannot take it. */
+  readonly fullCommand?: string;
   /** The words after the command's name. */
   readonly words: readonly string[];
   readonly flags: Flags;

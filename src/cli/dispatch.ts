@@ -1,7 +1,7 @@
 import type { Argv, CommandModule } from 'yargs';
 import { CommandError } from '../k8s/failure.ts';
 import { nearName } from '../text/near-name.ts';
-import { failUsage, parseLeniently, parserFor } from './arguments.ts';
+import { commandLine, failUsage, parseLeniently, parserFor } from './arguments.ts';
 import { changesNoDump, type Command, type ExitCode, type Invocation } from './command.ts';
 import { COMMANDS, flagsOf, NAMED_COMMANDS, requireDiffSupport } from './commands/index.ts';
 import { object } from './commands/object.ts';
@@ -22,7 +22,8 @@ export async function dispatch(argv: readonly string[]): Promise<ExitCode> {
     builder: (parser) => configure(parser, command, isDiff),
     handler: async ({ _: all, ...given }) => {
       const own = all.slice(Number(isDiff) + Number(command !== object)).map(String);
-      exitCode = await command.run(invocationOf(command, own, given as Flags, isDiff));
+      const invocation = invocationOf(command, own, given as Flags, isDiff);
+      exitCode = await command.run({ ...invocation, fullCommand: fullCommandOf(argv, command, invocation) });
     },
   });
   const addCommands = (parser: Argv, isDiff: boolean): Argv =>
@@ -50,6 +51,19 @@ function configure(parser: Argv, command: Command, isDiff: boolean): Argv {
     throw new CommandError(`unknown flag --${unknown}`, near ? `Did you mean --${near}?` : seeHelp);
   };
   return parser.options(options).strictOptions().fail(fail);
+}
+
+/** The same command with --full. After --yes it is a diff, so that nobody repeats a fix only to read more. */
+function fullCommandOf(
+  argv: readonly string[],
+  { diagnoses }: Command,
+  { flags, mode }: Invocation,
+): string | undefined {
+  if (!diagnoses || flags.full) return undefined;
+  const words = argv.toSpliced(argv.includes('--') ? argv.indexOf('--') : argv.length, 0, '--full');
+  return commandLine(
+    flags.yes && mode === 'fix' ? ['diff', ...words.filter((word) => !/^(--yes|-y)$/.test(word))] : words,
+  );
 }
 
 function invocationOf(command: Command, words: string[], flags: Flags, isDiff: boolean): Invocation {

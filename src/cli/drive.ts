@@ -37,6 +37,7 @@ export async function driveOn(
 ): Promise<ExitCode> {
   const { flags, mode, isNamed } = invocation;
   const options = optionsOf(invocation, task);
+  terminal.fullCommand = invocation.fullCommand;
   if (mode !== 'fix') return printDiagnosis(terminal, await inspectTask(session, task, mode, options), flags, mode);
   const stream = flags.output ? process.stderr : process.stdout;
   const screen = new TerminalScreen(terminal, session, stream, flags.yes ?? false);

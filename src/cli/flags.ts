@@ -105,6 +105,7 @@ export const FLAGS = {
   'load-restrictor': text('Passed to kustomize'),
   'include-foreign': toggle('Also delete what other objects still need'),
   selector: text('Check only the objects with these labels', 'l'),
+  full: toggle('Print every cause, however many there are'),
   prune: toggle('Delete the journals and their backups'),
   client: toggle('Ignored, because version never contacts a server'),
 };

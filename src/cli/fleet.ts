@@ -137,6 +137,7 @@ export async function driveFleet(
   const { flags, mode } = invocation;
   const contexts = contextsOf(invocation);
   const terminal = new Terminal(false);
+  terminal.fullCommand = invocation.fullCommand;
   const fleet = new Fleet(terminal, contexts.length);
   terminal.startProgress();
   const ticker = setInterval(() => fleet.showProgress(), 200);

@@ -32,6 +32,7 @@ export async function driveDump(
     throw new CommandError(`--from reads a dump in place of a cluster, so it cannot be used with --${cluster}`);
   const settings = ruleSettings(flags);
   const terminal = new Terminal(false);
+  terminal.fullCommand = invocation.fullCommand;
   terminal.startProgress();
   const dump = await loadDump(file, (name) => terminal.progress(`Reading ${name}`, 'dump'));
   const name = file === '-' ? 'standard input' : file;

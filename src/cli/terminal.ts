@@ -11,6 +11,8 @@ const LOG_INTERVAL = 5000;
 
 /** Prints pages and progress, and reads the user's answers. */
 export class Terminal {
+  /** If this is set, a page prints only the first of many causes, and then this command. */
+  fullCommand?: string;
   private readonly keyboard: () => NodeJS.ReadableStream | undefined;
   private lines?: AsyncIterator<string>;
   private hasProgressLine = false;
@@ -30,7 +32,7 @@ export class Terminal {
   print(stream: NodeJS.WriteStream, write: (page: Page) => void, trailer: string = ''): void {
     // styleText adds nothing to the text if the stream does not support colour, or if NO_COLOR is set.
     const colour = styleText('red', 'x', { stream }) !== 'x';
-    const page = new Page({ width: Math.min(stream.columns || 80, MAX_WIDTH), colour });
+    const page = new Page({ width: Math.min(stream.columns || 80, MAX_WIDTH), colour, fullCommand: this.fullCommand });
     write(page);
     const text = page.toString();
     this.clear();

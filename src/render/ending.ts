@@ -38,7 +38,7 @@ export function writeEnding(page: Page, result: RunResult, told: ReadonlySet<str
   const { paint } = page;
   const newCauses = result.causes.filter((cause) => !told.has(causeKey(cause)));
   const newNotices = result.notices.filter(({ summary }) => !told.has(summary));
-  writeCauses(page, newCauses, homeOfResults(results));
+  writeCauses(page, newCauses, { home: homeOfResults(results) });
   page.gap();
   for (const { target, success } of finished.slice(0, 20))
     page.say(success ?? `${label(target)} is gone.`, `${paint.green('✓')} `, paint.bold);

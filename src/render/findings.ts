@@ -6,6 +6,7 @@ import { isNotCollected, namesOfUnseen, type Unseen } from '../snapshot/query.ts
 import { count, excerpt } from '../text/words.ts';
 import type { Page } from './page.ts';
 import { writeSpread, writeTimeline } from './pods.ts';
+import { selectCauses, writeLeftOut } from './selection.ts';
 import { startsAt, writeBlockers, writeChain } from './tree.ts';
 
 const MOST_TREES = 10;
@@ -29,25 +30,38 @@ export function writeFindings(page: Page, all: readonly TargetResult[], causes: 
   }
   if (rest.length > 0) page.say(`Also stuck: ${labelsOf(rest, 5)}.`);
   if (only) writeDetails(page, only);
-  else writeCauses(page, causes, all.length > 1 ? undefined : homeOfResults(results), drawn);
+  else writeCauses(page, causes, { home: all.length > 1 ? undefined : homeOfResults(results), drawn, hasPlan: true });
 }
 
-/** `drawn`: the targets whose trees are on the page already. */
-export function writeCauses(
-  page: Page,
-  causes: readonly Cause[],
-  home?: string,
-  drawn: readonly TargetResult[] = [],
-): void {
-  for (const cause of causes) {
-    page.gap();
-    page.say(cause.summary, '', page.paint.bold);
-    // A chain of two objects says no more than the lines below.
-    if (cause.chain.length > 2 && !drawn.some(({ target }) => startsAt(cause, target))) writeChain(page, cause.chain);
-    if (cause.spread) writeSpread(page, cause);
-    else if (cause.affected.length > 0) page.under('Affects', [{ text: labelsOf(cause.affected, 4, home) }]);
-    writeDetails(page, cause);
-  }
+interface Surroundings {
+  /** The namespace that needs no mention. */
+  readonly home?: string;
+  /** The targets whose trees are on the page already. */
+  readonly drawn?: readonly TargetResult[];
+  /** A plan follows. A cause that has steps in it is then never left out. */
+  readonly hasPlan?: boolean;
+}
+
+export function writeCauses(page: Page, causes: readonly Cause[], surroundings: Surroundings = {}): void {
+  const { fullCommand } = page;
+  const linesOf = (cause: Cause): number => page.linesOf((draft) => writeCause(draft, cause, surroundings));
+  const isRequired = ({ state }: Cause): boolean => surroundings.hasPlan === true && state === 'fixable';
+  const selected = fullCommand && causes.length > 1 ? selectCauses(causes, linesOf, isRequired) : new Set(causes);
+  for (const cause of causes) if (selected.has(cause)) writeCause(page, cause, surroundings);
+  writeLeftOut(
+    page,
+    causes.filter((cause) => !selected.has(cause)),
+  );
+}
+
+function writeCause(page: Page, cause: Cause, { home, drawn = [] }: Surroundings): void {
+  page.gap();
+  page.say(cause.summary, '', page.paint.bold);
+  // A chain of two objects says no more than the lines below.
+  if (cause.chain.length > 2 && !drawn.some(({ target }) => startsAt(cause, target))) writeChain(page, cause.chain);
+  if (cause.spread) writeSpread(page, cause);
+  else if (cause.affected.length > 0) page.under('Affects', [{ text: labelsOf(cause.affected, 4, home) }]);
+  writeDetails(page, cause);
 }
 
 function writeDetails(page: Page, { evidence, logs = [], advice, fixes = [] }: Cause): void {

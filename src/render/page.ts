@@ -9,6 +9,8 @@ export type Colours = ReturnType<typeof picocolors.createColors>;
 export interface Style {
   readonly width: number;
   readonly colour: boolean;
+  /** The command that prints every cause. Without it, the page itself has every cause. */
+  readonly fullCommand?: string;
 }
 
 const escaped = (character: string): string =>
@@ -28,11 +30,20 @@ export const leadIn = (text: string): string => (text.endsWith('?') ? text : `${
 export class Page {
   readonly paint: Colours;
   readonly width: number;
+  readonly fullCommand?: string;
   private readonly lines: string[] = [];
 
-  constructor({ width, colour }: Style) {
+  constructor({ width, colour, fullCommand }: Style) {
+    this.fullCommand = fullCommand;
     this.width = width;
     this.paint = picocolors.createColors(colour);
+  }
+
+  /** How many lines `write` would add. */
+  linesOf(write: (page: Page) => void): number {
+    const draft = new Page({ width: this.width, colour: false });
+    write(draft);
+    return draft.lines.length;
   }
 
   /** Wraps the text and indents it to the width of the prefix. The prefix is not escaped, so it may be coloured. */

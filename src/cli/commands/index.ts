@@ -26,4 +26,7 @@ export function requireDiffSupport({ name, supportsDiff }: Command): void {
   if (!supportsDiff) throw new CommandError(`diff cannot be used with ${name}`, 'See: kubectl unstick diff --help');
 }
 
-export const flagsOf = ({ flags, diagnoses }: Command): FlagName[] => [...flags, ...(diagnoses ? SOURCE_FLAGS : [])];
+export const flagsOf = ({ flags, diagnoses }: Command): FlagName[] => [
+  ...flags,
+  ...(diagnoses ? ([...SOURCE_FLAGS, 'full'] as const) : []),
+];

@@ -1,0 +1,48 @@
+// Chooses the causes to print when all of them would be too many to read, and says what is left out.
+import type { Cause } from '../findings/finding.ts';
+import { count, listOf } from '../text/words.ts';
+import type { Page } from './page.ts';
+
+/** The lines for causes. The rest of a page of 300 lines is for trees, notices and the summary. */
+const MOST_LINES = 220;
+const MOST_CODES = 8;
+const MOST_NAMESPACES = 5;
+
+/**
+ * The causes are in the order of their importance. Each code gets its first cause before any code gets a second one, so
+ * that thousands of failing pods cannot hide one lost node. A cause that `isRequired` is printed whatever its length.
+ */
+export function selectCauses(
+  causes: readonly Cause[],
+  linesOf: (cause: Cause) => number,
+  isRequired: (cause: Cause) => boolean,
+): Set<Cause> {
+  const turns = new Map(
+    [...Map.groupBy(causes, ({ code }) => code).values()].flatMap((some) => some.map((cause, turn) => [cause, turn])),
+  );
+  const selected = new Set(causes.filter(isRequired));
+  let lines = 0;
+  for (const cause of causes.toSorted((a, b) => (turns.get(a) ?? 0) - (turns.get(b) ?? 0))) {
+    if ((lines += linesOf(cause)) > MOST_LINES && selected.size > 0) break;
+    selected.add(cause);
+  }
+  return selected;
+}
+
+/** Each value with the number of times that it occurs, the most frequent first. */
+const tally = (values: readonly string[]): string[] =>
+  [...Map.groupBy(values, String)]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .map(([value, all]) => `${value} (${all.length.toLocaleString('en-US')})`);
+
+export function writeLeftOut(page: Page, causes: readonly Cause[]): void {
+  if (causes.length === 0) return;
+  const codes = tally(causes.map(({ code }) => code));
+  const namespaces = tally(causes.flatMap(({ subject }) => subject.namespace ?? []));
+  page.gap();
+  page.say(`${count(causes.length, 'more cause is', 'more causes are')} left out.`, '', page.paint.bold);
+  page.under('Causes', [{ text: listOf(codes, MOST_CODES) }]);
+  if (namespaces.length > 0) page.under('In', [{ text: listOf(namespaces, MOST_NAMESPACES) }]);
+  page.under('Next', [{ text: 'To print all of them', command: page.fullCommand }]);
+  page.gap();
+}

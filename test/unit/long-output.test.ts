@@ -1,0 +1,62 @@
+import { describe, expect, test } from '@jest/globals';
+import { writeCauses } from '../../src/render/findings.ts';
+import { Page } from '../../src/render/page.ts';
+
+const FULL = 'kubectl unstick pods -A --full';
+
+const cause = (code: string, name: string, state = 'blocked'): any => ({
+  code,
+  state,
+  subject: { kind: 'Pod', name, namespace: name.endsWith('0') ? 'shop' : 'team' },
+  summary: `${name} is stuck.`,
+  affected: [],
+  chain: [],
+  evidence: ['One.', 'Two.', 'Three.'],
+  advice: [],
+});
+const many = (length: number, code: string, state?: string) =>
+  Array.from({ length }, (_, index) => cause(code, `${code}-${index}`, state));
+
+function print(causes: any[], fullCommand: string | undefined, hasPlan = false) {
+  const page = new Page({ width: 80, colour: false, fullCommand });
+  writeCauses(page, causes, { hasPlan });
+  const text = page.toString();
+  return { text, names: [...text.matchAll(/^(\S+) is stuck/gm)].map(([, name]) => name) };
+}
+
+describe('many causes', () => {
+  const causes = [...many(2000, 'crash-loop'), ...many(1000, 'image-not-found'), cause('node-down', 'last')];
+
+  test('are cut to the first of each code, and keep their order', () => {
+    const { text, names } = print(causes, FULL);
+    expect(text.split('\n').length).toBeLessThan(250);
+    expect(names).toEqual(
+      [...causes.slice(0, 22), ...causes.slice(2000, 2021), causes[3000]].map(({ subject }) => subject.name),
+    );
+  });
+
+  test('end with what is left out, and the command that prints it', () => {
+    expect(print(causes, FULL).text.split('\n').slice(-6)).toEqual([
+      '2,957 more causes are left out.',
+      '  Causes    crash-loop (1,978) and image-not-found (979)',
+      '  In        team (2,663) and shop (294)',
+      '  Next      To print all of them:',
+      `              ${FULL}`,
+      '',
+    ]);
+  });
+
+  test('are all printed with --full', () => {
+    const { text, names } = print(causes, undefined);
+    expect([names.length, text.includes('left out')]).toEqual([3001, false]);
+  });
+
+  test('include every cause that the plan below them fixes', () => {
+    const { names } = print([...causes, ...many(100, 'controller-gone', 'fixable')], FULL, true);
+    expect(names.filter((name) => name.startsWith('controller-gone'))).toHaveLength(100);
+  });
+});
+
+test('causes that fit are printed as they are', () => {
+  expect(print(many(40, 'crash-loop'), FULL)).toEqual(print(many(40, 'crash-loop'), undefined));
+});
