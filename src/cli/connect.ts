@@ -79,6 +79,8 @@ export function connect(
     client,
     { ...rules, contextName: endpoint.contextName, connectionFlags, signal },
     command,
+    // A fleet has a progress line of its own.
+    process.stderr.isTTY && !shared ? (text): void => terminal.progress(text, 'list') : undefined,
   );
   session.journal.author = {
     commandLine: commandLine(process.argv.slice(2)),

@@ -1,17 +1,18 @@
 import { PODS, SECRETS } from '../k8s/builtin-types.ts';
+import { covers } from '../k8s/labels.ts';
 import type { Lease } from '../k8s/leases.ts';
 import { isLive, type Pod } from '../k8s/pods.ts';
 import { TOKEN_OWNER } from '../snapshot/masking.ts';
 import type { Reader, Tracked } from '../snapshot/reader.ts';
 import { uniqueBy } from '../text/words.ts';
 import { hintsOf, type Question } from './hints.ts';
-import { allLeases, fitsLease } from './leases.ts';
+import { fitsLease } from './leases.ts';
 import { consider, type Candidate } from './matching.ts';
 import { outranks } from './ranking.ts';
-import { allGrants, allowsUpdate, canWrite, isHeldBy, reaches, type Grant } from './rights.ts';
-import { nameFilter } from './signs.ts';
+import { allowsUpdate, canWrite, type Grant } from './rights.ts';
+import { accountHolding, accountOf, searchIndexOf } from './search-index.ts';
 import { danglingBinding, inLightOf, lapsedLease, type Trace } from './traces.ts';
-import { allWorkloads, profileOf, type WorkloadProfile } from './workloads.ts';
+import { profileOf, type WorkloadProfile } from './workloads.ts';
 
 const RECENT_DAYS = 2 * 86_400_000;
 
@@ -25,44 +26,46 @@ export interface Search {
   readonly externalLeases: readonly Lease[];
 }
 
-const accountOf = (namespace: string, name: string | undefined): string => `${namespace}/${name ?? ''}`;
-
 export function search(read: Reader, question: Question): Search {
-  const [hints, { workloads }, { grants }, leases] = read.all(
+  const [hints, index] = read.all(
     () => hintsOf(read, question),
-    () => allWorkloads(read),
-    () => allGrants(read),
-    () => allLeases(read),
+    () => searchIndexOf(read),
   );
   const { item, isOwnGroup, ownsType } = hints;
-  const serving = grants.filter(
-    (grant) =>
-      reaches(grant, item) &&
-      grant.writes.some((group) => isOwnGroup(group) || (ownsType === 'maybe' && group === item.type.group)),
+  const { leases, leasesByLeader, grantsByAccount, workloadsByAccount } = index;
+  // No other grant gives its holder any access that `accessOf` counts.
+  const grants = index
+    .grantsReaching(item)
+    .filter(
+      ({ writes, rules }) =>
+        writes.some(isOwnGroup) || rules.some((rule) => canWrite(rule) && covers(rule.apiGroups, item.type.group)),
+    );
+  const serving = grants.filter(({ writes }) =>
+    writes.some((group) => isOwnGroup(group) || (ownsType === 'maybe' && group === item.type.group)),
   );
   // Wildcard permissions alone are not a match, but a pod that has them can match by name. System roles have no pods.
   const able = grants.filter((grant) => !grant.role.includes('/system:') && allowsUpdate(grant, item));
-  const hasNoWorkload = (grant: Grant): boolean => !workloads.some((workload) => isHeldBy(grant, workload));
-  const running = [...workloads, ...standalonePods(read, [...serving, ...able].filter(hasNoWorkload))];
-  const byAccount = read.once('grants by account', () =>
-    Map.groupBy(grants, ({ holder }) =>
-      holder.kind === 'ServiceAccount' ? accountOf(holder.namespace, holder.name) : '',
-    ),
-  );
-  const byLeader = read.once('leases by leader', () => Map.groupBy(leases, ({ leader }) => leader));
-  const users = Map.groupBy(running, ({ namespace, serviceAccount }) => accountOf(namespace, serviceAccount));
+  const hasNoWorkload = (grant: Grant): boolean => !workloadsByAccount.has(accountHolding(grant));
+  const pods = standalonePods(read, [...serving, ...able].filter(hasNoWorkload));
+  const podsByAccount = Map.groupBy(pods, ({ namespace, serviceAccount }) => accountOf(namespace, serviceAccount));
+  const accounts = index.inOrder(grants.map(accountHolding));
+  const workloads = index.inOrder([
+    ...accounts.flatMap((account) => workloadsByAccount.get(account) ?? []),
+    ...leases.flatMap(({ leader }) => leader ?? []),
+    ...index.workloadsNamedLike(hints),
+  ]);
 
-  const hasName = nameFilter(hints);
-  const found = read.flatMap(running, (workload) => {
+  const found = read.flatMap([...workloads, ...pods], (workload) => {
     const own = [workload.serviceAccount, undefined].flatMap(
-      (name) => byAccount.get(accountOf(workload.namespace, name)) ?? [],
+      (name) => grantsByAccount.get(accountOf(workload.namespace, name)) ?? [],
     );
-    const held = byLeader.get(workload) ?? [];
-    const mayMatch = held.length > 0 || hasName(workload) || own.some(({ rules }) => rules.some(canWrite));
-    return mayMatch ? [consider(read, hints, workload, own, held) ?? []].flat() : [];
+    return [consider(read, hints, workload, own, leasesByLeader.get(workload) ?? []) ?? []].flat();
   });
   const traces = [
-    ...[...byAccount].flatMap(([account, own]) => danglingBinding(hints, own, users.get(account) ?? [])),
+    ...accounts.flatMap((account) => {
+      const users = [...(workloadsByAccount.get(account) ?? []), ...(podsByAccount.get(account) ?? [])];
+      return danglingBinding(hints, grantsByAccount.get(account) ?? [], users);
+    }),
     ...leases.flatMap((held) => lapsedLease(hints, held)),
   ];
   return {
@@ -74,7 +77,7 @@ export function search(read: Reader, question: Question): Search {
         (grant) => grant.holder.kind !== 'ServiceAccount' || (hasNoWorkload(grant) && hasTokenInUse(read, grant)),
       ),
     ),
-    externalLeases: (byLeader.get(undefined) ?? [])
+    externalLeases: (leasesByLeader.get(undefined) ?? [])
       .filter(({ lease, lapsedFor }) => lapsedFor === undefined && fitsLease(hints, lease.metadata.name))
       .map(({ lease }) => lease),
   };

@@ -14,11 +14,13 @@ export interface HeldLease {
   readonly lapsedFor?: number;
 }
 
+export const WITHOUT_NODE_LEASES = { fields: 'metadata.namespace!=kube-node-lease' };
+
 /** The Leases that name a holder, expired ones too. None if they cannot be read. */
 export function allLeases(read: Reader): HeldLease[] {
   return read.once('leases', () => {
     const [listed, { workloads }] = read.all(
-      () => read.list<Lease>(LEASES, { fields: 'metadata.namespace!=kube-node-lease' }),
+      () => read.list<Lease>(LEASES, WITHOUT_NODE_LEASES),
       () => allWorkloads(read),
     );
     const byName = Map.groupBy(workloads, ({ item }) => item.metadata.name);

@@ -158,10 +158,9 @@ export function signsOf(
   };
 }
 
-/** A quick test that is true for every workload whose names could give a sign. Most workloads of a cluster fail it. */
-export function nameFilter({ item, entry, words, managers, setters }: Hints): (subject: Names) => boolean {
-  const { type, metadata } = item;
-  const phrases = [
+/** Everything that `signsOf` looks for in a name. */
+export const phrasesOf = ({ item: { type, metadata }, entry, words, managers, setters }: Hints): string[] =>
+  [
     words,
     managers,
     setters,
@@ -169,8 +168,12 @@ export function nameFilter({ item, entry, words, managers, setters }: Hints): (s
     type.kind,
     type.plural,
     metadata.labels?.[MANAGED_BY] ?? [],
-  ];
-  const wanted = phrases.flat().map(compact);
+  ].flat();
+
+/** A quick test that is true for every workload whose names could give a sign. Most workloads of a cluster fail it. */
+export function nameFilter(hints: Hints): (subject: Names) => boolean {
+  const { managers } = hints;
+  const wanted = phrasesOf(hints).map(compact);
   return ({ names, images, commands }) => {
     const text = compact([...names, ...images, ...commands].join(''));
     return wanted.some((each) => text.includes(each)) || managers.some((each) => each.startsWith(names[0] ?? ''));

@@ -71,10 +71,12 @@ export function podsOf(read: Reader, { item, object, namespace }: WorkloadProfil
   return (pods.ok ? pods.value : []).filter((pod) => selects((object as Scaled).spec?.selector, pod.metadata.labels));
 }
 
+export const CONTROLLER_KINDS = [DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, CRON_JOBS];
+
 /** Every workload in the cluster. `complete` is false if a list failed. */
 export function allWorkloads(read: Reader): { workloads: WorkloadProfile[]; complete: boolean } {
   return read.once('workloads', () => {
-    const lists = read.each([DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS, CRON_JOBS], (type) => ({
+    const lists = read.each(CONTROLLER_KINDS, (type) => ({
       type,
       listed: read.list(type),
     }));

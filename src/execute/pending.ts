@@ -27,7 +27,7 @@ export async function stillPending(client: Api, { objects, until }: Wait, signal
       return !isMet(until, address, same, client.clock.now());
     };
     if (addresses.length > FEW) {
-      const list = await listObjects(client, path, form, trimListed, signal);
+      const list = await listObjects(client, path, form, trimListed, { signal });
       const live = new Map(list.ok ? list.value.map((object) => [object.metadata.name, object]) : []);
       return addresses.filter(
         (address) => (!list.ok && !isUnserved(list.failure)) || isPending(address, live.get(address.name)),

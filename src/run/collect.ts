@@ -10,11 +10,12 @@ import { CommandError, isConversionFailure, isForbidden, isIncomplete } from '..
 import type { KubeObject } from '../k8s/objects.ts';
 import { collectionPath, type ResourceType } from '../k8s/resource.ts';
 import { keyOf, type Known, type Query, type Source } from '../snapshot/query.ts';
-import { observe, Reader } from '../snapshot/reader.ts';
+import { observe } from '../snapshot/observe.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { hasNoStatus } from '../targets/live.ts';
 import { count, unique } from '../text/words.ts';
 import { diagnoserFor } from './diagnosers.ts';
-import { MARK_SEARCHES } from './marks.ts';
+import { marksIn } from './marks.ts';
 
 export interface CollectSettings {
   /** Absent for the whole cluster. */
@@ -141,9 +142,7 @@ export async function collect(live: Source, settings: CollectSettings): Promise<
         if (error === recorder.error || !(error instanceof CommandError)) throw error;
       });
     }
-  await observe(source, (read) =>
-    read.explain((detail) => read.flatMap(MARK_SEARCHES, (search) => search(detail, context))),
-  );
+  await observe(source, (read) => marksIn(read, context));
   const byPath = (list: SavedList): string => collectionPath(list.type, list.namespace);
   const lists = recorder.lists.toSorted((a, b) => byPath(a).localeCompare(byPath(b)));
   return {

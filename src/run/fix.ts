@@ -2,7 +2,7 @@ import type { Context, PlanOptions } from '../findings/context.ts';
 import type { Notice } from '../findings/diagnosis.ts';
 import type { Ending, RunResult } from '../findings/result.ts';
 import { CommandError } from '../k8s/failure.ts';
-import { observe } from '../snapshot/reader.ts';
+import { observe } from '../snapshot/observe.ts';
 import { recordsLeftBy } from './helm-records.ts';
 import { leftovers } from './leftovers.ts';
 import { Loop } from './loop.ts';
@@ -38,7 +38,11 @@ export async function fix(
     screen.consent === 'nobody' ? found : await closeBypasses(session, screen, found),
   );
   const planner = new Planner(session, recovery.diagnoser, 'fix', options);
-  const [first, cluster] = await Promise.all([planner.begin(restrict), session.cluster()]);
+  const [first, cluster] = await Promise.all([
+    planner.begin(restrict),
+    session.cluster(),
+    recovery.searchMarks(planner.context),
+  ]);
 
   const runState = new RunState(first);
   let ending: Ending;
@@ -54,6 +58,7 @@ export async function fix(
   const result = runState.result(ending);
   await session.journal.end(result.outcome === 'stuck' && ending !== 'blocked' ? ending : result.outcome);
   const isStopped = ending === 'interrupted';
+  if (!isStopped && result.steps.some(({ sent }) => sent)) void recovery.searchMarks(planner.context);
   const remains = isStopped ? [] : await whatRemains(session, planner.context, result, diagnoser);
   // The run has ended, so a failure here must not hide what it has done.
   const left = await (isStopped

@@ -3,7 +3,7 @@ import type { Cause } from '../findings/finding.ts';
 import { withCommands } from '../findings/fix-commands.ts';
 import type { RunResult } from '../findings/result.ts';
 import { simulate } from '../plan/simulate.ts';
-import { observe } from '../snapshot/reader.ts';
+import { observe } from '../snapshot/observe.ts';
 import { flatten } from '../steps/step.ts';
 import { recordsLeftBy } from './helm-records.ts';
 import { leftByEarlierRuns } from './open-changes.ts';
@@ -23,7 +23,11 @@ export async function inspect(
 ): Promise<RunResult> {
   const recovery = new Recovery(session, diagnoser, await leftByEarlierRuns(session));
   const planner = new Planner(session, recovery.diagnoser, mode, options);
-  const [assessment, cluster] = await Promise.all([planner.begin(restrict), session.cluster()]);
+  const [assessment, cluster] = await Promise.all([
+    planner.begin(restrict),
+    session.cluster(),
+    recovery.searchMarks(planner.context),
+  ]);
   const left = await recovery.report(planner.context, assessment.causes);
   const records = await observe(session.source, (read) =>
     recordsLeftBy(read, planner.context, diagnoser.selection, flatten(assessment.plan)),

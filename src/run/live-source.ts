@@ -11,21 +11,39 @@ import { contentOfRecord } from '../manifests/helm-release.ts';
 import { parseLog } from '../snapshot/log-lines.ts';
 import { maskAt } from '../snapshot/masking.ts';
 import type { Query, Source } from '../snapshot/query.ts';
+import { withSharedParts } from '../snapshot/shared-parts.ts';
 import { trimListed } from '../snapshot/trim.ts';
 import { plannedStatus, withPayload } from '../steps/release-status.ts';
+import { count } from '../text/words.ts';
+import { joinedLists } from './joined-lists.ts';
 
 /** Answers queries from a cluster. Secrets, Helm records and logs are masked as they arrive. */
-export function liveSource(client: Api, signal: AbortSignal): Source {
+export function liveSource(client: Api, signal: AbortSignal, progress?: (text: string) => void): Source {
+  const list = joinedLists((path, form, mostPages) => {
+    let previous: KubeObject | undefined;
+    const keep = (each: KubeObject): KubeObject =>
+      (previous = withSharedParts(maskAt(path, trimListed(each)), previous));
+    const report = (listed: number, total: number | undefined): void =>
+      progress?.(
+        `Listing ${/([^/?]+)(\?|$)/.exec(path)?.[1] ?? ''}: ${total ? `${Math.floor((100 * listed) / total)}% of ${count(total, 'object')}` : count(listed, 'object')}`,
+      );
+    return listObjects(client, path, form, keep, { signal, mostPages, progress: report });
+  });
   return {
     now: () => client.clock.now(),
     async answer(query) {
       const asked = client.clock.elapsed();
-      return { ...(await answer(client, signal, query)), at: client.clock.at(asked) };
+      const result = await (query.ask === 'list' ? list(query.path, query.form) : answer(client, signal, query));
+      return { ...result, at: client.clock.at(asked) };
     },
   };
 }
 
-async function answer(client: Api, signal: AbortSignal, query: Query): Promise<Result<unknown>> {
+async function answer(
+  client: Api,
+  signal: AbortSignal,
+  query: Exclude<Query, { ask: 'list' }>,
+): Promise<Result<unknown>> {
   switch (query.ask) {
     case 'discovery':
       return discover(client, signal);
@@ -33,8 +51,6 @@ async function answer(client: Api, signal: AbortSignal, query: Query): Promise<R
       return client.call({ method: 'GET', path: '/version', repeatable: true }, signal);
     case 'get':
       return masked(query.path, await getObject(client, query.path, query.form, signal));
-    case 'list':
-      return listObjects(client, query.path, query.form, (each) => maskAt(query.path, trimListed(each)), signal);
     case 'helm-record': {
       const record = await getObject(client, query.path, 'whole', signal);
       return record.ok ? { ok: true, value: contentOfRecord(record.value) } : record;

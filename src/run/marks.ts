@@ -13,7 +13,7 @@ import {
 } from '../k8s/builtin-types.ts';
 import { isTerminating } from '../k8s/objects.ts';
 import { itemOf, kubectlArguments, label, type Address, type Item, type ResourceType } from '../k8s/resource.ts';
-import type { DetailReader } from '../snapshot/reader.ts';
+import type { DetailReader, Reader } from '../snapshot/reader.ts';
 import type { WebhookConfiguration } from '../steps/exemption.ts';
 import {
   isScaledUp,
@@ -105,8 +105,8 @@ const bypasses = (detail: DetailReader, context: Context, type: ResourceType): M
       advice: [{ text: 'To remove the exemption now', command }],
     }));
 
-/** One search for each request, so that the caller can send them together. */
-export const MARK_SEARCHES: readonly ((detail: DetailReader, context: Context) => Mark[])[] = [
+/** One search for each request, so that they are sent together. */
+const MARK_SEARCHES: readonly ((detail: DetailReader, context: Context) => Mark[])[] = [
   (detail, context) => bypasses(detail, context, MUTATING_WEBHOOKS),
   (detail, context) => bypasses(detail, context, VALIDATING_WEBHOOKS),
   (detail, context) => scaleUps(detail, context, DEPLOYMENTS),
@@ -114,3 +114,6 @@ export const MARK_SEARCHES: readonly ((detail: DetailReader, context: Context) =
   removedApis,
   temporaryNamespaces,
 ];
+
+export const marksIn = (read: Reader, context: Context): Mark[] =>
+  read.explain((detail) => read.flatMap(MARK_SEARCHES, (search) => search(detail, context)));

@@ -9,9 +9,10 @@ import { requireForce, runRule } from '../findings/rule.ts';
 import { CONFIG_MAPS, NAMESPACES } from '../k8s/builtin-types.ts';
 import { addressOf, keyOfItem, label, referenceTo, sameType, type Address } from '../k8s/resource.ts';
 import { gate, isAllowed } from '../plan/gate.ts';
-import { observe, type Reader } from '../snapshot/reader.ts';
+import { observe } from '../snapshot/observe.ts';
+import type { Reader } from '../snapshot/reader.ts';
 import { unique } from '../text/words.ts';
-import { MARK_SEARCHES, unlabelCommand, type Mark } from './marks.ts';
+import { marksIn, unlabelCommand, type Mark } from './marks.ts';
 import { recordAsReverted, type Leftovers, type OpenChange } from './open-changes.ts';
 import type { Diagnoser } from './planner.ts';
 import { revertState, type RevertState } from './revert.ts';
@@ -33,6 +34,7 @@ export class Recovery {
   private related: readonly OpenChange[] = [];
   /** This run may make the same change again. That must not look as if the earlier one were still open. */
   private readonly ended = new Set<OpenChange>();
+  private marks?: Promise<Mark[]>;
 
   constructor(session: ReadOnlySession, inner: Diagnoser, leftovers: Leftovers) {
     this.session = session;
@@ -83,17 +85,23 @@ export class Recovery {
     return gather([own, ...reverts]);
   }
 
+  /** Starts the search for marks in the cluster, so that it runs beside a diagnosis. `report` uses the latest search. */
+  searchMarks(context: Context): Promise<Mark[]> {
+    this.marks = observe(this.session.source, (read) => marksIn(read, context));
+    // `report` throws the error, if it is called.
+    this.marks.catch(() => undefined);
+    return this.marks;
+  }
+
   /**
    * The changes that are no part of this run's plan. A fix also notes in the journal which changes are over. A change
    * that can no longer be reverted counts as over only if the user has agreed to this run.
    */
   async report(context: Context, reported: readonly Cause[], hasConsent: boolean = false): Promise<Report> {
     const { session, leftovers, related } = this;
+    const marks = await (this.marks ?? this.searchMarks(context));
     const { report, over } = await observe(session.source, (read) => {
-      const [states, marks] = read.all(
-        () => read.each(leftovers.changes, (change) => ({ change, state: this.stateOf(read, change) })),
-        () => read.explain((detail) => read.flatMap(MARK_SEARCHES, (search) => search(detail, context))),
-      );
+      const states = read.each(leftovers.changes, (change) => ({ change, state: this.stateOf(read, change) }));
       const known = new Set(
         reported
           .filter((cause) => traitsOf(cause).isTemporaryChange || cause.subject.kind === NAMESPACES.kind)

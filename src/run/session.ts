@@ -11,7 +11,7 @@ import { objectPath } from '../k8s/resource.ts';
 import type { Api, Clock } from '../kube/api.ts';
 import { getObject } from '../kube/read.ts';
 import type { Source } from '../snapshot/query.ts';
-import { observe } from '../snapshot/reader.ts';
+import { observe } from '../snapshot/observe.ts';
 import { liveSource } from './live-source.ts';
 import { reasonToKeepNamespace } from './revert.ts';
 
@@ -54,6 +54,7 @@ export function openSession(
   client: Api,
   settings: Omit<Session, 'client' | 'source' | 'clock' | 'cluster' | 'reasonToKeep' | 'journal'>,
   command: string,
+  progress?: (text: string) => void,
 ): Session {
   let identified: Promise<Cluster> | undefined;
   const identify = async (): Promise<Cluster> => {
@@ -68,7 +69,7 @@ export function openSession(
     observe(liveSource(client, new AbortController().signal), (read) =>
       reasonToKeepNamespace(read, namespace, known, true),
     );
-  const source = liveSource(client, settings.signal);
+  const source = liveSource(client, settings.signal, progress);
   return {
     ...settings,
     client,

@@ -138,13 +138,16 @@ export function reportFailedGroups(read: Reader): void {
     read.couldNotSee(`the API ${apiVersionOf(failed)}`, failed.reason, !storesNothing(failed.group));
 }
 
-/** Everything in one namespace, or in the cluster. Across the cluster, events are left out: they are many, and expire. */
+/** Across the cluster, events are left out: they are many, and expire. */
+export const typesIn = (read: Reader, namespace: string | undefined): ResourceType[] =>
+  storedTypes(read.discovery()).filter((type) => (namespace ? type.namespaced : !sameType(type, EVENTS)));
+
+/** Everything in one namespace, or in the cluster. */
 export function inventoryOf(read: Reader, namespace?: string): Inventory {
   return read.once(`inventory ${namespace ?? ''}`, () => {
     const discovery = read.discovery();
     reportFailedGroups(read);
-    const types = storedTypes(discovery).filter((type) => (namespace ? type.namespaced : !sameType(type, EVENTS)));
-    return { ...listTypes(read, types, namespace), failedGroups: discovery.failed };
+    return { ...listTypes(read, typesIn(read, namespace), namespace), failedGroups: discovery.failed };
   });
 }
 
@@ -163,11 +166,13 @@ function listTypes(read: Reader, types: readonly ResourceType[], namespace?: str
 /** Deleting these can destroy the data of a volume. */
 const WITH_DATA = [CLAIMS, STATEFUL_SETS, DEPLOYMENTS];
 
+export const narrowTypes = (read: Reader): ResourceType[] =>
+  storedTypes(read.discovery()).filter((type) => !type.namespaced || WITH_DATA.some((each) => sameType(each, type)));
+
 /** The cluster-scoped objects, and the claims and their workloads. It is the whole cluster if that has been listed already. */
 export function narrowInventory(read: Reader): Inventory {
   if (read.hasComputed('inventory ')) return inventoryOf(read);
-  const isWanted = (type: ResourceType): boolean => !type.namespaced || WITH_DATA.some((each) => sameType(each, type));
-  return read.once('narrow inventory', () => listTypes(read, storedTypes(read.discovery()).filter(isWanted)));
+  return read.once('narrow inventory', () => listTypes(read, narrowTypes(read)));
 }
 
 /** The same as `inventoryOf`, but taken from the inventory of the cluster if that has been listed already. */

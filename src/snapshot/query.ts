@@ -22,7 +22,8 @@ export interface AccessQuestion {
 export type Query =
   | { readonly ask: 'discovery' }
   | { readonly ask: 'version' }
-  | { readonly ask: 'get' | 'list'; readonly path: string; readonly form: Form }
+  | { readonly ask: 'get'; readonly path: string; readonly form: Form }
+  | { readonly ask: 'list'; readonly path: string; readonly form: Form }
   /** A Helm record, reduced to names and statuses. */
   | { readonly ask: 'helm-record'; readonly path: string }
   | { readonly ask: 'access'; readonly question: AccessQuestion }
@@ -79,6 +80,13 @@ export function keyOf(query: Query): string {
     case 'dry-run':
       return `dry-run ${query.as ? `as ${query.as} ` : ''}${query.request.method} ${query.request.path} ${JSON.stringify(query.request.body)}`;
   }
+}
+
+/** For the path of a list in one namespace: that namespace, and the path of the same list across the cluster. */
+export function acrossNamespaces(path: string): { namespace: string; path: string } | undefined {
+  const [, group, namespace = '', rest = ''] =
+    /^(\/api\/v1|\/apis\/[^/]+\/[^/]+)\/namespaces\/([^/]+)(\/.+)$/.exec(path) ?? [];
+  return group ? { namespace: decodeURIComponent(namespace), path: group + rest } : undefined;
 }
 
 export const COLLECT_ALL =

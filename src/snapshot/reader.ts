@@ -23,7 +23,6 @@ import {
   type Query,
   type Right,
   type Snapshot,
-  type Source,
   type Unseen,
 } from './query.ts';
 
@@ -36,7 +35,10 @@ interface ListOptions {
   readonly form?: Form;
 }
 
-export type Attempt<T> = { readonly done: true; readonly value: T } | { readonly done: false; readonly needs: Query[] };
+export type Attempt<T> =
+  | { readonly done: true; readonly value: T }
+  /** The next attempt waits for `needs`. It does not wait for `expected`, which a later attempt will probably need. */
+  | { readonly done: false; readonly needs: Query[]; readonly expected: Query[] };
 
 /** A value, with the failed reads that it was computed without. */
 export interface Tracked<T> {
@@ -66,6 +68,7 @@ export class Reader {
   readonly userEntries: readonly CatalogueEntry[];
   private readonly snapshot: Snapshot;
   private readonly needs = new Map<string, Query>();
+  private readonly expected: Query[] = [];
   private readonly cache = new Map<string, Tracked<unknown>>();
   private readonly failed = new Map<string, Unseen>();
   /** The failed reads of the innermost `track`. */
@@ -101,7 +104,7 @@ export class Reader {
       return { done: true, value: rule(this) };
     } catch (error) {
       if (error !== NOT_FETCHED) throw error;
-      return { done: false, needs: [...this.needs.values()] };
+      return { done: false, needs: [...this.needs.values()], expected: this.expected.splice(0) };
     }
   }
 
@@ -224,6 +227,16 @@ export class Reader {
     this.answer({ ask: 'discovery' });
   }
 
+  /** Starts a list that a later rule will probably need, to save a round trip. It changes no result. */
+  expectList(type: ResourceType, options: ListOptions = {}): void {
+    this.expected.push(listQuery(type, options));
+  }
+
+  /** The same for one whole object. */
+  expectObject(address: Address): void {
+    this.expected.push({ ask: 'get', path: objectPath(address), form: 'whole' });
+  }
+
   version(): Known<{ readonly gitVersion: string }> {
     return this.noted("the server's version", this.answer({ ask: 'version' }));
   }
@@ -299,22 +312,4 @@ function listQuery(type: ResourceType, { namespace, fields, labels, form = 'whol
   const [name, value] = fields ? ['fieldSelector', fields] : ['labelSelector', labels];
   const selector = value ? `?${name}=${encodeURIComponent(value)}` : '';
   return { ask: 'list', path: collectionPath(type, namespace) + selector, form };
-}
-
-/** Fetches what a rule asks for, into a new snapshot, until it asks for nothing new. */
-export async function observe<T>(
-  source: Source,
-  rule: (read: Reader) => T,
-  userEntries?: readonly CatalogueEntry[],
-): Promise<T> {
-  const snapshot: Snapshot = { now: source.now(), isTimeUnknown: source.isTimeUnknown, answers: {} };
-  const read = new Reader(snapshot, userEntries);
-  for (;;) {
-    const attempt = read.attempt(rule);
-    if (attempt.done) return attempt.value;
-    await Promise.all(
-      attempt.needs.map(async (query) => (snapshot.answers[keyOf(query)] = await source.answer(query))),
-    );
-    snapshot.now = source.now();
-  }
 }

@@ -14,7 +14,8 @@ import type { Reader } from '../snapshot/reader.ts';
 import { isTemporary } from '../steps/recreation.ts';
 import { duration, unique } from '../text/words.ts';
 import { unlessUnseen } from './all-clear.ts';
-import { cannotRead, namedNamespace, namedOrphans, requireListed } from './named.ts';
+import { expectForNamespace, expectForNamespaces } from './expected-reads.ts';
+import { cannotRead, namedNamespace, namedOrphans, requireListed, terminatingNamespace } from './named.ts';
 
 const namesOf = (objects: readonly Namespace[]): string[] => objects.map(({ metadata }) => metadata.name);
 
@@ -27,8 +28,9 @@ function allNamespaces(read: Reader, context: Context): readonly Namespace[] {
 }
 
 export function terminatingNamespaces(read: Reader, context: Context): Diagnosis {
-  const names = namesOf(allNamespaces(read, context).filter(isTerminating));
-  const found = gather(read.each(names, (name) => namedNamespace(read, context, name)));
+  const all = allNamespaces(read, context).filter(isTerminating);
+  expectForNamespaces(read, all);
+  const found = gather(read.each(all, (namespace) => terminatingNamespace(read, context, namespace)));
   return read.list(NAMESPACES).ok ? found : unlessUnseen(read, undefined, found);
 }
 
@@ -76,11 +78,13 @@ export function scanDeletions(read: Reader, context: Context, chosen: string | u
     const found = scanNamespace(read, context, chosen ?? fallback);
     return listed ? { ...found, notices: [narrowed, ...found.notices] } : found;
   }
+  const all = visibleIn(listed);
+  const terminating = all.filter(isTerminating);
+  for (const namespace of terminating) expectForNamespace(read, context, namespace);
   const [inventory, bypasses] = read.all(
     () => inventoryOf(read),
     () => leftBypasses(read, context),
   );
-  const all = visibleIn(listed);
   const isActive = new Map(all.map((each) => [each.metadata.name, !isTerminating(each) && !isTemporary(each)]));
   // A namespace that is not in an incomplete dump is taken to exist.
   const standalone = inventory.items.filter(
@@ -88,7 +92,6 @@ export function scanDeletions(read: Reader, context: Context, chosen: string | u
       !sameType(type, NAMESPACES) &&
       (metadata.namespace === undefined || (isActive.get(metadata.namespace) ?? !listed.ok)),
   );
-  const terminating = all.filter(isTerminating);
   const [stuck, orphans] = read.all(
     () => analyzeAll(read, context, terminating, (name) => shareOf(read, name), { ...inventory, items: standalone }),
     () => (listed.ok ? orphansAmong(read, context, all, inventory) : {}),

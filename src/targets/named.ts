@@ -36,6 +36,7 @@ import type { DetailReader, Reader } from '../snapshot/reader.ts';
 import { isTemporary } from '../steps/recreation.ts';
 import { nearName } from '../text/near-name.ts';
 import { count, listOf } from '../text/words.ts';
+import { expectForNamespace } from './expected-reads.ts';
 
 export function cannotRead(context: Context, what: string, failure: Failure): CommandError {
   if (isUncollected(failure)) return new CommandError(`the dump does not have ${what}`, COLLECT_ALL);
@@ -60,11 +61,15 @@ function readNamespace(read: Reader, context: Context, name: string): Namespace 
   return stored.value;
 }
 
+export function terminatingNamespace(read: Reader, context: Context, namespace: Namespace): Diagnosis {
+  expectForNamespace(read, context, namespace);
+  return engine.analyze(read, context, fromNamespace(namespace, inventoryOf(read, namespace.metadata.name)));
+}
+
 export function namedNamespace(read: Reader, context: Context, name: string): Diagnosis {
   const namespace = readNamespace(read, context, name);
   const address = { type: NAMESPACES, name };
-  if (namespace && isTerminating(namespace))
-    return engine.analyze(read, context, fromNamespace(namespace, inventoryOf(read, name)));
+  if (namespace && isTerminating(namespace)) return terminatingNamespace(read, context, namespace);
   if (namespace) {
     const advice = [{ text: 'To look for stuck objects in it', command: unstick(context, 'scan', '-n', name) }];
     const refusals = admissionNotices(read, context, itemOf(NAMESPACES, namespace));

@@ -7,6 +7,7 @@ import { label, sameType, type Address } from '../k8s/resource.ts';
 import { readObject } from '../snapshot/inventory.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { rediagnose } from './diagnose.ts';
+import { expectForWorkload } from './expected-reads.ts';
 import { explainLive, explainLiveAgain, type FixMemory } from './live.ts';
 import { addressNamed, namedNamespace, objectAt } from './named.ts';
 
@@ -47,6 +48,7 @@ export function namedObjects(
   return gather(
     read.each(objects, ({ type, name }) => {
       const address = addressNamed(read, context, namespace, type, name);
+      expectForWorkload(read, address);
       checkFix(read, context, address);
       return sameType(address.type, NAMESPACES)
         ? namedNamespace(read, context, name)
