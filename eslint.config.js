@@ -53,7 +53,7 @@ const OUTSIDE = {
   ],
   journal: ['fs', 'fs/promises', 'os', 'path'],
   manifests: ['fs', 'path'],
-  dump: ['fs', 'fs/promises', 'path', 'stream', 'stream/consumers', 'stream/promises', 'zlib'],
+  dump: ['fs', 'fs/promises', 'path', 'stream', 'stream/consumers', 'stream/promises', 'v8', 'zlib'],
   execute: [],
   run: ['util'],
 };

@@ -134,18 +134,23 @@ export class Reading {
 const opener = (file: string) => (): Promise<Bytes> =>
   Promise.resolve(createReadStream(file, { highWaterMark: 2 ** 18 }));
 
-/** The format that the first bytes show, and the whole stream again. */
-async function withFormat(given: Bytes): Promise<{ format?: keyof typeof SIGNATURES; bytes: Bytes }> {
+/** The first bytes, and the whole stream again. */
+export async function withHead(given: Bytes): Promise<{ head: Buffer; bytes: Bytes }> {
   const rest = given[Symbol.asyncIterator]();
   let head: Buffer = Buffer.alloc(0);
   for (let next; head.length < HEAD && !(next = await rest.next()).done;) head = Buffer.concat([head, next.value]);
-  const start = head.toString('hex', 0, HEAD);
-  const format = (Object.keys(SIGNATURES) as (keyof typeof SIGNATURES)[]).find((each) => SIGNATURES[each].test(start));
   async function* bytes(): AsyncGenerator<Buffer, void> {
     yield head;
     if (head.length >= HEAD) yield* { [Symbol.asyncIterator]: () => rest };
   }
-  return { format, bytes: bytes() };
+  return { head, bytes: bytes() };
+}
+
+async function withFormat(given: Bytes): Promise<{ format?: keyof typeof SIGNATURES; bytes: Bytes }> {
+  const { head, bytes } = await withHead(given);
+  const start = head.toString('hex', 0, HEAD);
+  const format = (Object.keys(SIGNATURES) as (keyof typeof SIGNATURES)[]).find((each) => SIGNATURES[each].test(start));
+  return { format, bytes };
 }
 
 export async function textOf({ name, size = 0, open }: Entry): Promise<string> {

@@ -3,6 +3,7 @@ import { count } from '../text/words.ts';
 
 /** docs/dumps.md lists these limits. Node cannot hold a text of more than 512 MiB. */
 export const MAX_FILE = 500 * 2 ** 20;
+export const MAX_OWN_DUMP = 2 * 2 ** 30;
 export const MAX_OBJECT_FILES = 4 * 2 ** 30;
 export const MAX_CONTENT = 32 * 2 ** 30;
 export const MAX_ENTRIES = 500_000;

@@ -4,16 +4,17 @@ import { CommandError, messageOf } from '../k8s/failure.ts';
 import { fieldAt, parseJson, textAt, timeAt } from '../k8s/objects.ts';
 import { sameType } from '../k8s/resource.ts';
 import { COLLECT_ALL } from '../snapshot/query.ts';
-import { unique } from '../text/words.ts';
+import { count, unique } from '../text/words.ts';
 import { Assembly } from './assembly.ts';
 import type { Dump } from './dump.ts';
-import { Reading, textOf, type Entry } from './entries.ts';
-import { isOwnDump, parseDump } from './format.ts';
+import { Reading, textOf, withHead, type Entry } from './entries.ts';
+import { DUMP_START, isOwnDump, parseDump } from './format.ts';
 import { adviceForPlainText } from './kubectl-commands.ts';
 import { roleOf, type FileRole } from './layouts.ts';
 import { LimitError, MAX_OBJECT_FILES, sizeOf } from './limits.ts';
 import { hasRealUid } from './objects.ts';
 import { outputsIn, withoutDecoration, type Output } from './outputs.ts';
+import { OwnLines } from './own-lines.ts';
 
 const MOST_OTHER_TEXT = 64 * 2 ** 20;
 
@@ -100,10 +101,23 @@ class Loader {
     return text;
   }
 
+  /** Our own dump may be longer than other files, if the user has named it. */
+  private async objectsIn(entry: Entry): Promise<{ whole: string; lines?: OwnLines }> {
+    const { name, path, size } = entry;
+    if (path !== undefined) return { whole: await this.textOf(entry) };
+    const { head, bytes } = await withHead(await entry.open());
+    if (!head.toString().startsWith(DUMP_START))
+      return { whole: await this.textOf({ ...entry, open: () => Promise.resolve(bytes) }) };
+    const lines = new OwnLines(name);
+    const progress = (objects: number): void => this.progress(`${name}: ${count(objects, 'object')}`);
+    return { whole: await lines.read(bytes, size, progress), lines };
+  }
+
   private async readObjects(entry: Entry, role: Extract<FileRole, { holds: 'objects' }>): Promise<void> {
     const { name, path } = entry;
     const { assembly } = this;
-    const text = assembly.logs.takeFrom(withoutDecoration(await this.textOf(entry)));
+    const { whole, lines } = await this.objectsIn(entry);
+    const text = assembly.logs.takeFrom(withoutDecoration(whole));
     let outputs: Output[];
     try {
       // The operator >> of PowerShell appends UTF-16 to a file of any encoding.
@@ -119,8 +133,10 @@ class Loader {
       this.refusal ??= error;
       return void assembly.warnings.push({ text: `A file was left out. ${error.message}.` });
     }
-    for (const { value } of outputs.filter(({ value }) => isOwnDump(value)))
+    for (const { value } of outputs.filter(({ value }) => isOwnDump(value))) {
+      lines?.restore(value);
       this.own.push({ name, dump: parseDump(value, name) });
+    }
     assembly.addFile(name, outputs, role, path?.split('/').at(-2));
     if (role.layout) return;
     if (outputs.some(({ value }) => fieldAt(value, 'causes') ?? fieldAt(value, 'reports')))

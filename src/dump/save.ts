@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { constants, createGzip, gunzipSync } from 'node:zlib';
 import { CommandError, messageOf } from '../k8s/failure.ts';
 import { DUMP_START } from './format.ts';
-import { MAX_FILE, sizeOf } from './limits.ts';
+import { MAX_OWN_DUMP, sizeOf } from './limits.ts';
 
 /** Refuses a path early, before the cluster is read. Only an earlier dump or an empty file is replaced. */
 export async function checkDestination(file: string): Promise<void> {
@@ -41,9 +41,9 @@ async function isDump(file: string): Promise<boolean> {
 function* inChunks(pieces: Iterable<string>): Generator<string, void> {
   let [chunk, size] = ['', 0];
   for (const piece of pieces) {
-    if ((size += Buffer.byteLength(piece)) > MAX_FILE)
+    if ((size += Buffer.byteLength(piece)) > MAX_OWN_DUMP)
       throw new CommandError(
-        `the dump would hold more than ${sizeOf(MAX_FILE)} of JSON`,
+        `the dump would hold more than ${sizeOf(MAX_OWN_DUMP)} of JSON`,
         'Nothing was saved. Save one namespace, with -n.',
       );
     chunk += piece;
