@@ -17,6 +17,7 @@ import { parseArgs } from 'node:util';
 import { AuditLog } from './audit-log.ts';
 import { controlPlaneFolder } from './binaries.ts';
 import { issue, type Pair } from './certificates.ts';
+import { apiFlags, gateFlags, USES_LATER_GATES } from './later-gates.ts';
 import { reservePort } from './ports.ts';
 import { must, until, type RunOptions } from './processes.ts';
 import { RestClient } from './rest-client.ts';
@@ -38,6 +39,8 @@ export interface ClusterOptions {
   isolated?: boolean;
   /** How many test files may share it. */
   files?: number;
+  /** With the feature gates that later releases turn on. By default UNSTICK_TEST_LATER_GATES decides. */
+  laterGates?: boolean;
 }
 
 /** What a test file needs to use a cluster that another process runs. */
@@ -65,7 +68,7 @@ export class Cluster {
   private admins = { next: 0, end: 0 };
   private isStopped = false;
 
-  async start({ isolated, files = 1 }: ClusterOptions = {}): Promise<this> {
+  async start({ isolated, files = 1, laterGates = USES_LATER_GATES }: ClusterOptions = {}): Promise<this> {
     this.admins.end = files * ADMINS_PER_FILE;
     this.bin = await controlPlaneFolder();
     this.folder = mkdtempSync(path.join(tmpdir(), 'unstick-'));
@@ -140,6 +143,8 @@ export class Cluster {
       'etcd-servers': etcd,
       ...network,
       ...identity,
+      ...gateFlags(laterGates),
+      ...apiFlags(laterGates),
       'audit-policy-file': policy,
       'audit-log-path': this.path('audit.log'),
       'audit-log-maxsize': 2000,
@@ -152,7 +157,7 @@ export class Cluster {
     ]);
     await this.ready();
     // On a busy machine a late renewal would otherwise end them.
-    const patient = { kubeconfig, 'secure-port': 0, 'leader-elect-renew-deadline': '14s' };
+    const patient = { kubeconfig, 'secure-port': 0, 'leader-elect-renew-deadline': '14s', ...gateFlags(laterGates) };
     program('kube-controller-manager', { ...patient, 'service-account-private-key-file': key, 'root-ca-file': ca });
     program('kube-scheduler', patient);
     await until('the controller manager starts', () => this.get('serviceaccount', 'default'));

@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { gateFlags } from './later-gates.ts';
 import { must, until } from './processes.ts';
 
 const [root, kubelet, kubeconfig, name] = process.argv.slice(2) as [string, string, string, string];
@@ -38,6 +39,7 @@ const flags = {
   'cert-dir': `${root}/pki`,
   'hostname-override': name,
   'node-ip': '10.77.0.1',
+  ...gateFlags(),
 };
 spawn(
   kubelet,
