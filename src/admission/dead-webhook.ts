@@ -5,6 +5,7 @@ import type { Graph } from '../graph/graph.ts';
 import { failedWebhook, isForbidden, type WebhookFailure } from '../k8s/failure.ts';
 import { selects } from '../k8s/labels.ts';
 import { referenceTo, typeName, uniqueItems } from '../k8s/resource.ts';
+import { maskCredentials } from '../snapshot/credentials.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { isExempt, isNamedBy, type Webhook } from '../steps/exemption.ts';
 import { temporaryNamespaceLabels } from '../steps/recreation.ts';
@@ -20,6 +21,7 @@ interface WebhookHit {
   readonly attempt: DryRunCheck;
   /** Absent for a webhook that no dry run of ours reaches. */
   readonly failure?: WebhookFailure;
+  /** Absent if the configurations cannot be read, or if none of them has this webhook. */
   readonly hook?: ConfiguredWebhook;
 }
 
@@ -76,7 +78,7 @@ function hitsOf(read: Reader, graph: Graph, outcome: Outcome): WebhookHit[] {
           isNamedBy(failure, hook.webhook) && rulesCover(hook, attempt) && hook.webhook.failurePolicy !== 'Ignore',
       );
       const selected = webhooksFor(read, attempt).filter((hook) => hooks.includes(hook));
-      if (hooks.length === 0) return allWebhooks(read) ? [] : [{ attempt, failure }];
+      if (hooks.length === 0) return [{ attempt, failure }];
       return (selected.length > 0 ? selected : hooks).map((hook) => ({ attempt, failure, hook }));
     });
   const awaitsTemporaryNamespace = graph.of === 'orphans' && lacksNamespace(outcome);
@@ -121,7 +123,8 @@ function explain(read: Reader, context: Context, graph: Graph, group: readonly W
     state: 'blocked',
   };
   const needsRights = { text: 'To bypass it, you need the permission to read and patch webhook configurations.' };
-  if (!hook) return [{ ...finding, advice: [needsRights] }];
+  if (!hook && !allWebhooks(read)) return [{ ...finding, advice: [needsRights] }];
+  if (!hook) return [{ ...finding, ...unlisted(fault, failure?.url) }];
 
   const bypass = bypassOf(read, context, graph, hook, attempts);
   const isBypassed = bypass.state === 'fixable' || (context.options.force && bypass.forcedSteps !== undefined);
@@ -130,6 +133,21 @@ function explain(read: Reader, context: Context, graph: Graph, group: readonly W
     ...(isBypassed ? collectorWaits(read, context, graph, attempts) : []).map((part) => ({ ...finding, ...part })),
   ];
 }
+
+/** From Kubernetes 1.37, the API server can load webhooks from files by default. The API does not list those. */
+const unlisted = (fault: string, url: string | undefined): Pick<Finding, 'evidence' | 'advice'> => ({
+  evidence: [
+    fault,
+    ...(url ? [`Its address is ${maskCredentials(url.replace(/\?.*/, ''))}.`] : []),
+    'No webhook configuration in the API has this webhook for these requests, so it cannot be bypassed.',
+  ],
+  advice: [
+    { text: 'If its configuration was changed or deleted a moment ago, run this again.' },
+    {
+      text: "Otherwise the API server may load it from a file. Repair the webhook's server, or ask the owner of the control plane to check staticManifestsDir in the API server's --admission-control-config-file.",
+    },
+  ],
+});
 
 export function removeWebhook(context: Context, { item, configuration, webhook }: ConfiguredWebhook): Advice {
   const text =

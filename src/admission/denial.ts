@@ -2,12 +2,12 @@ import { kubectl } from '../findings/commands.ts';
 import type { Context } from '../findings/context.ts';
 import type { Advice, Finding, Observation } from '../findings/finding.ts';
 import { failureCondition, pendingIn, quietFor, type Graph } from '../graph/graph.ts';
-import { POLICIES } from '../k8s/builtin-types.ts';
 import { deniedBy, failedWebhook, isDenial, type Failure, type WebhookFailure } from '../k8s/failure.ts';
 import { addressOf, kubectlArguments, referenceTo, type Address } from '../k8s/resource.ts';
 import type { Reader } from '../snapshot/reader.ts';
 import { isExempt, isNamedBy } from '../steps/exemption.ts';
 import { excerpt } from '../text/words.ts';
+import { isFromFile, policyNamedIn } from './policies.ts';
 import { allWebhooks, type ConfiguredWebhook } from './webhooks.ts';
 
 /** The namespace controller retries 5 seconds after a nudge, and needs some time in a large cluster. */
@@ -20,10 +20,10 @@ interface Denier {
 }
 
 /** The webhook or policy that a denial names. Names are not unique, so pass the most likely `hooks` first. */
-export function denierOf(context: Context, message: string, hooks: readonly ConfiguredWebhook[]): Denier {
+export function denierOf(read: Reader, context: Context, message: string, hooks: readonly ConfiguredWebhook[]): Denier {
   const { webhook, policy } = deniedBy(message);
   const hook = hooks.find((each) => each.webhook.name === webhook);
-  const source = hook ? addressOf(hook.item) : policy === undefined ? undefined : { type: POLICIES, name: policy };
+  const source = hook ? addressOf(hook.item) : policyNamedIn(read, message);
   const who = webhook ? `The webhook ${webhook}` : policy ? `The admission policy ${policy}` : 'Admission';
   const command = source && kubectl(context, 'describe', ...kubectlArguments(source));
   return { who, source, advice: { text: 'Do what its message asks, or contact its owner', command } };
@@ -41,9 +41,9 @@ type Report = Pick<Finding, 'code' | 'groupKey' | 'summary' | 'subject' | 'advic
 
 function denial(read: Reader, context: Context, graph: Graph, message: string): Report | undefined {
   const hooks = allWebhooks(read);
-  const { who, source, advice } = denierOf(context, message, hooks ?? []);
+  const { who, source, advice } = denierOf(read, context, message, hooks ?? []);
   const stored = source && read.get(source, 'metadata');
-  if (stored ? stored.ok && !stored.value : hooks) return undefined;
+  if (stored ? stored.ok && !stored.value : hooks && !isFromFile(deniedBy(message).policy)) return undefined;
   return {
     code: 'admission-denied',
     groupKey: `${who} namespace controller`,

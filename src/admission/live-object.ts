@@ -23,6 +23,7 @@ import { isNamedBy } from '../steps/exemption.ts';
 import { excerpt } from '../text/words.ts';
 import { backendOf } from './backend.ts';
 import { denierOf } from './denial.ts';
+import { servedMutatingPolicies } from './policies.ts';
 import { webhooksFor, type ConfiguredWebhook, type Operation } from './webhooks.ts';
 
 const REQUESTS = { UPDATE: 'updates', DELETE: 'the deletion' } as const;
@@ -36,6 +37,8 @@ export const emptyPatch = (address: Address): Request => ({
 
 /** Whether admission may check a request. If the configuration cannot be read, it may. */
 function mayBeChecked(read: Reader, operation: Operation): boolean {
+  // A release that serves mutating policies by default can also load webhooks and policies from files.
+  if (servedMutatingPolicies(read)) return true;
   const [policies, ...configurations] = read.all(
     () => read.tryList(POLICIES, { form: 'metadata' }),
     () => read.tryList(MUTATING_WEBHOOKS),
@@ -75,7 +78,7 @@ function refusalNotice(read: Reader, context: Context, item: Item, verb: keyof t
   const diagnose = (hook: ConfiguredWebhook | undefined): Advice[] =>
     hook ? [{ text: 'To see why', command: unstick(context, ...kubectlArguments(hook.item)) }] : [];
   if (isDenial(failure)) {
-    const { who, advice } = denierOf(context, failure.message, hooks);
+    const { who, advice } = denierOf(read, context, failure.message, hooks);
     return notice(`${who} denies a dry run`, failure.message, [advice]);
   }
   const silent = failedWebhook(failure);

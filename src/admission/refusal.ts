@@ -69,7 +69,7 @@ const REQUESTS = { CREATE: 'creation', UPDATE: 'update', DELETE: 'deletion' } as
 
 function denied(read: Reader, context: Context, attempt: DryRunCheck, { message }: Failure): Observation {
   const hooks = [...webhooksFor(read, attempt), ...(allWebhooks(read) ?? [])];
-  const { who, source, advice } = denierOf(context, message, hooks);
+  const { who, source, advice } = denierOf(read, context, message, hooks);
   const what = attempt.verb === 'CREATE' ? ` of ${label(attempt.address)}` : '';
   return {
     ...common(attempt, message),

@@ -10,6 +10,8 @@ export interface Failure {
   readonly detailed?: boolean;
   /** The reply was not a Kubernetes Status, so it may come from a proxy or a load balancer. */
   readonly foreign?: boolean;
+  /** A 404 that names no object. From Kubernetes 1.38, the API server answers like this for any unknown path. */
+  readonly namesNothing?: boolean;
   /** Only from a dump that does not hold the whole answer: the objects that it does hold. More of them may exist. */
   readonly collected?: readonly unknown[];
 }
@@ -29,8 +31,9 @@ export const visibleIn = <T>(listed: Result<readonly T[]>): readonly T[] =>
 export const liveFailureOf = (listed: Result<unknown>): Failure | undefined =>
   listed.ok || isIncomplete(listed) ? undefined : listed.failure;
 
-/** The API server itself says that there is no such object. A proxy's 404 proves nothing. */
-export const isNotFound = ({ code, foreign }: Failure): boolean => code === 404 && !foreign;
+/** The API server itself says that there is no such object. A 404 from a proxy or for an unknown path proves nothing. */
+export const isNotFound = (failure: Failure): boolean =>
+  failure.code === 404 && !failure.foreign && !failure.namesNothing && !isUnserved(failure);
 
 /** How the API server answers for a type that it no longer serves. */
 export const isUnserved = ({ code, message }: Failure): boolean =>
@@ -44,11 +47,15 @@ export const isForbidden = ({ code, message }: Failure): boolean =>
 export const isDenial = ({ message }: Failure): boolean =>
   /denied (the )?request|failed to call webhook: (?!an error on the server)[^",]{0,200}\bforbidden\b/i.test(message);
 
-/** The names in a refusal: of a webhook, or of a ValidatingAdmissionPolicy. */
-export const deniedBy = (message: string): { webhook?: string; policy?: string } => ({
-  webhook: /(?:admission|failed calling) webhook "([^"]+)"/.exec(message)?.[1],
-  policy: /ValidatingAdmissionPolicy '([^']+)'/.exec(message)?.[1],
-});
+/** The name in a refusal: of a webhook, or of an admission policy. */
+export function deniedBy(message: string): { webhook?: string; policy?: string; isMutating?: true } {
+  const webhook = /(?:admission|failed calling) webhook "([^"]+)"/.exec(message)?.[1];
+  const policy = /ValidatingAdmissionPolicy '([^']+)'/.exec(message)?.[1];
+  if (webhook || policy) return { webhook, policy };
+  // The refusal of a MutatingAdmissionPolicy does not have its kind. Without a binding, the name is in double quotes.
+  const mutating = /\bpolicy ['"]([^'"]+)['"] (?:with binding '[^']+' )?denied request/.exec(message)?.[1];
+  return mutating ? { policy: mutating, isMutating: true } : {};
+}
 
 /** A budget refuses an eviction with 429, and two budgets on one pod with 500. Neither is a problem of the server. */
 export const isBudgetRefusal = ({ message }: Failure): boolean =>

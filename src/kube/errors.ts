@@ -13,11 +13,13 @@ export function failureOf(code: number, body: string): Failure {
     return { code, message: `HTTP ${code}${text ? `: ${excerpt(text, 200)}` : ''}`, foreign: true };
   }
   const causes = fieldAt(status, 'details', 'causes');
+  const name = textAt(status, 'details', 'name');
   return {
     code,
     message: excerpt(message, 4000),
     about: textAt(status, 'details', 'kind'),
-    name: textAt(status, 'details', 'name'),
+    name,
+    ...(code === 404 && !name && { namesNothing: true }),
     detailed: Array.isArray(causes) && causes.length > 0,
   };
 }

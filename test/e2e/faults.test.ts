@@ -99,6 +99,8 @@ describe('reads', () => {
   });
 
   test.concurrent.each([
+    ['for an unknown path', status(404, 'the server could not find the requested resource', {})],
+    ['that names no object', status(404, 'not found')],
     ['in JSON', { status: 404, body: '{"message":"Not Found"}' }],
     [
       'about something else',

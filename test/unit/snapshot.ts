@@ -22,11 +22,11 @@ export const context = (options = {}, rest = {}): any => ({
 });
 
 const CLUSTER_WIDE =
-  /^(Namespace|Node|PersistentVolume|Cluster\w+|\w+Class|CSIDriver|CustomResourceDefinition|APIService|\w+WebhookConfiguration|VolumeAttachment)$/;
+  /^(Namespace|Node|PersistentVolume|Cluster\w+|\w+Class|CSIDriver|CustomResourceDefinition|APIService|\w+WebhookConfiguration|\w+AdmissionPolicy|VolumeAttachment)$/;
 
 export function typeOf({ apiVersion, kind }: any) {
   const [version, group = ''] = apiVersion.split('/').reverse();
-  const plural = `${kind.toLowerCase()}${kind.endsWith('ss') ? 'es' : 's'}`;
+  const plural = `${kind.toLowerCase()}${kind.endsWith('ss') ? 'es' : 's'}`.replace(/policys$/, 'policies');
   return {
     group,
     version,

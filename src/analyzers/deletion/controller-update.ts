@@ -46,5 +46,5 @@ export function deniedUpdate(
   const { message } = isCertain ? theirs.failure : ours.failure;
   const sender = isCertain ? "the controller's service account" : 'your own user';
   const evidence = `Removing the finalizer from ${label(item)} is denied, in a dry run as ${sender}: ${excerpt(message)}`;
-  return { ...denierOf(context, message, [...hooks, ...(all ?? [])]), evidence, isCertain };
+  return { ...denierOf(read, context, message, [...hooks, ...(all ?? [])]), evidence, isCertain };
 }

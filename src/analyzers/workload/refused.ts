@@ -1,7 +1,8 @@
+import { policyNamedIn } from '../../admission/policies.ts';
 import { allWebhooks } from '../../admission/webhooks.ts';
 import type { CauseCode } from '../../findings/codes.ts';
 import type { Advice } from '../../findings/finding.ts';
-import { NAMESPACES, POLICIES, QUOTAS, SERVICE_ACCOUNTS } from '../../k8s/builtin-types.ts';
+import { NAMESPACES, QUOTAS, SERVICE_ACCOUNTS } from '../../k8s/builtin-types.ts';
 import { deniedBy, failedWebhook } from '../../k8s/failure.ts';
 import { label, type Address, type Item } from '../../k8s/resource.ts';
 import { exists, type PodContext } from '../../workloads/context.ts';
@@ -55,7 +56,7 @@ export function creationRefused(ctx: PodContext, workload: Workload, owner: Item
   const configuration = webhook
     ? allWebhooks(ctx.read)?.find((each) => each.webhook.name === webhook)?.item
     : undefined;
-  const source = configuration ?? (policy && { type: POLICIES, name: policy });
+  const source = configuration ?? policyNamedIn(ctx.read, message);
   if (source) {
     const who = webhook ? `The webhook ${webhook}` : `The admission policy ${policy}`;
     const [effect, next] = isDown
