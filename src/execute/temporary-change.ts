@@ -10,8 +10,11 @@ import { summarize, type Sent, type TemporaryChange, type TemporaryChangeSpec, t
 import { dryRun } from './dry-run.ts';
 import { readLive, send, type Sender } from './send.ts';
 
-/** Each API server notices a bypass at a different time, so one successful dry run is not enough. */
-const PASSES = 3;
+/**
+ * Each API server notices a bypass at a different time, and a connection stays with one server. So the first dry run
+ * uses the connection that our writes use, and each of the others opens a new one.
+ */
+const PASSES = 4;
 
 const RESTORE_ROUNDS = 3;
 
@@ -60,7 +63,7 @@ export async function tookEffect({ client, timings, signal }: Sender, change: Te
   if (!probe) return true;
   const until = client.clock.elapsed() + timings.bypassTimeout;
   for (let passes = 0; passes < PASSES;) {
-    const result = await dryRun(client, probe.request, signal);
+    const result = await dryRun(client, probe.request, signal, { onNewConnection: passes > 0 });
     const failing = result.ok ? undefined : failedWebhook(result.failure);
     // Another dead webhook may time out on every attempt. It gets its own bypass and its own check.
     if (failing !== undefined && (!isNamedBy(failing, probe.webhook) || bypassesInside(change, failing))) return true;

@@ -14,6 +14,8 @@ export interface Call {
   readonly isText?: boolean;
   /** A shorter limit than the client's own, in milliseconds. Such a call is sent only once. */
   readonly timeout?: number;
+  /** Uses a connection of its own, which a load balancer may give to another API server. */
+  readonly onNewConnection?: boolean;
   /** Prevents a write from being sent or retried. If the write was already sent, its reply is still read. */
   readonly stop?: AbortSignal;
 }

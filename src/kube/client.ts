@@ -126,9 +126,11 @@ export class Client implements Api {
     const cancel = (): void => request.abort();
     const timer = setTimeout(cancel, timeout);
     signal?.addEventListener('abort', cancel);
+    let own: Dispatcher | undefined;
     try {
+      own = call.onNewConnection ? this.open(credential) : undefined;
       const compress = !this.endpoint.cluster['disable-compression'];
-      const { statusCode, headers, body } = await this.send(call, credential, request.signal, compress);
+      const { statusCode, headers, body } = await this.send(call, credential, request.signal, compress, own);
       const arrived = performance.now();
       const bytes = Buffer.from(await body.arrayBuffer());
       this.timedOut.delete(call.path);
@@ -157,10 +159,17 @@ export class Client implements Api {
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener('abort', cancel);
+      own?.destroy().catch(() => undefined);
     }
   }
 
-  private async send(call: Call, credential: Credential, signal: AbortSignal, gzip: boolean): Promise<Response> {
+  private async send(
+    call: Call,
+    credential: Credential,
+    signal: AbortSignal,
+    gzip: boolean,
+    own?: Dispatcher,
+  ): Promise<Response> {
     const { method, path, accept = 'application/json' } = call;
     const body = call.body === undefined ? undefined : encode(call.body);
     const headers = {
@@ -178,7 +187,7 @@ export class Client implements Api {
     const { origin } = this.endpoint.url;
     const target = { origin, path: this.server.slice(origin.length) + path, headersTimeout: 0, bodyTimeout: 0 };
     try {
-      const response = await this.poolFor(credential).request({ ...target, method, headers, body, signal });
+      const response = await (own ?? this.poolFor(credential)).request({ ...target, method, headers, body, signal });
       this.hasConnected = true;
       log(String(response.statusCode));
       return response;
@@ -191,11 +200,15 @@ export class Client implements Api {
   /** A client certificate belongs to a connection, so a renewed certificate needs a new pool. */
   private poolFor(credential: Credential): Dispatcher {
     const identity = credential.cert?.toString() ?? '';
-    // Over HTTP/2, undici joins repeated headers. The server would then read the groups a and b as one group, "a, b".
-    const allowH2 = !process.env.DISABLE_HTTP2 && Object.values(this.impersonation).every(({ length }) => length < 2);
-    const pool = this.pools.get(identity) ?? openPool(this.endpoint, credential, allowH2);
+    const pool = this.pools.get(identity) ?? this.open(credential);
     this.pools.set(identity, pool);
     return pool;
+  }
+
+  private open(credential: Credential): Dispatcher {
+    // Over HTTP/2, undici joins repeated headers. The server would then read the groups a and b as one group, "a, b".
+    const allowH2 = !process.env.DISABLE_HTTP2 && Object.values(this.impersonation).every(({ length }) => length < 2);
+    return openPool(this.endpoint, credential, allowH2);
   }
 }
 

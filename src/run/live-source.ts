@@ -61,7 +61,9 @@ async function answer(
     }
     case 'dry-run': {
       const request = await completed(client, query.request, signal);
-      return request.ok ? masked(query.request.path, await dryRun(client, request.value, signal, query.as)) : request;
+      return request.ok
+        ? masked(query.request.path, await dryRun(client, request.value, signal, { as: query.as }))
+        : request;
     }
     case 'access': {
       const result = await review(client, 'SubjectAccessReview', query.question, signal);

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { constants, createSecureServer, type ServerHttp2Stream } from 'node:http2';
 import type { AddressInfo, Socket } from 'node:net';
+import { devNull } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { afterEach, expect, test } from '@jest/globals';
 import { Client } from '../../src/kube/client.ts';
@@ -26,7 +27,7 @@ async function serve(handle: (stream: ServerHttp2Stream, count: number) => void)
   );
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const address = `https://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const flags = { kubeconfig: '/dev/null', server: address, token: 'a', 'insecure-skip-tls-verify': true };
+  const flags = { kubeconfig: devNull, server: address, token: 'a', 'insecure-skip-tls-verify': true };
   return { client: new Client(chooseEndpoint(flags), { requestTimeout: 10_000 }), sockets, bodies };
 }
 
@@ -48,6 +49,19 @@ test.each([read, write('PATCH'), write('DELETE')])(
     expect([results.filter(({ ok }) => ok).length, sockets.length]).toEqual([40, 1]);
   },
 );
+
+test('a call on a new connection opens one and closes it, and leaves the shared connection open', async () => {
+  const ports: (number | undefined)[] = [];
+  const { client, sockets } = await serve((stream) => {
+    ports.push(stream.session!.socket.remotePort);
+    answer(stream);
+  });
+  for (const onNewConnection of [false, true, true, false])
+    expect((await client.call({ ...read, onNewConnection })).ok).toBe(true);
+  expect(ports.map((port) => ports.indexOf(port))).toEqual([0, 1, 2, 0]);
+  await Promise.all(sockets.slice(1).map(async (socket) => socket.closed || (await once(socket, 'close'))));
+  expect(sockets.map(({ closed }) => closed)).toEqual([false, true, true]);
+});
 
 test('a DELETE keeps its body, which has the preconditions and dryRun', async () => {
   const { client, bodies } = await serve(answer);

@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from '@jest/globals';
+import type { Api, Call } from '../../../src/kube/api.ts';
 import { namespace } from '../../harness/objects.ts';
 import type { MemoryApi, Request } from './memory-api.ts';
 import { journalOf, runDiff, runFix, runUndo, startFix, useJournalFolder } from './runner.ts';
@@ -181,6 +182,30 @@ describe.each(KINDS)('$title', ({ setUp, target, settings, blocked, plural, chan
     const { hasError } = await runFix(api, target, settings);
     expect([hasError, api.writes, isOpen(api)]).toEqual([inner.length > 0, [change, change], false]);
   });
+});
+
+test.each([
+  ['only new connections reach', true],
+  ['only the shared connection reaches', false],
+])('a bypass is not used until an API server that %s has noticed it', async (_, isBehindNew) => {
+  const api = heldConfigMap();
+  addDeadWebhook(api);
+  const message = 'Internal error occurred: failed calling webhook "guard.example.com": down';
+  let refusalsLeft = 5;
+  const balanced: Api = {
+    server: api.server,
+    clock: api.clock,
+    stream: (...args) => api.stream(...args),
+    async call<T>(call: Call, signal?: AbortSignal) {
+      const isProbe = api.writes.length === 1 && call.path.includes('configmaps/held?dryRun');
+      const isBehind = isProbe && Boolean(call.onNewConnection) === isBehindNew && refusalsLeft > 0;
+      if (!isBehind) return api.call<T>(call, signal);
+      refusalsLeft--;
+      return { ok: false, failure: { code: 500, message } };
+    },
+  };
+  const { outcome } = await runFix(balanced, named('configmap', 'held'));
+  expect([outcome, refusalsLeft, api.writes[1]]).toEqual(['fixed', 0, 'patch configmaps shop/held']);
 });
 
 describe('while a scaled-up operator is waited for', () => {
