@@ -16,6 +16,7 @@ const REPEATED_FLAGS = [
   'cluster',
   'user',
   'server',
+  'proxy-url',
   'tls-server-name',
   'insecure-skip-tls-verify',
   'certificate-authority',
@@ -70,8 +71,11 @@ export function connect(
     aroundLogin: shared?.aroundLogin,
     log: Number(flags.v) >= 6 ? log : undefined,
   });
+  // An address can contain a password, so a suggested command has it without the user name and the password.
+  const proxy = endpoint.proxy && `${endpoint.proxy.protocol}//${endpoint.proxy.host}`;
+  const shown = { ...flags, server: flags.server && client.server, 'proxy-url': flags['proxy-url'] && proxy };
   const connectionFlags = REPEATED_FLAGS.flatMap((name) => {
-    const value = name === 'server' && flags.server ? client.server : flags[name];
+    const value = shown[name];
     return value === true ? [`--${name}`] : [value || []].flat().flatMap((each) => [`--${name}`, each]);
   });
   const signal = shared?.signal ?? stopOnSignal(terminal);

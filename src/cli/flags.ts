@@ -55,6 +55,7 @@ export const CONNECTION_FLAGS = {
   user: text('The kubeconfig user to use'),
   namespace: text('The namespace to work in', 'n'),
   server: text("The API server's address", 's'),
+  'proxy-url': text('The proxy to reach the API server through'),
   'tls-server-name': text("The name in the server's certificate"),
   'insecure-skip-tls-verify': toggle("Do not check the server's certificate"),
   'certificate-authority': text('A file with the certificate authority'),

@@ -32,7 +32,7 @@ export async function printHelp(words: readonly string[]): Promise<ExitCode> {
 function helpPage([first, second]: readonly string[]): Argv {
   if (first === 'options')
     return parserFor([])
-      .usage(OPTIONS)
+      .updateStrings({ 'Options:': OPTIONS })
       .options({ ...optionsFor(SOURCE_FLAGS), ...CONNECTION_FLAGS });
   if (first === undefined)
     return page(OVERVIEW, ['diff ns rook-ceph', 'ns --help'])

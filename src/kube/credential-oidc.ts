@@ -1,13 +1,21 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { lookPath } from '@kubernetes/client-node/dist/exec_credential_policy.js';
 import { OpenIDConnectAuth } from '@kubernetes/client-node/dist/oidc_auth.js';
 import { CommandError } from '../k8s/failure.ts';
 import type { UserEntry } from './kubeconfig-files.ts';
 import { chooseEndpoint, type Endpoint } from './kubeconfig.ts';
+import { findKubectl } from './kubectl.ts';
 
 const RENEWAL_TIMEOUT = 60_000;
-const FORWARDED_FLAGS = ['kubeconfig', 'context', 'cluster', 'user', 'server', 'certificate-authority'] as const;
+const FORWARDED_FLAGS = [
+  'kubeconfig',
+  'context',
+  'cluster',
+  'user',
+  'server',
+  'proxy-url',
+  'certificate-authority',
+] as const;
 
 /** The token of a kubeconfig's `auth-provider`. kubectl still supports only oidc. */
 export async function authProviderToken({ user, flags }: Endpoint): Promise<string> {
@@ -18,7 +26,7 @@ export async function authProviderToken({ user, flags }: Endpoint): Promise<stri
   if (stored) return stored;
   // A refresh token works only once. Let kubectl use it, because kubectl saves the new tokens in the kubeconfig.
   const args = ['version', ...FORWARDED_FLAGS.flatMap((flag) => (flags[flag] ? `--${flag}=${flags[flag]}` : []))];
-  const kubectl = lookPath('kubectl');
+  const kubectl = findKubectl();
   if (kubectl) await promisify(execFile)(kubectl, args, { timeout: RENEWAL_TIMEOUT }).catch(() => undefined);
   const renewed = unexpiredToken(chooseEndpoint(flags).user);
   if (renewed) return renewed;

@@ -1,14 +1,8 @@
-import {
-  checkExecCredentialPluginPolicy,
-  lookPath,
-  parseKubercExecCredentialPluginPolicy,
-} from '@kubernetes/client-node/dist/exec_credential_policy.js';
+import { lookPath } from '@kubernetes/client-node/dist/exec_credential_policy.js';
 import spawn from 'cross-spawn';
 import { loadAll } from 'js-yaml';
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
-import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CommandError, messageOf } from '../k8s/failure.ts';
@@ -17,7 +11,8 @@ import { decodeText } from '../text/files.ts';
 import { duration } from '../text/words.ts';
 import { MAX_TIMER } from './clock.ts';
 import type { Credential } from './credential.ts';
-import { kubeFolder, type ClusterEntry, type ExecEntry } from './kubeconfig-files.ts';
+import type { ClusterEntry, ExecEntry } from './kubeconfig-files.ts';
+import { applyPluginPolicy } from './kuberc.ts';
 
 const VERSIONS = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
 
@@ -137,19 +132,4 @@ function clusterInfo(cluster: ClusterEntry, ca: Buffer | undefined): object {
     'disable-compression': cluster['disable-compression'] || undefined,
     config: cluster.extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension ?? null,
   };
-}
-
-/** Applies the plugin policy of the user's kuberc, and returns the command to run. */
-function applyPluginPolicy(command: string): string {
-  const { KUBERC, KUBECTL_KUBERC } = process.env;
-  const file = KUBERC || path.join(kubeFolder(), 'kuberc');
-  if (KUBERC === 'off' || KUBECTL_KUBERC === 'false' || (!KUBERC && !existsSync(file))) return command;
-  try {
-    const preferences = decodeText(readFileSync(file));
-    // Earlier kuberc versions have no policy, and client-node refuses to parse them.
-    if (!preferences.includes('credentialPlugin')) return command;
-    return checkExecCredentialPluginPolicy(parseKubercExecCredentialPluginPolicy(preferences), command);
-  } catch (error) {
-    throw new CommandError(messageOf(error).split('\n')[0] ?? '', `See credentialPluginPolicy in ${file}.`);
-  }
 }

@@ -15,6 +15,7 @@ export interface ConnectionFlags {
   readonly user?: string;
   readonly namespace?: string;
   readonly server?: string;
+  readonly 'proxy-url'?: string;
   readonly 'tls-server-name'?: string;
   readonly 'insecure-skip-tls-verify'?: boolean;
   readonly 'certificate-authority'?: string;
@@ -144,6 +145,7 @@ function overrideCluster(stored: ClusterEntry | undefined, flags: ConnectionFlag
   const cluster = { ...stored };
   if (flags.server) cluster.server = flags.server;
   if (flags.server || flags['tls-server-name']) cluster['tls-server-name'] = flags['tls-server-name'];
+  if (flags['proxy-url']) cluster['proxy-url'] = flags['proxy-url'];
   if (flags['disable-compression']) cluster['disable-compression'] = true;
   if (flags['insecure-skip-tls-verify'] || flags['certificate-authority']) {
     cluster['insecure-skip-tls-verify'] = flags['insecure-skip-tls-verify'];

@@ -66,6 +66,7 @@ beforeAll(async () => {
     ['ns --yes ', 'rook-ceph :4'],
     ['ns --fi', '--finalize :4'],
     ['scan --fi', ':4'],
+    ['scan --prox', '--proxy-url :4'],
     ['ns --cleanup ', 'run skip :4'],
     ['--context ', 'sandbox :4'],
     ['--context=s', 'sandbox :4'],

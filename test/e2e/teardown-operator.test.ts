@@ -76,6 +76,13 @@ withKubelet('an overlay that installs an operator and its Buckets', (cluster) =>
     ]).toEqual([0, true, [], undefined]);
   });
 
+  test.concurrent('the kubectl in KUBECTL_PATH builds a kustomization, if the PATH has none', async () => {
+    const { prod, user } = await overlay('own-path');
+    const env = { PATH: path.dirname(BINARY), KUBECTL_PATH: path.join(cluster.bin, 'kubectl') };
+    const { all } = await user.run(`diff delete -k ${prod}`, { env });
+    expect(all).toMatch(/with kubectl kustomize[^]*namespace\/own-path/);
+  });
+
   test.concurrent("an operator that serves a neighbour's Bucket is kept, and goes on working", async () => {
     const { operator, prod, user } = await overlay('serving');
     await addNamespace(cluster, 'next-door', operator.bucket('next-door', 'theirs'));

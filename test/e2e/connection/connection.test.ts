@@ -3,6 +3,8 @@ import http from 'node:http';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { homeWith, type Setup } from '../../harness/differential.ts';
+import { SOURCES } from '../../harness/routes.ts';
+import { stuckNamespace } from '../../harness/setup.ts';
 import { useCluster } from '../../harness/suite.ts';
 import { terminal } from '../../harness/tmux.ts';
 import { User } from '../../harness/user.ts';
@@ -114,6 +116,20 @@ test('an expired OIDC token is renewed, and kubectl keeps the next refresh token
   const { home, kubectl } = homeWith(cluster, using(config({ 'auth-provider': { name: 'oidc', config: settings } })));
   expect((await kubectl('unstick', 'ns', 'a')).stderr).toContain('User "system:serviceaccount:default:default"');
   expect(readFileSync(path.join(home, '.kube/config'), 'utf8')).toContain('refresh-token: second');
+});
+
+// kubectl has this flag from 1.37, so there is no comparison with it.
+test("--proxy-url overrides the kubeconfig's proxy, and a suggested command repeats it without the password", async () => {
+  const elsewhere = { 'proxy-url': fixture.proxy('socks', 'socks5') };
+  const setup = using(config(token('admin-9'), elsewhere), { env: { NO_PROXY: '*' } });
+  await stuckNamespace(cluster, 'proxied');
+  const words = ['scan', '-n', 'proxied', '--stuck-after=0s', '--proxy-url', fixture.proxy('proxy')];
+  const { code, stdout } = await homeWith(cluster, setup).kubectl('unstick', ...words);
+  await cluster.patch(['-n', 'proxied', 'configmap', 'held'], { metadata: { finalizers: [] } });
+  const events = cluster.audit().filter(({ user }) => user.username === 'admin-9');
+  expect([code, new Set(events.map(({ sourceIPs }) => sourceIPs.at(-1)))]).toEqual([1, new Set([SOURCES.proxy])]);
+  expect(stdout).toContain(`--proxy-url ${fixture.url('proxy', '127.0.0.1', 'http')}`);
+  expect(stdout).not.toMatch(/p(%40|@)ss/);
 });
 
 test('-v 6 logs each request, and no credential', async () => {
