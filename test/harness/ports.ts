@@ -22,7 +22,8 @@ async function claim(port: number): Promise<boolean> {
     return true;
   } catch (error) {
     marker.close();
-    if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') return false;
+    // Windows answers EACCES for a port that the system has reserved.
+    if (['EADDRINUSE', 'EACCES'].includes((error as NodeJS.ErrnoException).code ?? '')) return false;
     throw error;
   }
 }

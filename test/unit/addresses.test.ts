@@ -1,3 +1,4 @@
+import { devNull } from 'node:os';
 import { expect, test } from '@jest/globals';
 import { chooseEndpoint } from '../../src/kube/kubeconfig.ts';
 import { chooseProxy } from '../../src/kube/proxy.ts';
@@ -30,5 +31,5 @@ test.each([
   'https:///a.test',
   'ftp://a.test',
 ])('the server %j is refused, not rewritten', (server) =>
-  expect(() => chooseEndpoint({ kubeconfig: '/dev/null', server })).toThrow(/not an http or https/),
+  expect(() => chooseEndpoint({ kubeconfig: devNull, server })).toThrow(/not an http or https/),
 );

@@ -54,8 +54,9 @@ test('it does not impersonate the groups or the UID', async () => {
 
 test('it runs a credential plugin once for each parallel request, and without KUBERNETES_EXEC_INFO', async () => {
   const runs = write('runs', '');
-  const script = `echo "info=$KUBERNETES_EXEC_INFO" >> ${runs}; echo '{"status":{"token":"a"}}'`;
-  const config = load(configText({ exec: { command: 'sh', args: ['-c', script] } }));
+  const script = `fs.appendFileSync(process.argv[1], 'info=' + (process.env.KUBERNETES_EXEC_INFO ?? '') + '\\n');
+    console.log('{"status":{"token":"a"}}');`;
+  const config = load(configText({ exec: { command: process.execPath, args: ['--eval', script, runs] } }));
   await Promise.all([headersOf(config), headersOf(config)]);
   expect(readFileSync(runs, 'utf8')).toBe('info=\ninfo=\n');
 });

@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { download } from '../harness/binaries.ts';
+import { testExceptOnWindows } from '../harness/platform.ts';
 import { must } from '../harness/processes.ts';
 
 const folder = mkdtempSync(path.join(tmpdir(), 'unstick-download-'));
@@ -40,7 +41,7 @@ afterAll(() => {
   rmSync(folder, { recursive: true });
 });
 
-test('official releases are downloaded, checked and made executable', async () => {
+testExceptOnWindows('official releases are downloaded, checked and made executable', async () => {
   await download(path.join(folder, 'bin'), ['etcd', 'kubectl'], '1.34.3', from, 'linux');
   expect([await must([`${folder}/bin/etcd`]), await must([`${folder}/bin/kubectl`])]).toEqual(['etcd\n', 'kubectl\n']);
 });

@@ -23,6 +23,7 @@ import {
   service,
   webhook,
 } from '../harness/objects.ts';
+import { testExceptOnWindows } from '../harness/platform.ts';
 import { runFixture } from './fixture.ts';
 import { ago } from './snapshot.ts';
 
@@ -228,7 +229,7 @@ test('a report is harmless to a terminal, and parses back to the same text', () 
   );
 });
 
-test('no word breaks out of a suggested command', () => {
+testExceptOnWindows('no word breaks out of a suggested command', () => {
   const words = fc.sample(nasty, { ...RUNS, numRuns: 1000 }).filter((word) => !word.includes('\0'));
   expect(
     execFileSync('bash', [], { input: `printf '%s\\0' ${words.map(quote).join(' ')}`, encoding: 'utf8' })
