@@ -1,6 +1,6 @@
 // Writes release archives, their checksums and their Krew manifest. See docs/releasing.md.
 import { createHash } from 'node:crypto';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
@@ -16,6 +16,7 @@ const { values: flags } = parseArgs({
   options: {
     all: { type: 'boolean' },
     'manifest-only': { type: 'boolean' },
+    optional: { type: 'string', multiple: true, default: [] },
     out: { type: 'string', default: path.join(ROOT, 'build', 'release') },
   },
 });
@@ -51,7 +52,12 @@ if (!flags['manifest-only']) {
   const noticeText = notices(await bundle());
   for (const platform of platforms) await writeArchive(platform, noticeText);
 }
-const downloads = platforms.map((platform) => {
+const missing = platforms.filter((platform) => !existsSync(path.join(flags.out, archiveName(platform))));
+const required = missing.filter(({ os, arch }) => !flags.optional.includes(`${os}/${arch}`));
+if (required.length > 0) throw new Error(`${flags.out} lacks ${required.map(archiveName).join(', ')}`);
+for (const platform of missing) console.warn(`There is no ${archiveName(platform)}, so the manifest leaves it out.`);
+const present = platforms.filter((platform) => !missing.includes(platform));
+const downloads = present.map((platform) => {
   const bytes = readFileSync(path.join(flags.out, archiveName(platform)));
   return { platform, sha256: createHash('sha256').update(bytes).digest('hex') };
 });

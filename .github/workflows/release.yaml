@@ -21,14 +21,17 @@ jobs:
 
   build:
     strategy:
+      fail-fast: false
       matrix:
         include:
           - { runner: ubuntu-24.04, os: linux, arch: amd64 }
           - { runner: ubuntu-24.04-arm, os: linux, arch: arm64 }
-          - { runner: macos-15-intel, os: darwin, arch: amd64 }
+          # Node does not support single executables on Intel Macs, so a release can go without this archive.
+          - { runner: macos-15-intel, os: darwin, arch: amd64, optional: true }
           - { runner: macos-15, os: darwin, arch: arm64 }
           - { runner: windows-2025, os: windows, arch: amd64 }
     runs-on: ${{ matrix.runner }}
+    continue-on-error: ${{ matrix.optional == true }}
     timeout-minutes: 20
     env:
       PLATFORM: ${{ matrix.os }}_${{ matrix.arch }}
@@ -54,11 +57,7 @@ jobs:
             tar -xzf build/release/*_"$PLATFORM".tar.gz -C unpacked
           fi
           if [ "$RUNNER_OS" = macOS ]; then codesign --verify --verbose unpacked/kubectl-unstick; fi
-          unpacked/kubectl-unstick version | grep -F "kubectl-unstick $GITHUB_REF_NAME ("
-          status=0
-          KUBECONFIG=none unpacked/kubectl-unstick scan 2>error.txt || status=$?
-          test "$status" = 2
-          grep 'found no kubeconfig' error.txt
+          bash .github/start-binary.sh unpacked/kubectl-unstick "$GITHUB_REF_NAME"
       - name: Install the archive with Krew
         env:
           GH_TOKEN: ${{ github.token }}
@@ -77,6 +76,9 @@ jobs:
 
   publish:
     needs: [check, build]
+    # This also runs after a build has timed out. A build uploads its archive only if all of its checks have passed,
+    # and scripts/package.ts fails if an archive that is not optional is missing.
+    if: ${{ !cancelled() && needs.check.result == 'success' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     permissions:
@@ -95,7 +97,7 @@ jobs:
           merge-multiple: true
           path: build/release
       - name: Write the checksums and the manifest
-        run: node scripts/package.ts --all --manifest-only
+        run: node scripts/package.ts --all --manifest-only --optional darwin/amd64
       - name: Publish
         env:
           GH_TOKEN: ${{ github.token }}
