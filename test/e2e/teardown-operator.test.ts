@@ -80,7 +80,8 @@ withKubelet('an overlay that installs an operator and its Buckets', (cluster) =>
     const { prod, user } = await overlay('own-path');
     const env = { PATH: path.dirname(BINARY), KUBECTL_PATH: path.join(cluster.bin, 'kubectl') };
     const { all } = await user.run(`diff delete -k ${prod}`, { env });
-    expect(all).toMatch(/with kubectl kustomize[^]*namespace\/own-path/);
+    expect(all).toContain('with kubectl kustomize');
+    expect(all).toContain('10 objects will be deleted');
   });
 
   test.concurrent("an operator that serves a neighbour's Bucket is kept, and goes on working", async () => {
