@@ -127,6 +127,7 @@ export class Loop {
         ? { cleanup: await this.paused(screen.chooseCleanup(open)) }
         : { fix: await this.paused(screen.chooseFix(actions)) };
     planner.options = { ...planner.options, ...chosen };
+    if (chosen.fix) this.fix.runState.chose();
     return (chosen.cleanup ?? chosen.fix) !== undefined;
   }
 

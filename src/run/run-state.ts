@@ -1,5 +1,5 @@
 import { targetKey } from '../findings/context.ts';
-import type { Assessment } from '../findings/diagnosis.ts';
+import type { Assessment, TargetResult } from '../findings/diagnosis.ts';
 import { causeKey, type Cause } from '../findings/finding.ts';
 import type { Ending, RunResult } from '../findings/result.ts';
 import type { CommandError } from '../k8s/failure.ts';
@@ -17,6 +17,8 @@ export class RunState {
   private lines: Line[] = [];
   private upcoming: Line[] = [];
   private error?: CommandError;
+  private isChoiceNew = false;
+  private afterChoice: readonly TargetResult[] = [];
 
   constructor(first: Assessment) {
     this.first = this.latest = first;
@@ -24,6 +26,13 @@ export class RunState {
 
   saw(assessment: Assessment): void {
     this.latest = assessment;
+    if (this.isChoiceNew) this.afterChoice = assessment.results;
+    this.isChoiceNew = false;
+  }
+
+  /** The user has chosen a fix at the prompt. Only the next diagnosis knows what the success of that fix is. */
+  chose(): void {
+    this.isChoiceNew = true;
   }
 
   shown({ causes }: Assessment): void {
@@ -58,6 +67,7 @@ export class RunState {
     const stuck = new Set(latest.results.map(({ target }) => targetKey(target)));
     const causes = stuck.size > 0 ? uniqueBy([...this.hidden, ...latest.causes], causeKey) : [];
     const current = new Set(causes.map(causeKey));
+    const chosen = new Map(this.afterChoice.map((each) => [targetKey(each.target), each]));
     const atFirst = first.notices.filter(({ level }) => level !== 'data-loss' || first === latest || stuck.size === 0);
     return {
       outcome: stuck.size > 0 ? 'stuck' : first.results.length > 0 ? 'fixed' : 'clear',
@@ -67,7 +77,9 @@ export class RunState {
       resolved: uniqueBy(this.shownCauses, causeKey).filter(
         (cause) => !current.has(causeKey(cause)) && !cause.isDeeper,
       ),
-      finished: first.results.filter(({ target }) => !stuck.has(targetKey(target))),
+      finished: first.results
+        .filter(({ target }) => !stuck.has(targetKey(target)))
+        .map((each) => chosen.get(targetKey(each.target)) ?? each),
       steps: [...this.lines, ...this.upcoming],
       notices: uniqueBy([...atFirst, ...latest.notices], ({ summary }) => summary),
       unseen: uniqueBy([...latest.unseen, ...first.unseen], ({ what }) => what),

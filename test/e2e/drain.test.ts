@@ -7,6 +7,7 @@ import { until } from '../harness/processes.ts';
 import { addNamespace } from '../harness/setup.ts';
 import { SimulatedNodes } from '../harness/simulated-nodes.ts';
 import { since, useCluster } from '../harness/suite.ts';
+import { terminal } from '../harness/tmux.ts';
 import { ROOT, User } from '../harness/user.ts';
 import { podsIn, untilReady, untilReported } from '../harness/workloads.ts';
 
@@ -69,6 +70,23 @@ test.concurrent('pods under one budget are evicted one after another by a saved 
     false,
     expect.not.stringContaining('kubectl apply'),
   ]);
+});
+
+test.concurrent('a drain that is chosen at the prompt ends as one with --fix drain does', async () => {
+  const { user } = await pool('asked', 1, [{ minAvailable: 1 }]);
+  await cluster.kubectl('cordon', 'asked');
+  await untilReported(cluster, 'node asked', /budget/);
+  const { shows, keys, close } = await terminal(user, 'kubectl unstick node asked');
+  try {
+    await shows(/type drain/);
+    await keys('drain', 'Enter');
+    await shows(/Type yes/);
+    await keys('yes', 'Enter');
+    await shows(/node\/asked is drained\. It stays cordoned[^]*exit 0/);
+  } finally {
+    await close();
+  }
+  expect([await isCordoned('asked'), await placesOf('asked')]).toEqual([true, ['asked-2']]);
 });
 
 test.concurrent("one extra replica moves both pods of a budget that needs both, with the fixer's role", async () => {
