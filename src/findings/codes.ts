@@ -16,6 +16,8 @@ export interface Traits {
   readonly showsNoError?: boolean;
   /** It is about a temporary change that one of our own runs did not revert. */
   readonly isTemporaryChange?: boolean;
+  /** Nothing is stuck. The user has asked to revert a change of an earlier run. */
+  readonly isRevert?: boolean;
   /** Its evidence and its steps for one object do not depend on the other affected objects. */
   readonly isPerObject?: boolean;
   /** Its controller runs, although its verdict is `unknown`. */
@@ -36,7 +38,7 @@ export interface Traits {
   readonly isAboutAbsence?: boolean;
 }
 
-/** Scripts rely on these codes, so none is ever renamed. docs/causes.md and docs/pods.md describe each. */
+/** Scripts rely on these codes, so none is ever renamed. The manual has a row for each. */
 export const CODES = {
   'node-disk-pressure': {},
   'node-memory-pressure': {},
@@ -178,7 +180,7 @@ export const CODES = {
   teardown: { hasOwnGuards: true },
   'target-kept': { isRefusal: true },
   recreated: {},
-  undo: {},
+  undo: { isRevert: true },
 } satisfies Record<string, Traits>;
 
 export type CauseCode = keyof typeof CODES;

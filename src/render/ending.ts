@@ -22,9 +22,9 @@ function whyStuck({ ending, steps }: RunResult): string {
   return WHY_STUCK[ending] ?? (hasWaited && ending === 'blocked' ? 'Waiting has not helped: see "Next" above.' : '');
 }
 
-/** A temporary change of an earlier run. Its object is not stuck. */
+/** A change of an earlier run. Its object is not stuck. */
 const isLeftOver = ({ findings }: TargetResult): boolean =>
-  findings.length > 0 && findings.every((each) => traitsOf(each).isTemporaryChange);
+  findings.length > 0 && findings.every((each) => traitsOf(each).isTemporaryChange ?? traitsOf(each).isRevert);
 
 function namesOf(results: readonly TargetResult[]): string {
   const all = results.map(({ target, name }) => name ?? label(target));

@@ -131,7 +131,7 @@ function reverse(
       });
     const action = `Set ${listOf(back.fields.map(({ field }) => field.join('.')))} of {} back`;
     const hasPods = fieldAt(live, 'spec', 'template') !== undefined && back.fields[0]?.field[1] !== 'paused';
-    const consequence = `The problem that this run fixed may come back.${hasPods ? ' Running pods may be stopped or replaced.' : ''}`;
+    const consequence = `The problem that the earlier run fixed may come back.${hasPods ? ' Running pods may be stopped or replaced.' : ''}`;
     return plan({ risk: hasPods ? 'lossy' : 'safe', address, change: back, action, consequence, seen: live });
   }
   const value = fieldAt(live, ...change.field);

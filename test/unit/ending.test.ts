@@ -20,8 +20,9 @@ const leftOver = namespace('temporary', 'detour-left-behind');
 test.each([
   [[stuck], '✗ Still stuck: namespace/depot. Nothing was changed.'],
   [[leftOver], '✗ Not reverted: namespace/temporary. Nothing was changed.'],
+  [[namespace('shop', 'undo')], '✗ Not reverted: namespace/shop. Nothing was changed.'],
   [[stuck, leftOver], '✗ Still stuck: namespace/depot. Not reverted: namespace/temporary. Nothing was changed.'],
-])('a temporary change of an earlier run is not called stuck (%#)', (results, line) => {
+])('a change of an earlier run is not called stuck (%#)', (results, line) => {
   expect(lastLine(results)).toBe(line);
 });
 
