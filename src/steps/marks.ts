@@ -9,7 +9,7 @@ import { digest } from '../text/words.ts';
 import { recreation, TEMPORARY } from './recreation.ts';
 
 /** The values of the label TEMPORARY on a workload, and on the record of a removed APIService. */
-export const SCALED_UP = 'scaled-up';
+const SCALED_UP = 'scaled-up';
 export const REMOVED_API = 'removed-api';
 
 /** The annotation of a record that names its APIService, and the key under which it has the manifest. */
