@@ -11,12 +11,14 @@ spec:
   shortDescription: Explain and safely fix anything that is stuck
   description: |
     Explains why a deletion, a pod, a rollout, a Job, a claim, a Service, a node
-    drain, a Helm release or a custom resource is stuck. It names the root cause
-    and the evidence.
+    drain, a Helm release, a webhook or a custom resource is stuck. It follows
+    the problem from object to object, and names the root cause and the evidence.
 
-    It shows the smallest fix as the exact requests that it would send. When you
-    confirm, it sends them and checks the result. It can also delete the objects
-    of a set of manifests in an order that does not hang or leave things behind.
+    Where it has a fix, it shows the plan and what would be lost. When you
+    confirm, it saves a backup, makes the change and checks the result. It can
+    also delete a namespace, a Helm release or a set of manifests in a safe order.
+
+    It reads one cluster, several clusters, or a dump such as a support bundle.
   caveats: |
     Flags go after the plugin's name: kubectl unstick --context NAME
     Without a command, or with `diff`, the plugin changes nothing.

@@ -12,11 +12,12 @@ const DIFF_SUMMARY = 'Show the plan of a command as JSON patches; changes nothin
 const OVERVIEW = `Tells you why something in Kubernetes is stuck, and fixes it safely.
 
 Usage: kubectl unstick [COMMAND] [FLAGS]   The default command is scan.
-Usage: kubectl unstick TYPE NAME...        Explains any object.`;
+Usage: kubectl unstick TYPE NAME...        Explains any object, such as a stuck
+  Deployment, Job, claim, Service, node drain, webhook or custom resource.`;
 
 const OPTIONS = 'These flags choose what to read. Put them after `unstick`.';
 
-const FOOTER = `For --from, --contexts and the connection flags, see: kubectl unstick options
+const FOOTER = `For dumps, several clusters and connection flags, see: kubectl unstick options
 Exit codes: 0 nothing is stuck, 1 something is stuck, 2 the command failed.`;
 
 /** Prints the help for the command that the words select. To fit a small terminal, a long page has no blank lines. */
@@ -35,7 +36,7 @@ function helpPage([first, second]: readonly string[]): Argv {
       .updateStrings({ 'Options:': OPTIONS })
       .options({ ...optionsFor(SOURCE_FLAGS), ...CONNECTION_FLAGS });
   if (first === undefined)
-    return page(OVERVIEW, ['diff ns rook-ceph', 'ns --help'])
+    return page(OVERVIEW, ['deploy web -n shop', 'diff ns rook-ceph'])
       .command(
         NAMED_COMMANDS.map(({ name, summary }) => ({ command: name, describe: summary, handler: () => undefined })),
       )
