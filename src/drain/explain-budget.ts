@@ -35,7 +35,7 @@ function relax(ctx: PodContext, state: BudgetState): Advice {
   return patchBudget(
     ctx,
     state,
-    `Warning: with this change, ${risk}. If the budget's owner accepts that, they can allow one eviction`,
+    `The budget's owner can change it to allow one eviction. Warning: with this change, ${risk}. If they accept that`,
     spec,
   );
 }

@@ -77,7 +77,9 @@ function stateNotices(read: Reader, context: Context, item: Item, notices: reado
   const isUndecided = notices.some(({ code }) => ['too-young', 'cannot-tell'].includes(code));
   const state = (): string =>
     (isUndecided ? undefined : read.optional(() => analyzer?.describe?.(read, context, item))) ??
-    `${label(item)}${noteOf(item) ? `: ${noteOf(item)}` : ' is not being deleted'}.`;
+    (isUndecided && !noteOf(item)
+      ? `It is not known yet whether ${label(item)} is stuck.`
+      : `${label(item)}${noteOf(item) ? `: ${noteOf(item)}` : ' is not being deleted'}.`);
   // Scripts know this code as the answer for a live object that is left as it is.
   const first = { ...(deliberate ?? { summary: state(), affected: [referenceTo(item)] }), code: 'not-deleting' };
   return [first, ...notices.filter((each) => each !== deliberate)];

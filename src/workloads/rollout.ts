@@ -87,7 +87,7 @@ function undoAdvice(ctx: PodContext, workload: Workload): Advice[] {
   );
   const text = [
     ...warnings,
-    'If that change is the cause, roll it back. A rollback does not revert changes to data. With kubectl',
+    'If the change in the newest revision is the cause, roll it back. A rollback does not revert changes to data. With kubectl',
   ].join(' ');
   return [suggest(ctx, text, 'rollout', 'undo', ...kubectlArguments(item), ...flags)];
 }
@@ -120,7 +120,9 @@ function blockedByOwnPod(ctx: PodContext, { workload, problem: { contested } }: 
     advice: [
       suggest(
         ctx,
-        [outage, warning, `If you accept that, let the old pod stop first, with ${setting}`].filter(Boolean).join(' '),
+        ['Or let the old pod stop before the new one starts.', outage, warning, `If you accept that, set ${setting}`]
+          .filter(Boolean)
+          .join(' '),
         ...change,
       ),
       ...(contested.backsOff ? [{ ...retry, text: backOff }] : []),

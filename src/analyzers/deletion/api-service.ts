@@ -57,7 +57,12 @@ function explain(read: Reader, context: Context, graph: Graph, failed: FailedGro
     groupKey: address.name,
     summary: `The API ${api} does not answer. No namespace can finish deleting until it does.`,
     affected: firstItem(graph),
-    advice: [{ text: 'Repair the Service behind this API. Namespaces then finish deleting by themselves', command }],
+    advice: [
+      {
+        text: 'If you still need this API, repair the Service behind it. Namespaces then finish deleting by themselves. To see its state',
+        command,
+      },
+    ],
   } as const;
   if (!stored.ok) {
     const confirmed = failureCondition(graph, 'NamespaceDeletionDiscoveryFailure')?.includes(api);

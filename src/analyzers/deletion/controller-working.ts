@@ -43,7 +43,7 @@ export function workingController(
     ? 'The controller is running.'
     : 'The controller is running, and may be in the middle of its cleanup.';
   const offer = obstacle
-    ? `${found.leaves(true)} To accept that and remove the finalizer`
+    ? `You can also remove the finalizer. ${found.leaves(true)} To accept that`
     : `${found.entry?.ifRunning ?? ''} To skip its cleanup and remove the finalizer anyway`.trim();
   // With --cleanup=run, --force is meant for starting the controller. It must not skip the cleanup.
   const mayForce = context.options.cleanup !== 'run' && (!denied || context.options.force);

@@ -41,7 +41,7 @@ export function failedRelease(read: Reader, context: Context, state: ReleaseStat
       ...(payload?.description.match(/\*{3}|\.{3}/)
         ? [
             {
-              text: 'To read the whole description, which can show values',
+              text: "To read Helm's whole description of the failure, which may include secret values",
               command: helmCommand(context, release, 'history'),
             },
           ]

@@ -42,9 +42,9 @@ function fixFor({ ctx, item, node, evictions }: Drain, { steps, evicted, outages
     all.some(({ noRoom, pod }) => noRoom && isServing(pod)) && 'evicts pods that have no room elsewhere',
   ].filter((each) => each !== false);
   const summary = [
-    losses.length > 0 && `Warning: this ${listOf(losses)}.`,
     `${isCordoned(node) ? 'Evict' : 'Cordon the node, and evict'} ${count(evicted.size, 'pod')}${evicted.size < evictions.length ? ` of ${evictions.length}` : ''}.`,
     scaled.length > 0 && `To satisfy a budget, add one replica to ${labelsOf(scaled)} for a short time.`,
+    losses.length > 0 && `Warning: this ${listOf(losses)}.`,
   ];
   return [offer(ctx.context, 'drain', item, summary.filter(Boolean).join(' '), steps)];
 }

@@ -47,7 +47,7 @@ function pendingLoadBalancer(read: Reader, context: Context, item: Item): Findin
     advice: [
       isUntouched
         ? {
-            text: `Check that the cluster has ${controller}, and that it runs. Inside the cluster, the Service works without one.`,
+            text: `Check that the cluster has ${controller}, and that it runs. Kubernetes does not include one: a cloud provider or an add-on such as MetalLB does. Inside the cluster, the Service works without one.`,
           }
         : suggestDescribe({ context }, 'Read the log of the load balancer controller. To see the events', item),
     ],

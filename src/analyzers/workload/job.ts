@@ -131,7 +131,7 @@ export function heldBySidecar(ctx: PodContext, workload: Workload): Finding | un
     if (running.length === 0 || !(areHelpers || done.some(({ name }) => name === main))) continue;
     const [finished, open] = [done, running].map((some) => listOf(some.map(({ name }) => name)));
     const since = Math.max(...done.map(({ state }) => timeAt(state?.terminated?.finishedAt)));
-    const fix = `${areHelpers ? 'Make' : `If ${open} only serves the other containers, make`} it a native sidecar: move it to initContainers, with restartPolicy: Always (Kubernetes 1.29 or later). A new Job does the work again`;
+    const fix = `${areHelpers ? `Make ${open}` : `If ${open} only serves the other containers, make it`} a native sidecar: move it to initContainers, with restartPolicy: Always (Kubernetes 1.29 or later). A new Job repeats the work, so check that this is safe`;
     return about(item, 'job-sidecar', {
       ...needsChange(ctx.read, ctx.context, since, areHelpers ? 0 : SECOND_WORKER),
       groupKey: seriesOf(workload.object),

@@ -83,7 +83,7 @@ export function paused(ctx: PodContext, workload: Workload): Finding | undefined
       advice: [
         suggest(
           ctx,
-          `Ask why it was paused. ${effect} To resume it with kubectl`,
+          `First find out why it was paused. ${effect} To resume it with kubectl`,
           'rollout',
           'resume',
           ...kubectlArguments(item),
@@ -130,7 +130,7 @@ export function keptOnOldRevision(ctx: PodContext, workload: Workload): Finding 
           isOnDelete
             ? suggestForPod(
                 ctx,
-                `${outage} Delete one pod at a time, and wait for the new pod before the next`,
+                `Delete one pod at a time, and wait for its replacement before the next. ${outage} To delete the first`,
                 'delete',
                 next,
               )
