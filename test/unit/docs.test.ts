@@ -6,8 +6,8 @@ import { ROOT } from '../harness/user.ts';
 
 const read = (file: string) => readFileSync(path.join(ROOT, file), 'utf8');
 
-test("the README's transcript is the recorded output of the real binary", () => {
-  expect(read('README.md')).toContain(read('test/golden/rook-ceph.fix.txt'));
+test.each(['chain.txt', 'rook-ceph.fix.txt'])('the README has %s, the recorded output of the real binary', (name) => {
+  expect(read('README.md')).toContain(read(`test/golden/${name}`));
 });
 
 test('every cause code has a row in the manual', () => {
