@@ -1,3 +1,4 @@
+import type { Notice } from '../../findings/diagnosis.ts';
 import { CommandError } from '../../k8s/failure.ts';
 import { parseSelector } from '../../k8s/selector.ts';
 import { unique } from '../../text/words.ts';
@@ -29,9 +30,14 @@ export const pods: Command = {
     return drive(invocation, command.join(' '), (scope) => {
       const namespace =
         isEverywhere || (scope.isDump && !scope.isChosen && names.length === 0) ? undefined : scope.namespace;
+      const where = namespace ? ` in ${namespace}` : '';
+      const allClear = (notices: readonly Notice[]): string =>
+        notices.some(({ code }) => code === 'too-young')
+          ? `No pod${where} has waited long enough to count as stuck.`
+          : `No pod is stuck${where}.`;
       return {
         target: { of: 'pods', namespace, names, selector },
-        allClear: names.length > 0 ? undefined : `No pod is stuck${namespace ? ` in ${namespace}` : ''}.`,
+        allClear: names.length > 0 ? undefined : allClear,
       };
     });
   },
