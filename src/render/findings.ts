@@ -6,7 +6,7 @@ import { isNotCollected, namesOfUnseen, type Unseen } from '../snapshot/query.ts
 import { count, excerpt } from '../text/words.ts';
 import type { Page } from './page.ts';
 import { writeSpread, writeTimeline } from './pods.ts';
-import { selectCauses, writeLeftOut } from './selection.ts';
+import { inReadingOrder, selectCauses, writeLeftOut } from './selection.ts';
 import { startsAt, writeBlockers, writeChain } from './tree.ts';
 
 const MOST_TREES = 10;
@@ -47,7 +47,7 @@ export function writeCauses(page: Page, causes: readonly Cause[], surroundings: 
   const linesOf = (cause: Cause): number => page.linesOf((draft) => writeCause(draft, cause, surroundings));
   const isRequired = ({ state }: Cause): boolean => surroundings.hasPlan === true && state === 'fixable';
   const selected = fullCommand && causes.length > 1 ? selectCauses(causes, linesOf, isRequired) : new Set(causes);
-  for (const cause of causes) if (selected.has(cause)) writeCause(page, cause, surroundings);
+  for (const cause of inReadingOrder(causes)) if (selected.has(cause)) writeCause(page, cause, surroundings);
   writeLeftOut(
     page,
     causes.filter((cause) => !selected.has(cause)),

@@ -1,5 +1,6 @@
-// Chooses the causes to print when all of them would be too many to read, and says what is left out.
+// Chooses the causes to print and their order, and says what is left out.
 import type { Cause } from '../findings/finding.ts';
+import { label, type Reference } from '../k8s/resource.ts';
 import { count, listOf } from '../text/words.ts';
 import type { Page } from './page.ts';
 
@@ -27,6 +28,17 @@ export function selectCauses(
     selected.add(cause);
   }
   return selected;
+}
+
+/** Moves a cause up to the cause that it explains, such as a missing Secret to the operator that cannot start. */
+export function inReadingOrder(causes: readonly Cause[]): Cause[] {
+  const keyOf = ({ chain: [start] }: Cause, object: Reference): string => `${start?.object.uid ?? ''} ${label(object)}`;
+  const firsts = new Map(causes.map((cause, position) => [keyOf(cause, cause.subject), position] as const).reverse());
+  const places = causes.map((cause, own) => {
+    const explained = cause.chain.slice(0, -1).map(({ object }) => firsts.get(keyOf(cause, object)) ?? own);
+    return { cause, place: Math.min(own, ...explained) };
+  });
+  return places.sort((a, b) => a.place - b.place).map(({ cause }) => cause);
 }
 
 /** Each value with the number of times that it occurs, the most frequent first. */

@@ -83,7 +83,9 @@ function workloadLine(findings: readonly PodFinding[]): string {
   );
   if (item.type === PODS) return `${label(item)}: ${words[0] ?? 'starting'}`;
   const statuses = [...Map.groupBy(words.sort(), String)].map(([word, same]) => count(same.length, word, word));
-  return `${label(item)}, ${readyPods(workload)}/${wantedPods(item.type.kind, object)} ready${words.length > 0 ? ': ' : ''}${statuses.join(', ')}`;
+  const [ready, wanted] = [readyPods(workload), wantedPods(item.type.kind, object)];
+  const separator = words.length === 0 ? '' : ready < wanted ? ': ' : ', and also ';
+  return `${label(item)}, ${ready}/${wanted} ready${separator}${statuses.join(', ')}`;
 }
 
 /** `kubectl describe` still shows old warnings, and a user could take such a warning for the cause. */

@@ -60,3 +60,10 @@ describe('many causes', () => {
 test('causes that fit are printed as they are', () => {
   expect(print(many(40, 'crash-loop'), FULL)).toEqual(print(many(40, 'crash-loop'), undefined));
 });
+
+test('a cause is printed after the cause that it explains', () => {
+  const link = (name: string) => ({ object: { kind: 'Pod', name, namespace: 'team', uid: name } });
+  const reached = (...names: string[]) => ({ ...cause('any', names.at(-1)!), chain: names.map(link) });
+  const causes = [reached('bucket', 'operator'), reached('other'), reached('bucket', 'operator', 'secret')];
+  expect(print(causes, FULL).names).toEqual(['operator', 'secret', 'other']);
+});
