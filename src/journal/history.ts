@@ -16,7 +16,7 @@ import { HEARTBEAT, JOURNAL_FILE, JOURNAL_FORMAT, journalFolder, lineSchema, RUN
 export const RUNNING = 'running';
 
 /** A journal that cannot be read at all. */
-export class DamagedJournal extends CommandError {}
+class DamagedJournal extends CommandError {}
 
 const fileOf = (run: string): string => path.join(journalFolder(), run, JOURNAL_FILE);
 
