@@ -1,5 +1,5 @@
 import { CommandError, messageOf, type Failure } from '../k8s/failure.ts';
-import { fieldAt, parseJson, textAt } from '../k8s/objects.ts';
+import { fieldAt, parseJson, recordsAt, textAt } from '../k8s/objects.ts';
 import { excerpt } from '../text/words.ts';
 import type { Endpoint } from './kubeconfig.ts';
 
@@ -16,13 +16,25 @@ export function failureOf(code: number, body: string): Failure {
   const name = textAt(status, 'details', 'name');
   return {
     code,
-    message: excerpt(message, 4000),
+    message: excerpt(conversionProblemIn(status) ?? message, 4000),
     about: textAt(status, 'details', 'kind'),
     name,
     ...(code === 404 && !name && { namesNothing: true }),
     detailed: Array.isArray(causes) && causes.length > 0,
   };
 }
+
+/**
+ * With AllowUnsafeMalformedObjectDeletion, which is on from Kubernetes 1.37, the server calls an object corrupt if its
+ * conversion webhook fails. For a list, only the causes name the webhook. Such an object is intact.
+ */
+const conversionProblemIn = (status: unknown): string | undefined =>
+  recordsAt(status, 'details', 'causes')
+    .map(
+      (cause) =>
+        /^StorageError: corrupt object.*?(conversion webhook for .*)/s.exec(textAt(cause, 'message') ?? '')?.[1],
+    )
+    .find(Boolean);
 
 function errorCode(error: unknown): string {
   const { code, cause } = error as NodeJS.ErrnoException;

@@ -40,7 +40,7 @@ async function breakConversion(group: string, ...instances: object[]) {
   await until('conversion fails', () =>
     cluster.kubectl('get', '--raw', `/apis/${group}/v2/certificates?limit=500`).then(
       () => false,
-      (error) => /conversion/.test(error.message),
+      (error) => /conversion|StorageReadError/.test(error.message),
     ),
   );
 }
