@@ -48,8 +48,17 @@ function rulesFor(selection: Selection): Diagnoser {
     };
     return { first: diagnoseRound, again: diagnoseRound };
   }
-  if (selection.of !== 'manifests' && selection.of !== 'live-objects')
-    return { first: (read, context) => diagnose(read, context, selection), again: rediagnose };
+  if (selection.of !== 'manifests' && selection.of !== 'live-objects') {
+    const coversCluster = selection.of === 'all-namespaces' || (selection.of === 'cluster' && !selection.namespace);
+    const prepared = (read: Reader): Reader => {
+      if (coversCluster) read.joinLists();
+      return read;
+    };
+    return {
+      first: (read, context) => diagnose(prepared(read), context, selection),
+      again: (read, context, targets) => rediagnose(prepared(read), context, targets),
+    };
+  }
   let memory = NO_MEMORY;
   const diagnoseWave = (read: Reader, context: Context): Diagnosis => {
     const { scope, ...diagnosis } = teardown(read, context, selection, memory);

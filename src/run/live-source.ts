@@ -15,11 +15,11 @@ import { withSharedParts } from '../snapshot/shared-parts.ts';
 import { trimListed } from '../snapshot/trim.ts';
 import { plannedStatus, withPayload } from '../steps/release-status.ts';
 import { count } from '../text/words.ts';
-import { joinedLists } from './joined-lists.ts';
+import { joinedLists, type Lister } from './joined-lists.ts';
 
 /** Answers queries from a cluster. Secrets, Helm records and logs are masked as they arrive. */
 export function liveSource(client: Api, signal: AbortSignal, progress?: (text: string) => void): Source {
-  const list = joinedLists((path, form, mostPages) => {
+  const list: Lister = (path, form, mostPages) => {
     let previous: KubeObject | undefined;
     const keep = (each: KubeObject): KubeObject =>
       (previous = withSharedParts(maskAt(path, trimListed(each)), previous));
@@ -28,12 +28,15 @@ export function liveSource(client: Api, signal: AbortSignal, progress?: (text: s
         `Listing ${/([^/?]+)(\?|$)/.exec(path)?.[1] ?? ''}: ${total ? `${Math.floor((100 * listed) / total)}% of ${count(total, 'object')}` : count(listed, 'object')}`,
       );
     return listObjects(client, path, form, keep, { signal, mostPages, progress: report });
-  });
+  };
+  const joined = joinedLists(list);
   return {
     now: () => client.clock.now(),
     async answer(query) {
       const asked = client.clock.elapsed();
-      const result = await (query.ask === 'list' ? list(query.path, query.form) : answer(client, signal, query));
+      const result = await (query.ask === 'list'
+        ? (query.mayJoin ? joined : list)(query.path, query.form)
+        : answer(client, signal, query));
       return { ...result, at: client.clock.at(asked) };
     },
   };

@@ -1,7 +1,7 @@
 import type { CatalogueEntry } from '../catalogue/schema.ts';
 import type { KubeObject } from '../k8s/objects.ts';
 import { unique } from '../text/words.ts';
-import { acrossNamespaces, keyOf, type Form, type Known, type Query, type Snapshot, type Source } from './query.ts';
+import { acrossNamespaces, keyOf, type Known, type Query, type Snapshot, type Source } from './query.ts';
 import { Reader } from './reader.ts';
 
 /** Fetches what a rule asks for, into a new snapshot, until it asks for nothing new. */
@@ -28,7 +28,7 @@ export async function observe<T>(
   async function fetch(query: Query): Promise<Known> {
     // The other queries of this round are asked first, because one of them may be wider.
     await Promise.resolve();
-    for (const { key, namespace } of query.ask === 'list' ? widerThan(query.path, query.form) : []) {
+    for (const { key, namespace } of query.ask === 'list' ? widerThan(query) : []) {
       // A rule can list a namespace again to confirm what an earlier list of the cluster has shown.
       const wide = (namespace === undefined ? asked : round).has(key) ? await asked.get(key) : undefined;
       if (!wide?.ok) continue;
@@ -54,9 +54,9 @@ export async function observe<T>(
 }
 
 /** The lists that hold all that this one holds. `namespace` is set if only that part of them is wanted. */
-function widerThan(path: string, form: Form): { key: string; namespace?: string }[] {
+function widerThan({ path, form, mayJoin }: Extract<Query, { ask: 'list' }>): { key: string; namespace?: string }[] {
   const forms = unique([form, 'whole'] as const);
-  const across = acrossNamespaces(path);
+  const across = mayJoin && acrossNamespaces(path);
   return [
     ...forms.slice(1).map((each) => ({ key: keyOf({ ask: 'list', path, form: each }) })),
     ...forms.flatMap((each) =>

@@ -23,7 +23,8 @@ export type Query =
   | { readonly ask: 'discovery' }
   | { readonly ask: 'version' }
   | { readonly ask: 'get'; readonly path: string; readonly form: Form }
-  | { readonly ask: 'list'; readonly path: string; readonly form: Form }
+  /** `mayJoin`: the list of one namespace may be taken from the list of the cluster. */
+  | { readonly ask: 'list'; readonly path: string; readonly form: Form; readonly mayJoin?: boolean }
   /** A Helm record, reduced to names and statuses. */
   | { readonly ask: 'helm-record'; readonly path: string }
   | { readonly ask: 'access'; readonly question: AccessQuestion }

@@ -69,6 +69,7 @@ export class Reader {
   private readonly snapshot: Snapshot;
   private readonly needs = new Map<string, Query>();
   private readonly expected: Query[] = [];
+  private mayJoin?: boolean;
   private readonly cache = new Map<string, Tracked<unknown>>();
   private readonly failed = new Map<string, Unseen>();
   /** The failed reads of the innermost `track`. */
@@ -227,9 +228,17 @@ export class Reader {
     this.answer({ ask: 'discovery' });
   }
 
+  /**
+   * Lets lists of the cluster answer for single namespaces. Only a command that covers the whole cluster may do that,
+   * because a proxy can hide objects from such a list, and still refuse the list of their namespace.
+   */
+  joinLists(): void {
+    this.mayJoin = true;
+  }
+
   /** Starts a list that a later rule will probably need, to save a round trip. It changes no result. */
   expectList(type: ResourceType, options: ListOptions = {}): void {
-    this.expected.push(listQuery(type, options));
+    this.expected.push(listQuery(type, options, this.mayJoin));
   }
 
   /** The same for one whole object. */
@@ -260,12 +269,15 @@ export class Reader {
   }
 
   list<T extends KubeObject>(type: ResourceType, options: ListOptions = {}): Known<readonly T[]> {
-    return this.noted(collectionName(type, options.namespace), this.answer<T[]>(listQuery(type, options)));
+    return this.noted(
+      collectionName(type, options.namespace),
+      this.answer<T[]>(listQuery(type, options, this.mayJoin)),
+    );
   }
 
   /** A list whose failure is not noted. Use it to explain, never for a write. */
   tryList<T extends KubeObject>(type: ResourceType, options: ListOptions = {}): Known<readonly T[]> {
-    return this.answer<T[]>(listQuery(type, options));
+    return this.answer<T[]>(listQuery(type, options, this.mayJoin));
   }
 
   helmRecord(record: Item): Known<RecordContent> {
@@ -308,8 +320,12 @@ export class Reader {
 export const collectionName = (type: ResourceType, namespace?: string): string =>
   typeName(type) + (namespace ? ` in ${namespace}` : '');
 
-function listQuery(type: ResourceType, { namespace, fields, labels, form = 'whole' }: ListOptions): Query {
+function listQuery(
+  type: ResourceType,
+  { namespace, fields, labels, form = 'whole' }: ListOptions,
+  mayJoin?: boolean,
+): Query {
   const [name, value] = fields ? ['fieldSelector', fields] : ['labelSelector', labels];
   const selector = value ? `?${name}=${encodeURIComponent(value)}` : '';
-  return { ask: 'list', path: collectionPath(type, namespace) + selector, form };
+  return { ask: 'list', path: collectionPath(type, namespace) + selector, form, mayJoin };
 }

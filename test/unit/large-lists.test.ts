@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { CONFIG_MAPS, PODS } from '../../src/k8s/builtin-types.ts';
 import { liveSource } from '../../src/run/live-source.ts';
 import { observe } from '../../src/snapshot/observe.ts';
+import type { Reader } from '../../src/snapshot/reader.ts';
 import { withSharedParts } from '../../src/snapshot/shared-parts.ts';
 import { VirtualClock } from './run/virtual-clock.ts';
 
@@ -33,8 +34,11 @@ function serverWith(objects: number, refuse: (path: string, accept?: string) => 
   return { paths, progress, source: liveSource(api, new AbortController().signal, (text) => progress.push(text)) };
 }
 
+const observeJoined = <T>(source: any, rule: (read: Reader) => T) =>
+  observe(source, (read) => (read.joinLists(), rule(read)));
+
 const sizesIn = (source: any, namespaces: number) =>
-  observe(source, (read) =>
+  observeJoined(source, (read) =>
     read.each(range(namespaces), (index) => {
       const listed = read.list(PODS, { namespace: `ns-${index}` });
       if (!listed.ok) return listed.failure.code;
@@ -68,7 +72,7 @@ describe('the same list in many namespaces', () => {
 
 describe('a list that a wider one holds', () => {
   const sizes = (source: any) =>
-    observe(source, (read) =>
+    observeJoined(source, (read) =>
       read
         .all(
           () => read.list(PODS, { form: 'metadata' }),
@@ -85,7 +89,7 @@ describe('a list that a wider one holds', () => {
 
   test('is read again if it is for one namespace, and the list of the cluster is older', async () => {
     const { source, paths } = serverWith(80);
-    await observe(source, (read) => [read.list(PODS), read.list(PODS, { namespace: 'ns-1' })]);
+    await observeJoined(source, (read) => [read.list(PODS), read.list(PODS, { namespace: 'ns-1' })]);
     expect(paths).toEqual(['/api/v1/pods', '/api/v1/namespaces/ns-1/pods']);
   });
 
