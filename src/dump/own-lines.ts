@@ -44,13 +44,14 @@ export class OwnLines {
     return [...kept, Buffer.concat(partial).toString()].join('\n');
   }
 
-  /** Puts the objects back into the parsed text. */
+  /** Puts the objects back into the parsed text. Any other number stays, and is then reported as damage. */
   restore(dump: unknown): void {
+    let next = 0;
     for (const list of recordsAt(dump, 'lists')) {
       const items = fieldAt(list, 'items');
       if (Array.isArray(items))
         Object.assign(list, {
-          items: items.map((each: unknown) => (typeof each === 'number' ? this.objects[each] : each)),
+          items: items.map((each: unknown) => (each === next ? this.objects[next++] : each)),
         });
     }
   }

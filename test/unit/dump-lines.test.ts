@@ -45,3 +45,7 @@ test('a dump that declares more than 2 GiB is refused at once', async () => {
   const reading = new OwnLines('dump').read(Readable.from([Buffer.from(TEXT)]), 2 ** 31 + 1, () => undefined);
   await expect(reading).rejects.toThrow('dump has more than 2 GiB of JSON');
 });
+
+test.each([0, 3])('a stray %i among the objects is damage', async (stray) => {
+  await expect(loadDump(fileOf(TEXT.replace('"items":[]', `"items":[${stray}]`)))).rejects.toThrow('is damaged');
+});
