@@ -139,7 +139,7 @@ const unlisted = (fault: string, url: string | undefined): Pick<Finding, 'eviden
   evidence: [
     fault,
     ...(url ? [`Its address is ${maskCredentials(url.replace(/\?.*/, ''))}.`] : []),
-    'No webhook configuration in the API has this webhook for these requests, so it cannot be bypassed.',
+    'The API lists no configuration that sends these requests to this webhook, so it cannot be bypassed.',
   ],
   advice: [
     { text: 'If its configuration was changed or deleted a moment ago, run this again.' },

@@ -70,6 +70,15 @@ function respell(word: string): string[] {
   throw new CommandError(`--${name} takes true or false, not "${value}"`);
 }
 
+/** Removes --yes in each of its spellings, such as -Ay. */
+export const withoutYes = (argv: readonly string[]): string[] =>
+  argv.flatMap((word) => {
+    const { yes, others = [] } = Object.groupBy(respell(word), (each) =>
+      each.startsWith('--yes=') ? 'yes' : 'others',
+    );
+    return yes ? others : word;
+  });
+
 /** A name becomes part of a request's path. These names would make the path point to a different object.
  * Only in TYPE/NAME is a name that starts with a dash surely not a flag. */
 export function checkName(name: string, hasType: boolean = false): string {

@@ -1,7 +1,7 @@
 import type { Argv, CommandModule } from 'yargs';
 import { CommandError } from '../k8s/failure.ts';
 import { nearName } from '../text/near-name.ts';
-import { commandLine, failUsage, parseLeniently, parserFor } from './arguments.ts';
+import { commandLine, failUsage, parseLeniently, parserFor, withoutYes } from './arguments.ts';
 import { changesNoDump, type Command, type ExitCode, type Invocation } from './command.ts';
 import { COMMANDS, flagsOf, NAMED_COMMANDS, requireDiffSupport } from './commands/index.ts';
 import { object } from './commands/object.ts';
@@ -53,17 +53,16 @@ function configure(parser: Argv, command: Command, isDiff: boolean): Argv {
   return parser.options(options).strictOptions().fail(fail);
 }
 
-/** The same command with --full. After --yes it is a diff, so that nobody repeats a fix only to read more. */
+/** The same command with --full. It has no --yes, so that nobody repeats a fix only to read more. */
 function fullCommandOf(
   argv: readonly string[],
-  { diagnoses }: Command,
-  { flags, mode }: Invocation,
+  command: Command,
+  { flags, mode, isNamed }: Invocation,
 ): string | undefined {
-  if (!diagnoses || flags.full) return undefined;
-  const words = argv.toSpliced(argv.includes('--') ? argv.indexOf('--') : argv.length, 0, '--full');
-  return commandLine(
-    flags.yes && mode === 'fix' ? ['diff', ...words.filter((word) => !/^(--yes|-y)$/.test(word))] : words,
-  );
+  if (!command.diagnoses || flags.full) return undefined;
+  const end = argv.includes('--') ? argv.indexOf('--') : argv.length;
+  const diff = mode === 'fix' && isNamed && command.supportsDiff ? ['diff'] : [];
+  return commandLine([...diff, ...withoutYes(argv.slice(0, end)), '--full', ...argv.slice(end)]);
 }
 
 function invocationOf(command: Command, words: string[], flags: Flags, isDiff: boolean): Invocation {

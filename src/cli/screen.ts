@@ -4,6 +4,7 @@ import { causeKey, type Cause } from '../findings/finding.ts';
 import { writeContext, writeFindings, writeNotices, writeUnseen } from '../render/findings.ts';
 import type { Page } from '../render/page.ts';
 import { writePlan } from '../render/plan.ts';
+import { needsConsent } from '../render/selection.ts';
 import type { Screen } from '../run/screen.ts';
 import type { Session } from '../run/session.ts';
 import { fold, type Step } from '../steps/step.ts';
@@ -14,6 +15,8 @@ export class TerminalScreen implements Screen {
   readonly consent: Screen['consent'];
   /** The keys of the causes and notices that were already printed. */
   readonly shown = new Set<string>();
+  /** The keys of the causes that were only counted. Each is printed before the user agrees to a step for it. */
+  private leftOut = new Set<string>();
   private readonly terminal: Terminal;
   private readonly session: Session;
   private readonly stream: NodeJS.WriteStream;
@@ -27,11 +30,14 @@ export class TerminalScreen implements Screen {
   }
 
   present({ results, causes, notices, unseen }: Assessment, steps: readonly Step[], isFirst: boolean): void {
-    const hasNewCause = causes.some((cause) => !this.shown.has(causeKey(cause)));
+    const isRequired = needsConsent(results);
+    const hasNewCause = causes.some(
+      (cause) => !this.shown.has(causeKey(cause)) || (this.leftOut.has(causeKey(cause)) && isRequired(cause)),
+    );
     const newNotices = notices.filter(({ level, summary }) => level === 'data-loss' || !this.shown.has(summary));
     const write = (page: Page): void => {
       if (isFirst) writeContext(page, { context: this.session.contextName, server: this.session.client.server });
-      if (hasNewCause) writeFindings(page, results, causes);
+      if (hasNewCause) this.leftOut = new Set(writeFindings(page, results, causes).map(causeKey));
       if (isFirst) writeUnseen(page, unseen);
       writeNotices(page, newNotices);
       writePlan(page, steps, homeOfResults(results));

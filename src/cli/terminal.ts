@@ -16,6 +16,7 @@ export class Terminal {
   private readonly keyboard: () => NodeJS.ReadableStream | undefined;
   private lines?: AsyncIterator<string>;
   private hasProgressLine = false;
+  private isAsking = false;
   private lastProgress = { at: 0, key: '' };
 
   /** `stdinIsFree` is false when standard input carries data. Prompts then open the terminal device directly. */
@@ -46,6 +47,8 @@ export class Terminal {
   }
 
   progress(text: string, key: string): void {
+    // A list that was started early can still be running.
+    if (this.isAsking) return;
     const { stderr } = process;
     const since = performance.now() - this.lastProgress.at;
     if (stderr.isTTY && process.env.TERM !== 'dumb') {
@@ -79,7 +82,9 @@ export class Terminal {
     this.clear();
     process.stderr.write(`${printable(question)} `);
     this.lines ??= createInterface({ input, terminal: false })[Symbol.asyncIterator]();
+    this.isAsking = true;
     const line = await Promise.race([this.lines.next(), once(signal, 'abort').then(() => undefined)]);
+    this.isAsking = false;
     if (line?.done !== false) process.stderr.write('\n');
     signal.throwIfAborted();
     return line?.done === false ? line.value.trim().toLowerCase() : '';

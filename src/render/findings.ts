@@ -6,7 +6,7 @@ import { isNotCollected, namesOfUnseen, type Unseen } from '../snapshot/query.ts
 import { count, excerpt } from '../text/words.ts';
 import type { Page } from './page.ts';
 import { writeSpread, writeTimeline } from './pods.ts';
-import { inReadingOrder, selectCauses, writeLeftOut } from './selection.ts';
+import { inReadingOrder, needsConsent, selectCauses, writeLeftOut } from './selection.ts';
 import { startsAt, writeBlockers, writeChain } from './tree.ts';
 
 const MOST_TREES = 10;
@@ -17,8 +17,8 @@ export function writeContext(page: Page, { context, server }: Pick<Cluster, 'con
   page.gap();
 }
 
-/** A single cause is printed before the tree. Several causes are printed after the trees. */
-export function writeFindings(page: Page, all: readonly TargetResult[], causes: readonly Cause[]): void {
+/** A single cause is printed before the tree. Several causes are printed after the trees. Returns those left out. */
+export function writeFindings(page: Page, all: readonly TargetResult[], causes: readonly Cause[]): Cause[] {
   const results = all.filter(({ headline, isNamedLive }) => headline ?? isNamedLive);
   const [only] = causes.length === 1 && results.length === 1 && all.length === 1 ? causes : [];
   const [drawn, rest] = [results.slice(0, MOST_TREES), results.slice(MOST_TREES).map(({ target }) => target)];
@@ -29,8 +29,12 @@ export function writeFindings(page: Page, all: readonly TargetResult[], causes: 
     writeBlockers(page, result, causes);
   }
   if (rest.length > 0) page.say(`Also stuck: ${labelsOf(rest, 5)}.`);
-  if (only) writeDetails(page, only);
-  else writeCauses(page, causes, { home: all.length > 1 ? undefined : homeOfResults(results), drawn, hasPlan: true });
+  if (!only) {
+    const home = all.length > 1 ? undefined : homeOfResults(results);
+    return writeCauses(page, causes, { home, drawn, isRequired: needsConsent(all) });
+  }
+  writeDetails(page, only);
+  return [];
 }
 
 interface Surroundings {
@@ -38,20 +42,19 @@ interface Surroundings {
   readonly home?: string;
   /** The targets whose trees are on the page already. */
   readonly drawn?: readonly TargetResult[];
-  /** A plan follows. A cause that has steps in it is then never left out. */
-  readonly hasPlan?: boolean;
+  /** Such a cause is never left out. */
+  readonly isRequired?: (cause: Cause) => boolean;
 }
 
-export function writeCauses(page: Page, causes: readonly Cause[], surroundings: Surroundings = {}): void {
+export function writeCauses(page: Page, causes: readonly Cause[], surroundings: Surroundings = {}): Cause[] {
   const { fullCommand } = page;
   const linesOf = (cause: Cause): number => page.linesOf((draft) => writeCause(draft, cause, surroundings));
-  const isRequired = ({ state }: Cause): boolean => surroundings.hasPlan === true && state === 'fixable';
+  const { isRequired = (): boolean => false } = surroundings;
   const selected = fullCommand && causes.length > 1 ? selectCauses(causes, linesOf, isRequired) : new Set(causes);
   for (const cause of inReadingOrder(causes)) if (selected.has(cause)) writeCause(page, cause, surroundings);
-  writeLeftOut(
-    page,
-    causes.filter((cause) => !selected.has(cause)),
-  );
+  const leftOut = causes.filter((cause) => !selected.has(cause));
+  writeLeftOut(page, leftOut);
+  return leftOut;
 }
 
 function writeCause(page: Page, cause: Cause, { home, drawn = [] }: Surroundings): void {

@@ -1,13 +1,25 @@
 // Chooses the causes to print and their order, and says what is left out.
+import type { TargetResult } from '../findings/diagnosis.ts';
 import type { Cause } from '../findings/finding.ts';
+import { uidsOf } from '../k8s/builtin-types.ts';
 import { label, type Reference } from '../k8s/resource.ts';
 import { count, listOf } from '../text/words.ts';
 import type { Page } from './page.ts';
 
 /** The lines for causes. The rest of a page of 300 lines is for trees, notices and the summary. */
 const MOST_LINES = 220;
-const MOST_CODES = 8;
 const MOST_NAMESPACES = 5;
+
+/** Whether the user may be asked to agree to a write or to make a choice because of a cause. */
+export function needsConsent(results: readonly TargetResult[]): (cause: Cause) => boolean {
+  const planned = results.flatMap(({ findings }) =>
+    findings.filter(({ steps = [] }) => steps.some(({ kind }) => kind !== 'wait')),
+  );
+  // A cause is blocked if one of its findings is, and the others can still have steps.
+  const uids = uidsOf(planned.flatMap(({ affected }) => affected));
+  return ({ state, choices, affected }) =>
+    state === 'fixable' || Boolean(choices?.length) || affected.some(({ metadata }) => uids.has(metadata.uid));
+}
 
 /**
  * The causes are in the order of their importance. Each code gets its first cause before any code gets a second one, so
@@ -50,10 +62,12 @@ const tally = (values: readonly string[]): string[] =>
 export function writeLeftOut(page: Page, causes: readonly Cause[]): void {
   if (causes.length === 0) return;
   const codes = tally(causes.map(({ code }) => code));
-  const namespaces = tally(causes.flatMap(({ subject }) => subject.namespace ?? []));
+  const namespaces = tally(
+    causes.flatMap(({ subject, affected }) => affected[0]?.metadata.namespace ?? subject.namespace ?? []),
+  );
   page.gap();
   page.say(`${count(causes.length, 'more cause is', 'more causes are')} left out.`, '', page.paint.bold);
-  page.under('Causes', [{ text: listOf(codes, MOST_CODES) }]);
+  page.under('Causes', [{ text: listOf(codes, Infinity) }]);
   if (namespaces.length > 0) page.under('In', [{ text: listOf(namespaces, MOST_NAMESPACES) }]);
   page.under('Next', [{ text: 'To print all of them', command: page.fullCommand }]);
   page.gap();

@@ -22,8 +22,6 @@ test('the chain of the demo and the README leads from a Service to a missing Sto
   expect((await user.run('svc wiki -n docs --stuck-after 1h')).all).toContain(
     'It is not known yet whether service/wiki in docs is stuck. It is too early to call pod/wiki-',
   );
-  expect((await user.run('pods -n docs --stuck-after 1h')).all).toContain(
-    'No pod in docs has waited long enough to count as stuck.',
-  );
+  expect((await user.run('pods -n docs --stuck-after 1h')).all).toContain('No pod in docs counts as stuck yet.');
   expect((await user.run('pods -n default')).all).toContain('No pod is stuck in default.');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { bulk, range } from '../bench/bulk.ts';
-import { configMap, mounting, pod } from '../harness/objects.ts';
+import { configMap, HOLD, mounting, object, pod } from '../harness/objects.ts';
 import { until } from '../harness/processes.ts';
 import { addNamespace, stuckNamespace } from '../harness/setup.ts';
 import { useCluster, useFaultProxies } from '../harness/suite.ts';
@@ -19,6 +19,18 @@ test('ns --all needs no more requests than a diff of the cluster, and plans the 
   expect((await second.json('ns --all --yes')).report.outcome).toBe('fixed');
 });
 
+test('many named namespaces are listed one by one, so a proxy that filters lists cannot hide their content', async () => {
+  const names = range(17).map((index) => `filtered-${index}`);
+  await Promise.all(names.map((name) => stuckNamespace(cluster, name, object('v1', 'Secret', name, 'held', [HOLD]))));
+  const { user } = await through(({ path }) => {
+    if (path.startsWith('/api/v1/secrets?')) return { status: 200, body: '{"kind":"List","metadata":{},"items":[]}' };
+    const body = JSON.stringify({ kind: 'Status', code: 403, message: 'secrets is forbidden' });
+    return path.includes('/secrets?') ? { status: 403, body } : undefined;
+  });
+  const { code, report } = await user.json(`ns ${names.join(' ')} --finalize --yes`);
+  expect([code, report.unseen.length, user.writes()]).toEqual([1, 17, []]);
+});
+
 test('a long list of causes is cut, and the suggested command and JSON have all of them', async () => {
   await addNamespace(cluster, 'long', ...range(60).map((index) => pod('long', `p${index}`, mounting(`c${index}`))));
   const user = new User(cluster);
@@ -29,7 +41,7 @@ test('a long list of causes is cut, and the suggested command and JSON have all 
   expect([cut.code, causesIn(cut.stdout) + Number(left), command]).toEqual([
     1,
     60,
-    'diff pods -n long --stuck-after=0s --full',
+    'pods -n long --stuck-after=0s --full',
   ]);
   expect(cut.stdout.split('\n').length).toBeLessThanOrEqual(300);
   const full = await user.run(command);

@@ -1,7 +1,7 @@
 // Each row is a command line that yargs alone reads differently from kubectl. src/cli/arguments.ts corrects it.
 import { expect, test } from '@jest/globals';
 import yargs, { type Argv } from 'yargs';
-import { parserFor } from '../../src/cli/arguments.ts';
+import { parserFor, withoutYes } from '../../src/cli/arguments.ts';
 import { FLAGS } from '../../src/cli/flags.ts';
 
 function read(createParser: () => Argv) {
@@ -26,4 +26,13 @@ test.each<[string, object | 'refused']>([
   const meaning = expected === 'refused' ? expected : expect.objectContaining(expected);
   expect(read(() => parserFor(line.split(' ')))).toEqual(meaning);
   expect(read(() => yargs(line.split(' ')).fail(false))).not.toEqual(meaning);
+});
+
+test.each([
+  ['pods -A --yes', 'pods -A'],
+  ['pods -y -n a', 'pods -n a'],
+  ['pods --yes=1 -lapp=y', 'pods -lapp=y'],
+  ['pods -Ay', 'pods --all-namespaces=true'],
+])('"%s" without --yes is "%s"', (line, rest) => {
+  expect(withoutYes(line.split(' ')).join(' ')).toBe(rest);
 });

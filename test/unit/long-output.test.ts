@@ -1,12 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
 import { writeCauses } from '../../src/render/findings.ts';
 import { Page } from '../../src/render/page.ts';
+import { needsConsent } from '../../src/render/selection.ts';
 
 const FULL = 'kubectl unstick pods -A --full';
 
-const cause = (code: string, name: string, state = 'blocked'): any => ({
+const cause = (code: string, name: string): any => ({
   code,
-  state,
+  state: 'blocked',
   subject: { kind: 'Pod', name, namespace: name.endsWith('0') ? 'shop' : 'team' },
   summary: `${name} is stuck.`,
   affected: [],
@@ -14,12 +15,11 @@ const cause = (code: string, name: string, state = 'blocked'): any => ({
   evidence: ['One.', 'Two.', 'Three.'],
   advice: [],
 });
-const many = (length: number, code: string, state?: string) =>
-  Array.from({ length }, (_, index) => cause(code, `${code}-${index}`, state));
+const many = (length: number, code: string) => Array.from({ length }, (_, index) => cause(code, `${code}-${index}`));
 
-function print(causes: any[], fullCommand: string | undefined, hasPlan = false) {
+function print(causes: any[], fullCommand: string | undefined, results?: any[]) {
   const page = new Page({ width: 80, colour: false, fullCommand });
-  writeCauses(page, causes, { hasPlan });
+  writeCauses(page, causes, { isRequired: results && needsConsent(results) });
   const text = page.toString();
   return { text, names: [...text.matchAll(/^(\S+) is stuck/gm)].map(([, name]) => name) };
 }
@@ -51,9 +51,22 @@ describe('many causes', () => {
     expect([names.length, text.includes('left out')]).toEqual([3001, false]);
   });
 
-  test('include every cause that the plan below them fixes', () => {
-    const { names } = print([...causes, ...many(100, 'controller-gone', 'fixable')], FULL, true);
+  const held = { metadata: { name: 'held', uid: 'held' }, type: { group: '', version: 'v1', kind: 'Secret' } };
+  test.each([
+    ['is fixable', { state: 'fixable' }],
+    ['asks for a choice', { choices: ['skip'] }],
+    ['is blocked, and has a write for one of its objects', { affected: [held] }],
+  ])('include, above a plan, every cause that %s', (_, fields) => {
+    const required = many(100, 'controller-gone').map((each) => ({ ...each, ...fields }));
+    const { names } = print([...causes, ...required], FULL, [
+      { findings: [{ steps: [{ kind: 'write' }], affected: [held] }] },
+    ]);
     expect(names.filter((name) => name.startsWith('controller-gone'))).toHaveLength(100);
+  });
+
+  test('name every code that is left out', () => {
+    const rare = Array.from({ length: 70 }, (_, index) => cause(`code-${index}`, `p${index}`));
+    expect(print([...causes, ...rare], FULL).text.replace(/\s+/g, ' ')).toContain('code-68 (1) and code-69 (1)');
   });
 });
 

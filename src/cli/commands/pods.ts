@@ -33,7 +33,7 @@ export const pods: Command = {
       const where = namespace ? ` in ${namespace}` : '';
       const allClear = (notices: readonly Notice[]): string =>
         notices.some(({ code }) => code === 'too-young')
-          ? `No pod${where} has waited long enough to count as stuck.`
+          ? `No pod${where} counts as stuck yet.`
           : `No pod is stuck${where}.`;
       return {
         target: { of: 'pods', namespace, names, selector },
