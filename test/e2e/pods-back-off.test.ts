@@ -9,6 +9,34 @@ import { withKubelet } from '../harness/suite.ts';
 import { ROOT, User } from '../harness/user.ts';
 
 withKubelet('pods in a back-off', (cluster) => {
+  test("a StatefulSet's pod is re-created once its image is corrected, which Kubernetes does not do", async () => {
+    await addNamespace(cluster, 'rolled', {
+      ...deployment('rolled', 'db', 2, {}, { image: '127.0.0.1:1/db:1' }),
+      kind: 'StatefulSet',
+    });
+    await untilShown(cluster, 'rolled', 'ImagePullBackOff');
+    const user = new User(cluster);
+    expect(await user.json('pods -n rolled --yes')).toMatchObject({
+      code: 1,
+      codes: ['registry-unreachable'],
+      requests: [],
+    });
+
+    await cluster.kubectl('-n', 'rolled', 'set', 'image', 'statefulset/db', `main=${IMAGE}`);
+    await cluster.kubectl(
+      '-n',
+      'rolled',
+      'wait',
+      'statefulset/db',
+      '--for=jsonpath={.status.observedGeneration}=2',
+      '--timeout=90s',
+    );
+    const { code, report } = await user.json('pods -n rolled --yes');
+    expect([code, report.outcome, user.writes()]).toEqual([0, 'fixed', ['delete pods rolled/db-0']]);
+    expect((await cluster.get('-n', 'rolled', 'statefulset', 'db')).status.readyReplicas).toBe(2);
+  });
+
+  // This comes last. From Kubernetes 1.35, an image that was pulled with a secret is pulled again for a pod without one.
   test('are left while a registry refuses them; once the pull secret exists, only the one with a controller is re-created', async () => {
     cluster.launch('registry', [
       process.execPath,
@@ -71,31 +99,4 @@ withKubelet('pods in a back-off', (cluster) => {
     ]);
     expect((await cluster.get('-n', 'private', 'deployment', 'web')).status.readyReplicas).toBe(1);
   }, 480_000);
-
-  test("a StatefulSet's pod is re-created once its image is corrected, which Kubernetes does not do", async () => {
-    await addNamespace(cluster, 'rolled', {
-      ...deployment('rolled', 'db', 2, {}, { image: '127.0.0.1:1/db:1' }),
-      kind: 'StatefulSet',
-    });
-    await untilShown(cluster, 'rolled', 'ImagePullBackOff');
-    const user = new User(cluster);
-    expect(await user.json('pods -n rolled --yes')).toMatchObject({
-      code: 1,
-      codes: ['registry-unreachable'],
-      requests: [],
-    });
-
-    await cluster.kubectl('-n', 'rolled', 'set', 'image', 'statefulset/db', `main=${IMAGE}`);
-    await cluster.kubectl(
-      '-n',
-      'rolled',
-      'wait',
-      'statefulset/db',
-      '--for=jsonpath={.status.observedGeneration}=2',
-      '--timeout=90s',
-    );
-    const { code, report } = await user.json('pods -n rolled --yes');
-    expect([code, report.outcome, user.writes()]).toEqual([0, 'fixed', ['delete pods rolled/db-0']]);
-    expect((await cluster.get('-n', 'rolled', 'statefulset', 'db')).status.readyReplicas).toBe(2);
-  });
 });
