@@ -35,7 +35,7 @@ const knownSchema = z.union([
 ]);
 
 const dumpSchema = z.object({
-  takenAt: z.iso.datetime(),
+  takenAt: z.iso.datetime({ offset: true }),
   cluster: clusterSchema,
   namespace: optionalText,
   discovery: z.object({

@@ -49,3 +49,8 @@ test('a dump that declares more than 2 GiB is refused at once', async () => {
 test.each([0, 3])('a stray %i among the objects is damage', async (stray) => {
   await expect(loadDump(fileOf(TEXT.replace('"items":[]', `"items":[${stray}]`)))).rejects.toThrow('is damaged');
 });
+
+test('the time of a dump may have an offset', async () => {
+  const text = TEXT.replace(/"takenAt":"[^"]+"/, '"takenAt":"2026-01-01T05:30:00+05:30"');
+  expect((await loadDump(fileOf(text))).takenAt).toBe(Date.parse('2026-01-01T00:00:00Z'));
+});
