@@ -119,6 +119,12 @@ export function failureCondition({ of, namespace }: Graph, type: string): string
   return condition?.status === 'True' ? (condition.message ?? '') : undefined;
 }
 
+/** The finalizers that the namespace controller names in the status of a Terminating namespace. */
+export function remainingFinalizers(namespace: Namespace | undefined): string[] {
+  const { status, message = '' } = conditionOf(namespace, 'NamespaceFinalizersRemaining') ?? {};
+  return status === 'True' ? [...message.matchAll(/ (\S+) in \d+ resource/g)].map(([, name = '']) => name) : [];
+}
+
 export const isFailing = (graph: Graph): boolean =>
   ['NamespaceDeletionContentFailure', 'NamespaceDeletionDiscoveryFailure'].some(
     (type) => failureCondition(graph, type) !== undefined,

@@ -38,7 +38,7 @@ export async function fix(
     screen.consent === 'nobody' ? found : await closeBypasses(session, screen, found),
   );
   const planner = new Planner(session, recovery.diagnoser, 'fix', options);
-  const [first, cluster] = await Promise.all([
+  const [first, cluster, marksAtFirst] = await Promise.all([
     planner.begin(restrict),
     session.cluster(),
     recovery.searchMarks(planner.context),
@@ -58,17 +58,18 @@ export async function fix(
   const result = runState.result(ending);
   await session.journal.end(result.outcome === 'stuck' && ending !== 'blocked' ? ending : result.outcome);
   const isStopped = ending === 'interrupted';
-  if (!isStopped && result.steps.some(({ sent }) => sent)) void recovery.searchMarks(planner.context);
   const remains = isStopped ? [] : await whatRemains(session, planner.context, result, diagnoser);
+  const findLeft = async (): ReturnType<Recovery['report']> => {
+    const marks = result.steps.some(({ sent }) => sent) ? await recovery.searchMarks(planner.context) : marksAtFirst;
+    return recovery.report(planner.context, result.causes, marks, ending === 'finished' && screen.consent !== 'nobody');
+  };
   // The run has ended, so a failure here must not hide what it has done.
   const left = await (isStopped
     ? NOTHING
-    : recovery
-        .report(planner.context, result.causes, ending === 'finished' && screen.consent !== 'nobody')
-        .catch((error: unknown) => {
-          if (error instanceof CommandError) runState.failed(error);
-          return NOTHING;
-        }));
+    : findLeft().catch((error: unknown) => {
+        if (error instanceof CommandError) runState.failed(error);
+        return NOTHING;
+      }));
   return {
     ...runState.result(ending),
     cluster,

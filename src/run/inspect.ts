@@ -23,12 +23,12 @@ export async function inspect(
 ): Promise<RunResult> {
   const recovery = new Recovery(session, diagnoser, await leftByEarlierRuns(session));
   const planner = new Planner(session, recovery.diagnoser, mode, options);
-  const [assessment, cluster] = await Promise.all([
+  const [assessment, cluster, marks] = await Promise.all([
     planner.begin(restrict),
     session.cluster(),
     recovery.searchMarks(planner.context),
   ]);
-  const left = await recovery.report(planner.context, assessment.causes);
+  const left = await recovery.report(planner.context, assessment.causes, marks);
   const records = await observe(session.source, (read) =>
     recordsLeftBy(read, planner.context, diagnoser.selection, flatten(assessment.plan)),
   );

@@ -23,10 +23,7 @@ export function liveSource(client: Api, signal: AbortSignal, progress?: (text: s
     let previous: KubeObject | undefined;
     const keep = (each: KubeObject): KubeObject =>
       (previous = withSharedParts(maskAt(path, trimListed(each)), previous));
-    const report = (listed: number, total: number | undefined): void =>
-      progress?.(
-        `Listing ${/([^/?]+)(\?|$)/.exec(path)?.[1] ?? ''}: ${total ? `${Math.floor((100 * listed) / total)}% of ${count(total, 'object')}` : count(listed, 'object')}`,
-      );
+    const report = (listed: number, total: number | undefined): void => progress?.(progressLine(path, listed, total));
     return listObjects(client, path, form, keep, { signal, mostPages, progress: report });
   };
   const joined = joinedLists(list);
@@ -40,6 +37,14 @@ export function liveSource(client: Api, signal: AbortSignal, progress?: (text: s
       return { ...result, at: client.clock.at(asked) };
     },
   };
+}
+
+function progressLine(path: string, listed: number, total: number | undefined): string {
+  const [, plural = ''] = /([^/?]+)(\?|$)/.exec(path) ?? [];
+  const amount = total
+    ? `${Math.floor((100 * listed) / total)}% of ${count(total, 'object')}`
+    : count(listed, 'object');
+  return `Listing ${plural}: ${amount}`;
 }
 
 async function answer(

@@ -34,7 +34,6 @@ export class Recovery {
   private related: readonly OpenChange[] = [];
   /** This run may make the same change again. That must not look as if the earlier one were still open. */
   private readonly ended = new Set<OpenChange>();
-  private marks?: Promise<Mark[]>;
 
   constructor(session: ReadOnlySession, inner: Diagnoser, leftovers: Leftovers) {
     this.session = session;
@@ -85,21 +84,22 @@ export class Recovery {
     return gather([own, ...reverts]);
   }
 
-  /** Starts the search for marks in the cluster, so that it runs beside a diagnosis. `report` uses the latest search. */
+  /** This does not depend on a diagnosis, so it can run beside one. */
   searchMarks(context: Context): Promise<Mark[]> {
-    this.marks = observe(this.session.source, (read) => marksIn(read, context));
-    // `report` throws the error, if it is called.
-    this.marks.catch(() => undefined);
-    return this.marks;
+    return observe(this.session.source, (read) => marksIn(read, context));
   }
 
   /**
    * The changes that are no part of this run's plan. A fix also notes in the journal which changes are over. A change
    * that can no longer be reverted counts as over only if the user has agreed to this run.
    */
-  async report(context: Context, reported: readonly Cause[], hasConsent: boolean = false): Promise<Report> {
+  async report(
+    context: Context,
+    reported: readonly Cause[],
+    marks: readonly Mark[],
+    hasConsent: boolean = false,
+  ): Promise<Report> {
     const { session, leftovers, related } = this;
-    const marks = await (this.marks ?? this.searchMarks(context));
     const { report, over } = await observe(session.source, (read) => {
       const states = read.each(leftovers.changes, (change) => ({ change, state: this.stateOf(read, change) }));
       const known = new Set(

@@ -269,10 +269,7 @@ export class Reader {
   }
 
   list<T extends KubeObject>(type: ResourceType, options: ListOptions = {}): Known<readonly T[]> {
-    return this.noted(
-      collectionName(type, options.namespace),
-      this.answer<T[]>(listQuery(type, options, this.mayJoin)),
-    );
+    return this.noted(collectionName(type, options.namespace), this.tryList<T>(type, options));
   }
 
   /** A list whose failure is not noted. Use it to explain, never for a write. */

@@ -1,11 +1,10 @@
 // Starts the reads that a diagnosis will almost surely need, so that they do not wait for an earlier round.
 import { expectSearch } from '../controllers/search-index.ts';
 import type { Context } from '../findings/context.ts';
-import type { Namespace } from '../graph/graph.ts';
+import { remainingFinalizers, type Namespace } from '../graph/graph.ts';
 import { MANY_NAMESPACES } from '../impact/cascade.ts';
 import { EVENTS, isWorkload, MUTATING_WEBHOOKS, PODS, POLICIES, VALIDATING_WEBHOOKS } from '../k8s/builtin-types.ts';
 import { CONTROLLER_MANAGER } from '../k8s/leases.ts';
-import { conditionOf } from '../k8s/objects.ts';
 import type { Address } from '../k8s/resource.ts';
 import { narrowTypes, typesIn } from '../snapshot/inventory.ts';
 import type { Reader } from '../snapshot/reader.ts';
@@ -19,11 +18,8 @@ function expectWebhooks(read: Reader): void {
 }
 
 /** The status of a namespace names the finalizers that remain, before its content has been listed. */
-function waitsForController(namespace: Namespace): boolean {
-  const { status, message = '' } = conditionOf(namespace, 'NamespaceFinalizersRemaining') ?? {};
-  const finalizers = [...message.matchAll(/ (\S+) in \d+ resource/g)].map(([, name = '']) => name);
-  return status === 'True' && finalizers.some((name) => !OF_KUBERNETES.test(name));
-}
+const waitsForController = (namespace: Namespace): boolean =>
+  remainingFinalizers(namespace).some((name) => !OF_KUBERNETES.test(name));
 
 export function expectForNamespace(read: Reader, { mode }: Context, namespace: Namespace): void {
   if (!waitsForController(namespace)) return;

@@ -2,7 +2,14 @@
 import { CATALOGUE } from '../../catalogue/catalogue.ts';
 import { kubectl, unstick } from '../../findings/commands.ts';
 import type { Observation } from '../../findings/finding.ts';
-import { contentOf, failureCondition, firstItem, type Graph, type Rule } from '../../graph/graph.ts';
+import {
+  contentOf,
+  failureCondition,
+  firstItem,
+  remainingFinalizers,
+  type Graph,
+  type Rule,
+} from '../../graph/graph.ts';
 import { RECORD_TYPES } from '../../helm/records.ts';
 import { isCustomGroup } from '../../k8s/builtin-types.ts';
 import type { FailedGroup } from '../../k8s/discovery.ts';
@@ -33,7 +40,7 @@ export const uncollectedContent: Rule = (read, context, graph) => {
   const lacking = graph.of === 'namespace' && hasUncollected(read, graph) ? lackingTypes(read, graph) : [];
   if (lacking.length === 0) return [];
   const reported = failureCondition(graph, 'NamespaceFinalizersRemaining');
-  const finalizers = [...(reported ?? '').matchAll(/ (\S+) in \d+ resource/g)].map(([, name = '']) => name);
+  const finalizers = remainingFinalizers(graph.namespace);
   const owners = finalizers.slice(0, MOST_FINALIZERS).flatMap((finalizer) => {
     const entry = [...read.userEntries, ...CATALOGUE].find(({ match }) =>
       match.some((each) => matchesPattern(each, finalizer)),
